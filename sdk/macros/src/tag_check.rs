@@ -1,0 +1,1 @@
+../../../host/src/cli/author/tag_check.rs

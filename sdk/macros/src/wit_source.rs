@@ -1,0 +1,1 @@
+../../../host/src/cli/author/wit_source.rs

@@ -1,0 +1,64 @@
+//! Folders that a tool's caller names.
+
+use std::ops::Deref;
+use std::path::{Path, PathBuf};
+
+use crate::bindings::toolyard::plugin::files;
+
+macro_rules! folder_argument {
+    ($(#[$docs:meta])* $name:ident) => {
+        $(#[$docs])*
+        ///
+        /// It derefs to the folder's absolute [`Path`].
+        #[derive(Debug)]
+        pub struct $name {
+            path: PathBuf,
+            /// Dropped with the value. A folder made for a unit test has none.
+            _handle: Option<files::$name>,
+        }
+
+        impl $name {
+            /// Stands in for the caller's folder in a unit test. It grants nothing.
+            pub fn new(path: impl Into<PathBuf>) -> Self {
+                Self { path: path.into(), _handle: None }
+            }
+
+            /// How the generated bindings receive an argument.
+            ///
+            /// # Safety
+            ///
+            /// `handle` is a live handle to this kind of resource, and nothing else drops it.
+            #[doc(hidden)]
+            #[allow(unsafe_code)]
+            pub unsafe fn from_handle(handle: u32) -> Self {
+                // SAFETY: the caller's promise is the one that this function asks for.
+                let handle = unsafe { files::$name::from_handle(handle) };
+                Self { path: handle.path().into(), _handle: Some(handle) }
+            }
+        }
+
+        impl Deref for $name {
+            type Target = Path;
+
+            fn deref(&self) -> &Path {
+                &self.path
+            }
+        }
+
+        impl AsRef<Path> for $name {
+            fn as_ref(&self) -> &Path {
+                &self.path
+            }
+        }
+    };
+}
+
+folder_argument! {
+    /// A folder that the caller named. The call may read it, and sees no other.
+    Directory
+}
+
+folder_argument! {
+    /// A folder that the caller named. The call may read and change it, and sees no other.
+    WritableDirectory
+}
