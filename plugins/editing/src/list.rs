@@ -1,0 +1,27 @@
+//! `list_workspace_files`.
+
+use crate::Result;
+use crate::output::{self, count};
+use crate::tree::Tree;
+
+pub fn list(mut tree: Tree, limit: u64) -> Result<String> {
+    let budget = output::budget();
+    let mut text = String::new();
+    for (shown, entry) in (0..).zip(&mut tree) {
+        if shown == limit || text.len() + entry.path.len() >= budget {
+            let raise = if shown == limit { "raise `limit`, or " } else { "" };
+            let files = count(shown, "file");
+            let next = entry.path;
+            return Ok(format!(
+                "{text}[{files} shown; the next is {next}. For more, {raise}narrow `path` or `glob`.]"
+            ));
+        }
+        text.push_str(&entry.path);
+        text.push('\n');
+    }
+    Ok(if text.is_empty() {
+        format!("No files.{}", tree.skipped())
+    } else {
+        text + &tree.warning()
+    })
+}

@@ -1,0 +1,70 @@
+//! `save_to_file`, `move_file` and `delete_file`.
+
+use std::fs;
+use std::io::{self, ErrorKind};
+use std::path::Path;
+
+use crate::output::{count, failure};
+use crate::{Result, paths};
+
+pub fn save(path: &Path, content: &str) -> Result<String> {
+    let write = || {
+        if path.to_string_lossy().ends_with('/') {
+            return Err(io::Error::other("a file's path cannot end in a slash"));
+        }
+        let path = paths::resolve(path)?;
+        with_parents(&path, || fs::write(&path, content)).map(|()| path)
+    };
+    let path = write().map_err(|error| failure("save", path, &error))?;
+    Ok(format!("Saved {} to {}.", count(content.len() as u64, "byte"), path.display()))
+}
+
+pub fn rename(source: &Path, destination: &Path) -> Result<String> {
+    let (source, _) = paths::attempt(source, |path| fs::symlink_metadata(path))
+        .map_err(|error| failure("move", source, &error))?;
+    let verb = format!("move {} to", source.display());
+    let rename = || {
+        // The new name is taken as typed, so that a move can mend a name's spelling.
+        let destination = paths::resolve_parent(destination)?;
+        match fs::symlink_metadata(&destination) {
+            Ok(found) if found.is_dir() => Err(io::Error::other(
+                "that folder exists. To move into it, add the name to the destination",
+            )),
+            Ok(_) => {
+                Err(io::Error::other("that file exists. Delete it first, or choose another name"))
+            }
+            Err(_) if destination.starts_with(&source) => {
+                Err(io::Error::other("it cannot be moved into itself"))
+            }
+            Err(_) => with_parents(&destination, || fs::rename(&source, &destination)),
+        }
+    };
+    rename().map_err(|error| failure(&verb, destination, &error))?;
+    Ok(format!("Moved {} to {}.", source.display(), destination.display()))
+}
+
+pub fn delete(path: &Path, recursive: bool) -> Result<String> {
+    let delete = |path: &Path| match (fs::symlink_metadata(path)?.is_dir(), recursive) {
+        (false, _) => fs::remove_file(path),
+        (true, true) => fs::remove_dir_all(path),
+        (true, false) => fs::remove_dir(path),
+    };
+    match paths::attempt(path, delete) {
+        Ok((path, ())) => Ok(format!("Deleted {}.", path.display())),
+        Err(error) if error.kind() == ErrorKind::DirectoryNotEmpty && !recursive => Err(format!(
+            "Cannot delete {}: the folder is not empty. Set recursive to delete all that is in it.",
+            path.display()
+        )),
+        Err(error) => Err(failure("delete", path, &error)),
+    }
+}
+
+/// Runs `create`, and once more after making the folders above `path` if they were missing.
+fn with_parents(path: &Path, create: impl Fn() -> io::Result<()>) -> io::Result<()> {
+    match (create(), paths::parent(path)) {
+        (Err(error), Some(parent)) if error.kind() == ErrorKind::NotFound => {
+            fs::create_dir_all(parent).and_then(|()| create())
+        }
+        (result, _) => result,
+    }
+}
