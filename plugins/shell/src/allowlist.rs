@@ -1,0 +1,94 @@
+//! Which commands a script may run.
+//!
+//! A command that is not allowed is never registered with the interpreter, so there is no way to it
+//! through `xargs`, `find -exec`, `eval` or anything else.
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex};
+
+use bashkit::hooks::{HookAction, ToolEvent};
+use bashkit::{Bash, Builtin, BuiltinContext, CommandResolver, ExecResult, async_trait};
+
+/// Part of the language, and always allowed.
+const SHELL_BUILTINS: &str = ". : [ alias bash break builtin caller cd command continue declare \
+    dirs echo eval exec exit export false getopts hash jobs kill let local mapfile popd printf pushd \
+    pwd read readarray readonly return set sh shift shopt source test trap true type typeset unalias \
+    unset wait";
+
+/// Left out: what needs a network or file modes, and what would describe a made-up machine.
+const DEFAULT_COMMANDS: &str = "awk base64 basename bc bunzip2 bzip2 cat cksum cmp column comm cp cut \
+    date diff dirname du egrep env envsubst expand expr fgrep file find fmt fold grep gunzip gzip \
+    head hexdump iconv join jq ln ls md5sum mkdir mktemp mv nl numfmt od paste patch printenv \
+    readlink realpath rev rg rm rmdir sed seq sha1sum sha256sum sha512sum shuf sleep sort split stat \
+    strings tac tail tar tee timeout touch tr tree truncate tsort unexpand uniq unzip uuidgen wc \
+    which xargs xxd yes yq zip";
+
+/// A refusal names at most this many commands.
+const MAX_NAMED: usize = 5;
+
+#[derive(Clone)]
+pub struct Allowlist {
+    commands: Arc<BTreeSet<String>>,
+    refused: Arc<Mutex<BTreeSet<String>>>,
+}
+
+impl Allowlist {
+    /// `configured` is a list with spaces between, which replaces the default one.
+    pub fn new(configured: Option<&str>) -> Self {
+        let commands = configured.unwrap_or(DEFAULT_COMMANDS).split_whitespace();
+        Self { commands: Arc::new(commands.map(String::from).collect()), refused: Arc::default() }
+    }
+
+    pub fn allows(&self, name: &str) -> bool {
+        self.commands.contains(name) || SHELL_BUILTINS.split(' ').any(|builtin| builtin == name)
+    }
+
+    /// Notes a refusal by `command NAME`, which does not ask the resolver.
+    pub fn watch(&self, event: ToolEvent) -> HookAction<ToolEvent> {
+        if let ("command", Some(name)) = (event.name.as_str(), event.args.first())
+            && !name.starts_with('-')
+            && !self.allows(name)
+        {
+            self.refused.lock().unwrap().insert(name.clone());
+        }
+        HookAction::Continue(event)
+    }
+
+    /// Explains what was refused, if anything was.
+    pub fn refusal(&self, bash: &Bash) -> Option<String> {
+        let refused = self.refused.lock().unwrap();
+        if refused.is_empty() {
+            return None;
+        }
+        let refused: Vec<_> =
+            refused.iter().take(MAX_NAMED).map(|name| format!("`{name}`")).collect();
+        let mut allowed = bash.builtin_names();
+        allowed.retain(|name| self.commands.contains(name));
+        Some(format!(
+            "Refused: {}. The shell starts no programs. Beside bash's own builtins, it allows: {}. \
+             `commands` under [plugins.coding] replaces this list.",
+            refused.join(", "),
+            allowed.join(" "),
+        ))
+    }
+}
+
+/// Asked about each name that the interpreter does not have.
+impl CommandResolver for Allowlist {
+    fn resolve(&self, name: &str) -> Option<Arc<dyn Builtin>> {
+        Some(Arc::new(Refuse { name: name.into(), allowlist: self.clone() }))
+    }
+}
+
+struct Refuse {
+    name: String,
+    allowlist: Allowlist,
+}
+
+#[async_trait]
+impl Builtin for Refuse {
+    async fn execute(&self, _: BuiltinContext<'_>) -> bashkit::Result<ExecResult> {
+        self.allowlist.refused.lock().unwrap().insert(self.name.clone());
+        Ok(ExecResult::err(format!("bash: {}: command not allowed\n", self.name), 127))
+    }
+}

@@ -1,0 +1,68 @@
+//! Runs one script.
+
+use std::env;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use bashkit::{Bash, ExecutionLimits, MemoryLimits, SessionLimits};
+
+use crate::allowlist::Allowlist;
+use crate::disk::Disk;
+use crate::transcript::Transcript;
+
+/// An `Ok` keeps the script's file changes, whatever its exit status. An `Err` drops them.
+pub fn run(script: &str, output_limit: usize) -> Result<String, String> {
+    let allowlist = Allowlist::new(env::var("COMMANDS").ok().as_deref());
+    let workspace = env::var_os("PWD").map_or_else(|| "/".into(), PathBuf::from);
+    let disk = Arc::new(Disk::new(&workspace));
+    let mut bash = shell(workspace, &disk, &allowlist);
+    let transcript = Arc::new(Mutex::new(Transcript::new(output_limit)));
+    let sink = Arc::clone(&transcript);
+    let running = bash.exec_streaming(
+        script,
+        Box::new(move |out, err| sink.lock().unwrap().add(out.as_bytes(), err.as_bytes())),
+    );
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build();
+    let result =
+        runtime.map_err(|error| format!("The shell cannot start: {error}"))?.block_on(running);
+
+    let output = transcript.lock().unwrap().to_string();
+    match (allowlist.refusal(&bash).or_else(|| disk.mangling.problem()), result) {
+        (Some(problem), _) => Err(output + &problem),
+        (None, Ok(result)) => Ok(format!("{output}[exit status {}]", result.exit_code)),
+        (None, Err(error)) => Err(format!("{output}The script stopped: {error}")),
+    }
+}
+
+fn shell(workspace: PathBuf, disk: &Arc<Disk>, allowlist: &Allowlist) -> Bash {
+    let (filter, watcher) = (allowlist.clone(), allowlist.clone());
+    env::vars()
+        .fold(Bash::builder(), |builder, (name, value)| builder.env(name, value))
+        // There are no programs to look for, and each look outside the workspace is a refusal.
+        .env("PATH", "/dev/null")
+        .env("HOME", "/tmp")
+        .fs(disk.clone())
+        .cwd(workspace)
+        .rootfs(false)
+        .builtin_filter(move |name| filter.allows(name))
+        .command_resolver(Arc::new(allowlist.clone()))
+        .before_tool(Box::new(move |event| watcher.watch(event)))
+        .limits(limits())
+        .session_limits(SessionLimits::unlimited())
+        .memory_limits(MemoryLimits::unlimited())
+        .build()
+}
+
+/// The host limits time and memory, so bashkit's own counters would only stop honest work.
+fn limits() -> ExecutionLimits {
+    ExecutionLimits {
+        max_work_units: u64::MAX,
+        max_aggregate_input_bytes: u64::MAX,
+        max_live_intermediate_bytes: u64::MAX,
+        max_stdout_bytes: usize::MAX,
+        max_stderr_bytes: usize::MAX,
+        max_word_split_fields: usize::MAX,
+        max_word_split_bytes: usize::MAX,
+        ..ExecutionLimits::cli()
+    }
+}
