@@ -1,0 +1,92 @@
+"""Runs one program, from start to exit, as the `python` command would."""
+
+import atexit
+import contextlib
+import gc
+import io
+import linecache
+import os
+import random
+import sys
+import traceback
+from types import ModuleType
+
+from .output import Transcript, flush
+
+FILENAME = "<code>"
+
+
+def run(code: str) -> tuple[bool, str]:
+    """Returns whether the program ended without an uncaught exception, and the answer."""
+    transcript = Transcript(int(os.environ.get("TOOLYARD_OUTPUT_LIMIT", "65536")))
+    main = _start(transcript)
+    try:
+        status = _execute(code, main, transcript)
+        _finish(main)
+    except BaseException as error:  # noqa: BLE001 (whatever the program raised)
+        transcript.add_error(_describe(error))
+        return False, f"{transcript}[exit status 1]"
+    return True, f"{transcript}[exit status {status}]"
+
+
+def _start(transcript: Transcript) -> ModuleType:
+    # The saved interpreter would give every call the same numbers.
+    random.seed()
+    # The first file operation, which tells the host that later paths are absolute.
+    # Without a workspace it fails, and a program can still compute.
+    with contextlib.suppress(KeyError, OSError):
+        workspace = os.environ["PWD"]
+        os.chdir(workspace)
+        sys.path.insert(0, workspace)
+        os.environ.setdefault("TMPDIR", workspace)
+    sys.dont_write_bytecode = True
+    sys.argv = ["-c"]
+    streams = {
+        "stdin": io.TextIOWrapper(io.BytesIO(), "utf-8"),
+        "stdout": transcript.stdout,
+        "stderr": transcript.stderr,
+    }
+    for name, stream in streams.items():
+        setattr(sys, name, stream)
+        setattr(sys, f"__{name}__", stream)
+    main = sys.modules["__main__"] = ModuleType("__main__")
+    return main
+
+
+def _execute(code: str, main: ModuleType, transcript: Transcript) -> int:
+    code = code.removeprefix("\N{BYTE ORDER MARK}")
+    lines = io.StringIO(code, newline=None).readlines()
+    linecache.cache[FILENAME] = (len(code), None, lines, FILENAME)
+    try:
+        exec(compile(code, FILENAME, "exec", dont_inherit=True), vars(main))  # noqa: S102
+    except SystemExit as request:
+        if request.code is None or isinstance(request.code, int):
+            return int(request.code or 0) % 256
+        transcript.add_error(f"{request.code}\n")
+        return 1
+    return 0
+
+
+def _finish(main: ModuleType) -> None:
+    """The interpreter never shuts down, so files that were left open must be written here."""
+    atexit._run_exitfuncs()
+    _flush_open_files()
+    # Archives write their last bytes only when they are destroyed.
+    for name in reversed(list(vars(main))):
+        vars(main)[name] = None
+    gc.collect()
+    _flush_open_files()
+
+
+def _flush_open_files() -> None:
+    for found in gc.get_objects():
+        if type(found) in (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom):
+            flush(found)
+
+
+def _describe(error: BaseException) -> str:
+    """The traceback, without this module's frames."""
+    frames = error.__traceback__
+    while frames and frames.tb_frame.f_globals is globals():
+        frames = frames.tb_next
+    return "".join(traceback.format_exception(type(error), error, frames))
