@@ -1,11 +1,14 @@
 //! Write tools for AI agents as toolyard plugins.
 //!
 //! A plugin is a `cdylib` crate, built for `wasm32-wasip2`, that depends on this crate alone.
+//! Write it in Rust only, with [`tools`], or start from a WIT file, with [`plugin!`].
 //! Inside a call the current folder is the workspace, and `std::fs` reaches what was granted.
 
+#[doc(hidden)]
+#[path = "glue.rs"]
+pub mod __private;
 mod directory;
 pub mod http;
-mod start;
 
 use std::env;
 use std::path::PathBuf;
@@ -28,6 +31,42 @@ pub use directory::{Directory, WritableDirectory};
 /// `toolyard:plugin` is always known. Add `world = "name"` if the package has several worlds.
 /// A mistaken doc tag fails the build with its file and line.
 pub use toolyard_sdk_macros::plugin;
+/// Makes a module a plugin: each function marked `#[tool]` is a tool, and the macro writes the WIT.
+///
+/// ```
+/// /// Greetings
+/// #[toolyard_sdk::tools]
+/// mod greetings {
+///     pub enum Tone { Formal, Casual }
+///
+///     /// Greets someone.
+///     ///
+///     /// - `name`: whom to greet
+///     #[tool(effect = "read")]
+///     pub fn greet(name: &str, tone: Option<Tone>) -> String {
+///         match tone {
+///             Some(Tone::Formal) => format!("Good day, {name}."),
+///             Some(Tone::Casual) | None => format!("Hi, {name}!"),
+///         }
+///     }
+/// }
+///
+/// assert_eq!(greetings::greet("you", None), "Hi, you!");
+/// ```
+///
+/// | Argument | Of | Value |
+/// |---|---|---|
+/// | `effect` | `tool` | `"read"`, `"write"` (the default) or `"destructive"` |
+/// | `stability` | `tool` | `"stable"` (the default), `"preliminary"` or `"deprecated"` |
+/// | `group` | `tool` | a group's title; the default is the module's first doc line |
+/// | `needs` | both | one need, such as `"net api.example.com"`; repeat it for more |
+/// | `package` | `tools` | the WIT package, `"namespace:name"`; the default is `local:<module>` |
+///
+/// Parameters and results are numbers, `bool`, `char`, `String`, `PathBuf`, `serde_json::Value`,
+/// `Vec`, `Option`, `Result`, tuples, and the structs, enums and aliases that the module defines.
+/// A parameter may also be borrowed, or be a [`Directory`] or [`WritableDirectory`]. A tool that can
+/// fail returns a `Result` whose error implements `Display`.
+pub use toolyard_sdk_macros::tools;
 
 #[allow(unsafe_code, clippy::all, clippy::undocumented_unsafe_blocks, reason = "generated")]
 mod bindings {
@@ -49,13 +88,4 @@ pub fn state_dir() -> Option<PathBuf> {
 /// can tell its caller how to go on.
 pub fn output_limit() -> Option<usize> {
     env::var("TOOLYARD_OUTPUT_LIMIT").ok()?.parse().ok()
-}
-
-/// What the macros' output refers to.
-#[doc(hidden)]
-pub mod __private {
-    pub use wit_bindgen::rt;
-
-    #[cfg(target_os = "wasi")]
-    pub use crate::start::start;
 }

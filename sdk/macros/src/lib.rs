@@ -1,6 +1,7 @@
 //! The macros of `toolyard-sdk`, which documents and re-exports them.
 
 mod bindings;
+mod code_first;
 mod declaration;
 mod tag_check;
 mod wit_first;
@@ -11,6 +12,11 @@ use proc_macro::TokenStream;
 #[proc_macro]
 pub fn plugin(input: TokenStream) -> TokenStream {
     finish(syn::parse(input).and_then(wit_first::expand))
+}
+
+#[proc_macro_attribute]
+pub fn tools(arguments: TokenStream, module: TokenStream) -> TokenStream {
+    finish(syn::parse(module).map(|module| code_first::expand(arguments.into(), module)))
 }
 
 /// The SDK's own bindings to `toolyard:plugin`.

@@ -1,0 +1,40 @@
+//! Doc comments, which become the descriptions that a model reads.
+
+use syn::{Attribute, Error, Expr, ExprLit, Lit, Meta, MetaNameValue};
+
+use crate::declaration::tags::parameter_line;
+
+/// The lines of an item's doc comment. For a tool, `parameters` are those that it may describe.
+pub(super) fn read(
+    attributes: &[Attribute],
+    parameters: Option<&[&str]>,
+) -> syn::Result<Vec<String>> {
+    let mut lines = Vec::new();
+    let mut in_code = false;
+    for attribute in attributes.iter().filter(|attribute| attribute.path().is_ident("doc")) {
+        let Meta::NameValue(MetaNameValue { value, .. }) = &attribute.meta else { continue };
+        let Expr::Lit(ExprLit { lit: Lit::Str(text), .. }) = value else {
+            return Err(Error::new_spanned(value, "write this description out: it goes into WIT"));
+        };
+        for line in text.value().split('\n') {
+            in_code ^= line.trim().starts_with("```");
+            if !in_code && let Some(problem) = mistake(line.trim(), parameters) {
+                return Err(Error::new_spanned(attribute, problem));
+            }
+            lines.push(line.strip_prefix(' ').unwrap_or(line).trim_end().to_owned());
+        }
+    }
+    Ok(lines)
+}
+
+fn mistake(line: &str, parameters: Option<&[&str]>) -> Option<String> {
+    if line.starts_with('@') {
+        return Some(
+            "doc tags are for WIT files: here, write `#[tool(effect = \"read\", needs = \"state\")]`"
+                .into(),
+        );
+    }
+    let (name, _) = parameter_line(line)?;
+    let unknown = !parameters?.contains(&name.as_str());
+    unknown.then(|| format!("this tool has no parameter `{}`", name.replace('-', "_")))
+}

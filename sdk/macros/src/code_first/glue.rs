@@ -1,0 +1,208 @@
+//! Implements the generated `Guest` traits by calling the author's functions.
+//!
+//! The glue sits in a module inside the author's, so `super` reaches even private items and fields.
+
+use proc_macro2::{Ident, TokenStream};
+use quote::{format_ident, quote, quote_spanned};
+
+use super::model::{Case, Field, Fields, Group, Kind, Named, Passing, Plugin, Tool, Type};
+use super::names::{camel, snake};
+
+/// Which way a value is converted.
+#[derive(Clone, Copy)]
+enum To {
+    Author,
+    Bindings,
+}
+
+impl To {
+    /// Puts the two forms of something in the order of the conversion.
+    fn order<T>(self, authors: T, generated: T) -> (T, T) {
+        match self {
+            Self::Author => (generated, authors),
+            Self::Bindings => (authors, generated),
+        }
+    }
+}
+
+struct Glue<'a>(&'a Plugin);
+
+pub(super) fn write(plugin: &Plugin) -> TokenStream {
+    let glue = Glue(plugin);
+    let implement = |(index, group): (usize, &Group)| {
+        let module = glue.module(index);
+        let methods = group.tools.iter().map(|tool| glue.method(tool));
+        quote!(impl #module::Guest for Plugin { #(#methods)* })
+    };
+    plugin.groups.iter().enumerate().map(implement).collect()
+}
+
+impl Glue<'_> {
+    fn module(&self, group: usize) -> TokenStream {
+        let Plugin { namespace, name, groups, .. } = self.0;
+        let path = [namespace, name, &groups[group].name].map(|name| snake(name));
+        quote!(exports #(::#path)*)
+    }
+
+    fn method(&self, tool: &Tool) -> TokenStream {
+        let (method, function) = (snake(&tool.name), &tool.ident);
+        let names = variables(tool.parameters.len());
+        let types = tool.parameters.iter().map(|parameter| self.generated_type(&parameter.ty));
+        let arguments = tool.parameters.iter().zip(&names).map(|(parameter, name)| {
+            let value = self.convert(&parameter.ty, quote!(#name), To::Author);
+            match parameter.passing {
+                Passing::Owned => value,
+                Passing::Borrowed => quote!(&#value),
+                Passing::OptionalBorrowed => quote!(#value.as_ref().map(|value| value as &_)),
+            }
+        });
+
+        let output = tool.output.as_ref();
+        let mut returned = self.generated_or_unit(output);
+        let mut converted = self.convert_or_unit(output, To::Bindings);
+        if let Some(span) = tool.error {
+            returned = quote!(Result<#returned, String>);
+            let describe = quote_spanned!(span=> |error| ::toolyard_sdk::__private::ToolError::describe(error));
+            converted = quote!(value.map(|value| #converted).map_err(#describe));
+        }
+        quote! {
+            fn #method(#(#names: #types),*) -> #returned {
+                let _flush = ::toolyard_sdk::__private::FlushOutput;
+                match super::#function(#(#arguments),*) { value => #converted }
+            }
+        }
+    }
+
+    fn generated_type(&self, ty: &Type) -> TokenStream {
+        let parts: Vec<_> = ty.parts().into_iter().map(|part| self.generated_type(part)).collect();
+        match ty {
+            Type::Scalar { rust, .. } => {
+                let name = format_ident!("{rust}");
+                quote!(#name)
+            }
+            Type::String | Type::Path | Type::Json => quote!(String),
+            Type::Directory { writable: false } => quote!(::toolyard_sdk::Directory),
+            Type::Directory { writable: true } => quote!(::toolyard_sdk::WritableDirectory),
+            Type::List(_) => quote!(Vec<#(#parts)*>),
+            Type::Option(_) => quote!(Option<#(#parts)*>),
+            Type::Tuple(_) => quote!((#(#parts,)*)),
+            Type::Result(ok, err) => {
+                let [ok, err] = [ok, err].map(|side| self.generated_or_unit(side.as_deref()));
+                quote!(Result<#ok, #err>)
+            }
+            Type::Named(named) => self.generated_name(named, &named.name),
+        }
+    }
+
+    fn generated_or_unit(&self, ty: Option<&Type>) -> TokenStream {
+        ty.map_or(quote!(()), |ty| self.generated_type(ty))
+    }
+
+    fn generated_name(&self, owner: &Named, name: &str) -> TokenStream {
+        let (module, name) = (self.module(owner.group), camel(name));
+        quote!(#module::#name)
+    }
+
+    /// An expression for `value`, converted. It can take a method call without parentheses.
+    fn convert(&self, ty: &Type, value: TokenStream, to: To) -> TokenStream {
+        let inner = |ty| self.convert_or_unit(ty, to);
+        match (ty, to) {
+            (Type::Scalar { rust: "u32" | "i32", .. }, _) => {
+                quote!(::toolyard_sdk::__private::resize(#value))
+            }
+            (Type::String, To::Bindings) => quote!(String::from(#value)),
+            (Type::Scalar { .. } | Type::String | Type::Directory { .. }, _) => value,
+            (Type::Path, To::Author) => quote!(::std::path::PathBuf::from(#value)),
+            (Type::Path, To::Bindings) => quote!(#value.to_string_lossy().into_owned()),
+            (Type::Json, To::Author) => {
+                quote!(#value.parse::<::serde_json::Value>().expect("the host sends valid JSON"))
+            }
+            (Type::Json, To::Bindings) => quote!(::serde_json::Value::to_string(&#value)),
+            (Type::List(item), _) => {
+                let item = inner(Some(item));
+                quote!(#value.into_iter().map(|value| #item).collect::<Vec<_>>())
+            }
+            (Type::Option(some), _) => {
+                let some = inner(Some(some));
+                quote!(#value.map(|value| #some))
+            }
+            (Type::Result(ok, err), _) => {
+                let (ok, err) = (inner(ok.as_deref()), inner(err.as_deref()));
+                quote!(#value.map(|value| #ok).map_err(|value| #err))
+            }
+            (Type::Tuple(types), _) => {
+                let names = variables(types.len());
+                let parts =
+                    types.iter().zip(&names).map(|(ty, n)| self.convert(ty, quote!(#n), to));
+                quote!((match #value { (#(#names,)*) => (#(#parts,)*) }))
+            }
+            (Type::Named(named), _) => {
+                let arms = self.arms(named, to);
+                quote!((match #value { #(#arms,)* }))
+            }
+        }
+    }
+
+    /// Converts a variable called `value`.
+    fn convert_or_unit(&self, ty: Option<&Type>, to: To) -> TokenStream {
+        ty.map_or(quote!(value), |ty| self.convert(ty, quote!(value), to))
+    }
+
+    fn arms(&self, named: &Named, to: To) -> Vec<TokenStream> {
+        let ident = &named.ident;
+        let cases = match &named.kind {
+            Kind::Struct(fields) => return vec![self.arm(named, fields, quote!(#ident), None, to)],
+            Kind::Enum(cases) => cases,
+        };
+        let generated = self.generated_name(named, &named.name);
+        let arm = |case: &Case| {
+            let (authors, name) = (&case.ident, camel(&case.name));
+            let case_path = Some(quote!(#generated::#name));
+            self.arm(named, &case.fields, quote!(#ident::#authors), case_path, to)
+        };
+        cases.iter().map(arm).collect()
+    }
+
+    /// A match arm that takes one form of `fields` apart, and builds the other.
+    fn arm(
+        &self,
+        owner: &Named,
+        fields: &Fields,
+        authors_path: TokenStream,
+        case: Option<TokenStream>,
+        to: To,
+    ) -> TokenStream {
+        let names = variables(fields.list.len());
+        let patterns: Vec<_> = names.iter().map(|name| quote!(#name)).collect();
+        let converted =
+            |(field, name): (&Field, &TokenStream)| self.convert(&field.ty, name.clone(), to);
+        let values: Vec<_> = fields.list.iter().zip(&patterns).map(converted).collect();
+        let (authors, generated) = match to {
+            To::Author => (values, patterns),
+            To::Bindings => (patterns, values),
+        };
+
+        let members = fields.list.iter().map(|field| &field.member);
+        let authors = quote!(super::#authors_path { #(#members: #authors),* });
+        let payload = match (&fields.record, &generated[..]) {
+            (Some(record), _) => {
+                let record = self.generated_name(owner, record);
+                let members = fields.list.iter().map(|field| snake(&field.name));
+                quote!(#record { #(#members: #generated),* })
+            }
+            (None, [only]) => only.clone(),
+            (None, _) => quote!((#(#generated,)*)),
+        };
+        let generated = match case {
+            Some(case) if fields.list.is_empty() => case,
+            Some(case) => quote!(#case(#payload)),
+            None => payload,
+        };
+        let (pattern, value) = to.order(authors, generated);
+        quote!(#pattern => #value)
+    }
+}
+
+fn variables(count: usize) -> Vec<Ident> {
+    (0..count).map(|index| format_ident!("value{index}")).collect()
+}

@@ -1,0 +1,231 @@
+//! Reads the marked module: its attribute, its tools and their groups.
+
+use std::env;
+
+use proc_macro2::TokenStream;
+use syn::meta::ParseNestedMeta;
+use syn::parse::Parser;
+use syn::spanned::Spanned;
+use syn::{Attribute, Error, FnArg, Item, ItemFn, ItemMod, LitStr, Meta, Pat, Signature};
+
+use super::docs;
+use super::model::{Group, Parameter, Plugin, Stability, Tool};
+use super::names::{self, Names};
+use super::types::Types;
+use crate::declaration::tags::{Effect, Need};
+
+/// The arguments of `#[tool]`.
+#[derive(Default)]
+struct Options {
+    effect: Option<Effect>,
+    stability: Option<Stability>,
+    group: Option<LitStr>,
+    needs: Vec<Need>,
+}
+
+pub(super) fn plugin(arguments: TokenStream, module: &ItemMod) -> syn::Result<Plugin> {
+    let Some((_, items)) = &module.content else {
+        return Err(Error::new(module.ident.span(), "write the module's body here, in braces"));
+    };
+    let mut plugin = Plugin {
+        namespace: "local".into(),
+        name: names::of_ident(&module.ident)?,
+        version: env::var("CARGO_PKG_VERSION").unwrap_or_else(|_| "0.0.0".into()),
+        needs: Vec::new(),
+        groups: Vec::new(),
+        types: Vec::new(),
+    };
+    syn::meta::parser(|argument| module_argument(&argument, &mut plugin)).parse2(arguments)?;
+
+    let mut taken = Names::default();
+    let mut marked = Vec::new();
+    for item in items {
+        let Some((function, marker)) = marked_function(item)? else { continue };
+        let options = options(marker)?;
+        let group = group_index(&mut plugin.groups, options.group.as_ref(), module)?;
+        marked.push((group, taken.claim(&function.sig.ident)?, function, options));
+    }
+    if marked.is_empty() {
+        return Err(Error::new(module.ident.span(), "mark at least one function with `#[tool]`"));
+    }
+
+    // Group by group, so that an interface uses types of earlier ones only.
+    marked.sort_by_key(|(group, ..)| *group);
+    let mut types = Types::new(items, taken);
+    for (group, name, function, options) in marked {
+        types.group = group;
+        plugin.groups[group].tools.push(tool(name, function, options, &mut types)?);
+    }
+    plugin.types = types.declared;
+    Ok(plugin)
+}
+
+/// Removes what only this macro understands: `#[tool]`, and doc comments on parameters.
+pub(super) fn remove_markers(item: &mut Item) {
+    let Item::Fn(function) = item else { return };
+    function.attrs.retain(|attribute| !attribute.path().is_ident("tool"));
+    for input in &mut function.sig.inputs {
+        if let FnArg::Typed(parameter) = input {
+            parameter.attrs.retain(|attribute| !attribute.path().is_ident("doc"));
+        }
+    }
+}
+
+fn marked_function(item: &Item) -> syn::Result<Option<(&ItemFn, &Attribute)>> {
+    let Item::Fn(function) = item else { return Ok(None) };
+    let mut markers = function.attrs.iter().filter(|attribute| attribute.path().is_ident("tool"));
+    let Some(marker) = markers.next() else { return Ok(None) };
+    if let Some(second) = markers.next() {
+        return Err(Error::new_spanned(second, "give all the arguments in one `#[tool(…)]`"));
+    }
+    if let Some(cfg) = function.attrs.iter().find(|attribute| attribute.path().is_ident("cfg")) {
+        return Err(Error::new_spanned(cfg, "a tool cannot be conditional: remove this `cfg`"));
+    }
+    Ok(Some((function, marker)))
+}
+
+fn module_argument(argument: &ParseNestedMeta<'_>, plugin: &mut Plugin) -> syn::Result<()> {
+    if argument.path.is_ident("needs") {
+        plugin.needs.push(value(argument, str::parse)?);
+    } else if argument.path.is_ident("package") {
+        let text: LitStr = argument.value()?.parse()?;
+        let package = text.value();
+        let Some((namespace, name)) = package.split_once(':').filter(|_| !package.contains('@'))
+        else {
+            return Err(Error::new(
+                text.span(),
+                "write `namespace:name`; the version is the crate's",
+            ));
+        };
+        plugin.namespace = names::of_text(namespace, text.span())?;
+        plugin.name = names::of_text(name, text.span())?;
+    } else {
+        return Err(argument.error("the arguments are `needs` and `package`"));
+    }
+    Ok(())
+}
+
+fn options(marker: &Attribute) -> syn::Result<Options> {
+    let mut options = Options::default();
+    if matches!(marker.meta, Meta::Path(_)) {
+        return Ok(options);
+    }
+    marker.parse_nested_meta(|argument| {
+        let key = argument.path.get_ident().map(ToString::to_string).unwrap_or_default();
+        let repeated = match key.as_str() {
+            "effect" => options.effect.replace(value(&argument, str::parse)?).is_some(),
+            "stability" => options.stability.replace(value(&argument, stability)?).is_some(),
+            "group" => options.group.replace(argument.value()?.parse()?).is_some(),
+            "needs" => {
+                options.needs.push(value(&argument, str::parse)?);
+                false
+            }
+            _ => {
+                Err(argument.error("the arguments are `effect`, `stability`, `group` and `needs`"))?
+            }
+        };
+        if repeated { Err(argument.error(format!("`{key}` is given twice"))) } else { Ok(()) }
+    })?;
+    Ok(options)
+}
+
+fn value<T>(
+    argument: &ParseNestedMeta<'_>,
+    parse: impl Fn(&str) -> Result<T, String>,
+) -> syn::Result<T> {
+    let text: LitStr = argument.value()?.parse()?;
+    parse(&text.value()).map_err(|problem| Error::new(text.span(), problem))
+}
+
+fn stability(word: &str) -> Result<Stability, String> {
+    match word {
+        "stable" => Ok(Stability::Stable),
+        "preliminary" => Ok(Stability::Preliminary),
+        "deprecated" => Ok(Stability::Deprecated),
+        _ => Err(format!("`{word}` is no stability: use `stable`, `preliminary` or `deprecated`")),
+    }
+}
+
+/// Finds or adds the group with this title. Tools without one are in the module's own group.
+fn group_index(
+    groups: &mut Vec<Group>,
+    title: Option<&LitStr>,
+    module: &ItemMod,
+) -> syn::Result<usize> {
+    let (name, docs) = match title {
+        Some(title) => (names::of_text(&title.value(), title.span())?, vec![title.value()]),
+        None => (names::of_ident(&module.ident)?, docs::read(&module.attrs, None)?),
+    };
+    Ok(groups.iter().position(|group| group.name == name).unwrap_or_else(|| {
+        groups.push(Group { name, docs, tools: Vec::new() });
+        groups.len() - 1
+    }))
+}
+
+fn tool(
+    name: String,
+    function: &ItemFn,
+    options: Options,
+    types: &mut Types<'_>,
+) -> syn::Result<Tool> {
+    check_plain(&function.sig)?;
+    let mut taken = Names::default();
+    let mut parameters = Vec::new();
+    let mut parameter_docs = Vec::new();
+    for input in &function.sig.inputs {
+        let FnArg::Typed(typed) = input else {
+            return Err(Error::new_spanned(input, "a tool is a free function: remove `self`"));
+        };
+        let Pat::Ident(binding) = &*typed.pat else {
+            return Err(Error::new_spanned(
+                &typed.pat,
+                "name this parameter: callers pass it by name",
+            ));
+        };
+        let name = taken.claim(&binding.ident)?;
+        let description = docs::read(&typed.attrs, None)?.join(" ");
+        if !description.is_empty() {
+            parameter_docs.push(format!("- `{name}`: {description}"));
+        }
+        let (ty, passing) = types.parameter(&typed.ty)?;
+        parameters.push(Parameter { name, ty, passing });
+    }
+
+    let known: Vec<_> = parameters.iter().map(|parameter| parameter.name.as_str()).collect();
+    let mut docs = docs::read(&function.attrs, Some(&known))?;
+    docs.append(&mut parameter_docs);
+    let (output, error) = types.output(&function.sig.output)?;
+    Ok(Tool {
+        ident: function.sig.ident.clone(),
+        name,
+        docs,
+        effect: options.effect,
+        stability: options.stability.unwrap_or_default(),
+        needs: options.needs,
+        parameters,
+        output,
+        error,
+    })
+}
+
+fn check_plain(signature: &Signature) -> syn::Result<()> {
+    let generics = &signature.generics;
+    let mistakes = [
+        (
+            signature.asyncness.map(|word| word.span),
+            "a tool cannot be `async`: each call has its own thread, so just block",
+        ),
+        (
+            signature.unsafety.map(|word| word.span),
+            "a tool cannot be `unsafe`: a model chooses its arguments",
+        ),
+        (
+            generics.type_params().next().map(Spanned::span),
+            "a tool cannot be generic: name the type that callers send",
+        ),
+    ];
+    match mistakes.into_iter().find_map(|(span, problem)| Some(Error::new(span?, problem))) {
+        Some(mistake) => Err(mistake),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,160 @@
+//! Writes a module's WIT, as its author might have.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::model::{Field, Fields, Group, Kind, Named, Plugin, Stability, Tool, Type};
+use super::names::escaped;
+use crate::declaration::tags::Need;
+
+pub(super) fn write(plugin: &Plugin) -> String {
+    let Plugin { namespace, name, version, needs, groups, .. } = plugin;
+    let mut parts = vec![format!("package {}:{}@{version};\n", escaped(namespace), escaped(name))];
+    parts.extend(groups.iter().enumerate().map(|(index, group)| interface(plugin, index, group)));
+
+    // A world shares its namespace with the interfaces.
+    let mut world = String::from("plugin");
+    while groups.iter().any(|group| group.name == world) {
+        world.push_str("-world");
+    }
+    let exports = groups.iter().map(|group| format!("export {};\n", escaped(&group.name)));
+    parts.push(comment(tags(needs)) + &block("world", &world, &exports.collect::<String>()));
+    parts.join("\n")
+}
+
+fn interface(plugin: &Plugin, index: usize, group: &Group) -> String {
+    let own: Vec<_> = plugin.types.iter().filter(|named| named.group == index).collect();
+    let fields = own.iter().flat_map(|named| named.all_fields()).flat_map(|fields| &fields.list);
+    let mut mentioned: Vec<_> = fields.map(|field| &field.ty).collect();
+    for tool in &group.tools {
+        mentioned.extend(tool.parameters.iter().map(|parameter| &parameter.ty).chain(&tool.output));
+    }
+
+    let mut parts = vec![uses(plugin, index, mentioned)];
+    parts.retain(|uses| !uses.is_empty());
+    parts.extend(own.iter().flat_map(|named| definitions(named)));
+    parts.extend(group.tools.iter().map(|tool| function(tool, &plugin.version)));
+    comment(&group.docs) + &block("interface", &group.name, &parts.join("\n"))
+}
+
+/// The `use` lines for those of `types` that are declared elsewhere.
+fn uses(plugin: &Plugin, group: usize, mut types: Vec<&Type>) -> String {
+    let mut used = BTreeMap::<String, BTreeSet<String>>::new();
+    while let Some(ty) = types.pop() {
+        types.extend(ty.parts());
+        let source = match ty {
+            Type::Directory { .. } => "toolyard:plugin/files@0.1.0".into(),
+            Type::Json => "toolyard:plugin/types@0.1.0".into(),
+            Type::Named(named) if named.group != group => escaped(&plugin.groups[named.group].name),
+            _ => continue,
+        };
+        used.entry(source).or_default().insert(type_name(ty));
+    }
+    let line = |(source, names)| format!("use {source}.{{{}}};\n", commas(names));
+    used.into_iter().map(line).collect()
+}
+
+fn definitions(named: &Named) -> Vec<String> {
+    let record = |fields: &Fields| {
+        let field = |Field { name, docs, ty, .. }: &Field| {
+            format!("{}{}: {},\n", comment(docs), escaped(name), type_name(ty))
+        };
+        let body: String = fields.list.iter().map(field).collect();
+        Some(block("record", fields.record.as_ref()?, &body))
+    };
+    let (mut parts, own) = match &named.kind {
+        Kind::Struct(fields) => {
+            let alias = || format!("type {} = {};\n", escaped(&named.name), payload(fields));
+            (Vec::new(), record(fields).unwrap_or_else(alias))
+        }
+        Kind::Enum(cases) => {
+            let mut keyword = "enum";
+            let mut body = String::new();
+            for case in cases {
+                body += &(comment(&case.docs) + &escaped(&case.name));
+                if !case.fields.list.is_empty() {
+                    keyword = "variant";
+                    body += &format!("({})", payload(&case.fields));
+                }
+                body += ",\n";
+            }
+            let records = cases.iter().filter_map(|case| record(&case.fields));
+            (records.collect(), block(keyword, &named.name, &body))
+        }
+    };
+    parts.push(comment(&named.docs) + &own);
+    parts
+}
+
+fn payload(fields: &Fields) -> String {
+    match (&fields.record, &fields.list[..]) {
+        (Some(record), _) => escaped(record),
+        (None, [only]) => type_name(&only.ty),
+        (None, list) => format!("tuple<{}>", commas(list.iter().map(|field| type_name(&field.ty)))),
+    }
+}
+
+fn function(tool: &Tool, version: &str) -> String {
+    let effect = tool.effect.map(|effect| format!("@effect {effect}"));
+    let docs = comment(tool.docs.iter().cloned().chain(effect).chain(tags(&tool.needs)));
+    let gates = match tool.stability {
+        Stability::Stable => String::new(),
+        Stability::Preliminary => "@unstable(feature = preliminary)\n".into(),
+        Stability::Deprecated => {
+            format!("@since(version = {version})\n@deprecated(version = {version})\n")
+        }
+    };
+    let parameters = commas(
+        tool.parameters.iter().map(|p| format!("{}: {}", escaped(&p.name), type_name(&p.ty))),
+    );
+    let result = match (&tool.output, tool.error) {
+        (None, None) => String::new(),
+        (Some(output), None) => format!(" -> {}", type_name(output)),
+        (output, Some(_)) => format!(" -> {}", result(output.as_ref(), Some(&Type::String))),
+    };
+    format!("{docs}{gates}{}: func({parameters}){result};\n", escaped(&tool.name))
+}
+
+fn type_name(ty: &Type) -> String {
+    match ty {
+        Type::Scalar { wit, .. } => (*wit).into(),
+        Type::String | Type::Path => "string".into(),
+        Type::Json => "json".into(),
+        Type::Directory { writable: false } => "directory".into(),
+        Type::Directory { writable: true } => "writable-directory".into(),
+        Type::List(item) => format!("list<{}>", type_name(item)),
+        Type::Option(inner) => format!("option<{}>", type_name(inner)),
+        Type::Result(ok, err) => result(ok.as_deref(), err.as_deref()),
+        Type::Tuple(types) => format!("tuple<{}>", commas(types.iter().map(type_name))),
+        Type::Named(named) => escaped(&named.name),
+    }
+}
+
+fn result(ok: Option<&Type>, err: Option<&Type>) -> String {
+    match (ok.map(type_name), err.map(type_name)) {
+        (None, None) => "result".into(),
+        (Some(ok), None) => format!("result<{ok}>"),
+        (ok, Some(err)) => format!("result<{}, {err}>", ok.as_deref().unwrap_or("_")),
+    }
+}
+
+fn tags(needs: &[Need]) -> impl Iterator<Item = String> {
+    needs.iter().map(|need| format!("@needs {need}"))
+}
+
+fn comment(lines: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let line = |text: &str| format!("/// {text}").trim_end().to_owned() + "\n";
+    lines.into_iter().map(|text| line(text.as_ref())).collect()
+}
+
+fn block(keyword: &str, name: &str, body: &str) -> String {
+    let indented = |line: &str| if line.is_empty() { "\n".into() } else { format!("  {line}\n") };
+    format!(
+        "{keyword} {} {{\n{}}}\n",
+        escaped(name),
+        body.lines().map(indented).collect::<String>()
+    )
+}
+
+fn commas(items: impl IntoIterator<Item = String>) -> String {
+    items.into_iter().collect::<Vec<_>>().join(", ")
+}
