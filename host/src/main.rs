@@ -1,1 +1,5 @@
-fn main(){}
+//! The `toolyard` command.
+
+fn main() -> std::process::ExitCode {
+    toolyard::cli::main()
+}

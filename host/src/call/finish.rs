@@ -1,0 +1,136 @@
+//! What the host does to every answer: secrets out, length bounded, stability marked, notes added.
+
+use serde_json::Value;
+
+use crate::answer::list_files;
+use crate::limits::{exceeded, size};
+use crate::net::Redactor;
+use crate::trail::Facts;
+use crate::{Answer, Content, Limits, Stability, Tool};
+
+pub(super) fn finish(
+    answer: &mut Answer,
+    tool: &Tool,
+    limits: &Limits,
+    facts: &Facts,
+    redactor: &Redactor,
+    dry_run: bool,
+) {
+    // Before the cut, which could leave half a secret that no longer matches.
+    redact(answer, redactor);
+    cut(answer, limits);
+    if answer.is_error {
+        answer.structured = None;
+    }
+    if tool.stability == Stability::Preliminary {
+        mark_preliminary(answer);
+    }
+    for mut note in notes(answer, facts, dry_run) {
+        redactor.text(&mut note);
+        answer.note(note);
+    }
+}
+
+fn redact(answer: &mut Answer, redactor: &Redactor) {
+    for part in &mut answer.content {
+        match part {
+            Content::Text(text) => redactor.text(text),
+            Content::Image { data, .. } | Content::Audio { data, .. } => redactor.bytes(data),
+            Content::Other(block) => redactor.json(block),
+        }
+    }
+    answer
+        .structured
+        .iter_mut()
+        .flat_map(|object| object.values_mut())
+        .for_each(|v| redactor.json(v));
+}
+
+fn cut(answer: &mut Answer, limits: &Limits) {
+    let output = usize::try_from(limits.output).unwrap_or(usize::MAX);
+    let mut text_bytes = 0;
+    let mut attached_bytes = 0;
+    answer.content.retain_mut(|part| {
+        let text = match part {
+            Content::Text(text) => Some(text),
+            Content::Other(block) => match block.pointer_mut("/resource/text") {
+                Some(Value::String(text)) => Some(text),
+                _ => None,
+            },
+            Content::Image { .. } | Content::Audio { .. } => None,
+        };
+        let Some(text) = text else {
+            attached_bytes += attached_size(part);
+            return attached_bytes <= limits.request;
+        };
+        let room = output.saturating_sub(text_bytes);
+        text_bytes += text.len();
+        text.truncate(text.floor_char_boundary(room));
+        room > 0
+    });
+    // Another server's structured result need not have a text twin.
+    let structured = answer.structured.as_ref().and_then(|object| serde_json::to_vec(object).ok());
+    let longest = text_bytes.max(structured.map_or(0, |json| json.len()));
+    if longest > output {
+        let what = format!("[Cut here. Ask for less: the answer has {longest} bytes, more than");
+        answer.note(format!("{}]", exceeded(&what, size(limits.output), "output")));
+        // Half of a JSON value fits no schema. A change that has landed is no failure, though, and
+        // a model that took it for one would make it again.
+        if answer.structured.take().is_some() && answer.change.is_empty() {
+            answer.is_error = true;
+        }
+    }
+    if attached_bytes > limits.request {
+        let what = "Attachments were left out: they took the answer past";
+        answer.note(exceeded(what, size(limits.request), "request"));
+    }
+}
+
+fn attached_size(part: &Content) -> u64 {
+    let bytes = match part {
+        Content::Text(text) => text.len(),
+        Content::Image { data, .. } | Content::Audio { data, .. } => data.len(),
+        Content::Other(block) => match block.pointer("/resource/blob") {
+            Some(Value::String(base64)) => base64.len() / 4 * 3,
+            _ => block.to_string().len(),
+        },
+    };
+    bytes as u64
+}
+
+fn mark_preliminary(answer: &mut Answer) {
+    const MARKER: &str = r#"{"preliminary": true}"#;
+    let text = answer.content.iter_mut().find_map(|part| match part {
+        Content::Text(text) => Some(text),
+        _ => None,
+    });
+    let is_twin = |text: &str, object: &_| serde_json::from_str(text).ok().as_ref() == Some(object);
+    let was_twin =
+        text.as_ref().zip(answer.structured.as_ref()).is_some_and(|(t, o)| is_twin(t, o));
+    if let Some(object) = &mut answer.structured {
+        object.insert("preliminary".into(), true.into());
+    }
+    match text {
+        // It stays the same JSON as the structured result.
+        Some(text) if was_twin => {
+            *text =
+                serde_json::to_string_pretty(&answer.structured).expect("JSON values serialise");
+        }
+        Some(text) => *text = format!("{}\n\n{MARKER}", text.trim_end_matches('\n')),
+        None => answer.note(MARKER),
+    }
+}
+
+fn notes(answer: &Answer, facts: &Facts, dry_run: bool) -> Vec<String> {
+    let mut notes: Vec<_> = facts.refusals.iter().map(ToString::to_string).collect();
+    if facts.more_refusals > 0 {
+        notes.push(format!("{} more operations were refused.", facts.more_refusals));
+    }
+    let change = &answer.change;
+    match change.id() {
+        _ if change.files().is_empty() => {}
+        Some(id) if !dry_run => notes.push(format!("Change {id}: {}.", list_files(change))),
+        _ => notes.push(format!("A dry run, so nothing was changed: {}.", list_files(change))),
+    }
+    notes
+}

@@ -1,0 +1,98 @@
+//! The one call path: find the tool, check its stability and arguments, run, approve, commit, audit.
+
+mod finish;
+mod path;
+mod record;
+
+use std::fmt;
+use std::sync::Arc;
+
+use futures::future::BoxFuture;
+use serde_json::Value;
+
+pub(crate) use self::path::undo;
+use crate::approval::DynApprover;
+use crate::tool::{LogSink, ProgressSink};
+use crate::{Answer, Approver, Error, Progress, Scope};
+
+/// A call that starts when it is awaited, from [`Scope::call`].
+///
+/// It gives an error only if the scope has no such tool. Dropping the future cancels the call, and
+/// its changes are dropped unless they are already being committed.
+#[must_use = "a call does nothing until it is awaited"]
+pub struct Call {
+    scope: Scope,
+    tool: String,
+    arguments: Value,
+    progress: Option<ProgressSink>,
+    log: Option<LogSink>,
+    approver: Option<Arc<dyn DynApprover>>,
+    dry_run: bool,
+    typed_by_person: bool,
+}
+
+impl Call {
+    pub(crate) fn new(scope: Scope, tool: String, arguments: Value) -> Self {
+        Self {
+            scope,
+            tool,
+            arguments,
+            progress: None,
+            log: None,
+            approver: None,
+            dry_run: false,
+            typed_by_person: false,
+        }
+    }
+
+    /// Runs the tool and shows its change, but commits nothing and sends only GET and HEAD.
+    /// A native or upstream tool is refused.
+    pub fn dry_run(mut self) -> Self {
+        self.dry_run = true;
+        self
+    }
+
+    /// Hands the tool's progress to `report`, which may be called on any thread and must not block.
+    pub fn on_progress(mut self, report: impl Fn(Progress) + Send + Sync + 'static) -> Self {
+        self.progress = Some(Arc::new(report));
+        self
+    }
+
+    /// Hands the tool's log lines to `report`, on the same terms as its progress.
+    #[cfg(feature = "mcp")]
+    pub(crate) fn on_log(
+        mut self,
+        report: impl Fn(tracing::Level, &str) + Send + Sync + 'static,
+    ) -> Self {
+        self.log = Some(Arc::new(report));
+        self
+    }
+
+    /// Who is asked if this call needs an approval and its scope has no approver.
+    pub fn approver(mut self, approver: impl Approver) -> Self {
+        self.approver = Some(Arc::new(approver));
+        self
+    }
+
+    /// Lets a folder among the arguments grant itself.
+    #[cfg(feature = "cli")]
+    pub(crate) fn typed_by_person(mut self) -> Self {
+        self.typed_by_person = true;
+        self
+    }
+}
+
+impl IntoFuture for Call {
+    type Output = Result<Answer, Error>;
+    type IntoFuture = BoxFuture<'static, Self::Output>;
+
+    fn into_future(self) -> Self::IntoFuture {
+        Box::pin(path::execute(self))
+    }
+}
+
+impl fmt::Debug for Call {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Call").field("tool", &self.tool).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,149 @@
+//! `toolyard call`.
+
+use std::io::{self, IsTerminal};
+use std::process::ExitCode;
+
+use anyhow::{Context, anyhow, ensure};
+use serde_json::Value;
+
+use super::{Common, terminal};
+use crate::spelling::did_you_mean;
+use crate::tool::Object;
+use crate::{Answer, ApprovalRequest, Approver, Content, Decision, Error, Scope};
+
+/// The status of a process that SIGINT ended.
+const INTERRUPTED: u8 = 130;
+
+#[derive(clap::Args)]
+#[command(after_help = r#"Exits with 0, with 1 if the tool failed, and with 2 for misuse.
+
+Examples:
+  toolyard call read_file path=README.md limit=20
+  toolyard call edit_file path=a.txt old_text=cat new_text=dog --dry-run
+  toolyard call search_files --args '{"pattern": "fn main", "glob": "*.rs"}'"#)]
+pub(super) struct Args {
+    /// The tool's name
+    tool: String,
+
+    /// Its arguments. A value is read as JSON where the tool takes no string
+    #[arg(value_name = "KEY=VALUE")]
+    pairs: Vec<String>,
+
+    /// Its arguments as a JSON object, or `-` to read that from stdin
+    #[arg(long, value_name = "JSON")]
+    args: Option<String>,
+
+    /// Print the answer as MCP's `tools/call` gives it
+    #[arg(long)]
+    json: bool,
+
+    /// Show what would change, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+pub(super) async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
+    let mut arguments = match args.args.as_deref() {
+        Some("-") => parse_object(&io::read_to_string(io::stdin())?)?,
+        Some(json) => parse_object(json)?,
+        None => Object::new(),
+    };
+    let (host, scope) = common.open().await?;
+    let status = async {
+        if scope.find(&args.tool).is_none() {
+            host.settled().await;
+        }
+        add_pairs(&mut arguments, &args, &scope)?;
+        call(&args, arguments, &scope).await
+    };
+    let status = status.await;
+    host.shutdown().await;
+    status
+}
+
+async fn call(args: &Args, arguments: Object, scope: &Scope) -> anyhow::Result<ExitCode> {
+    let mut call = scope.call(&args.tool, arguments.into()).typed_by_person().approver(Prompt);
+    if args.dry_run {
+        call = call.dry_run();
+    }
+    if io::stderr().is_terminal() {
+        let last = parking_lot::Mutex::new(None);
+        call = call.on_progress(move |progress| {
+            if last.lock().replace(progress.message.clone()).as_ref() != Some(&progress.message) {
+                progress.message.inspect(|message| eprintln!("{}", terminal::defused(message)));
+            }
+        });
+    }
+    let answer = tokio::select! {
+        answer = call => answer,
+        _ = tokio::signal::ctrl_c() => return Ok(ExitCode::from(INTERRUPTED)),
+    };
+    let answer = answer.map_err(|error| match error {
+        Error::UnknownTool(name) => {
+            let nearest = did_you_mean(&name, scope.tools().iter().map(|tool| tool.name()));
+            anyhow!("unknown tool `{name}`: `toolyard tools` lists them.{nearest}")
+        }
+        other => other.into(),
+    })?;
+    show(&answer, args)?;
+    Ok(if answer.is_error() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+}
+
+fn parse_object(json: &str) -> anyhow::Result<Object> {
+    serde_json::from_str(json.trim_start_matches('\u{feff}')).context("`--args` is no JSON object")
+}
+
+fn add_pairs(arguments: &mut Object, args: &Args, scope: &Scope) -> anyhow::Result<()> {
+    let tool = scope.find(&args.tool);
+    for pair in &args.pairs {
+        let (key, text) =
+            pair.split_once('=').with_context(|| format!("`{pair}` is not KEY=VALUE"))?;
+        // The call path reads a string as the schema asks. Only where that says nothing is it guessed here.
+        let schema = tool.as_ref().and_then(|tool| tool.input_schema.get("properties")?.get(key));
+        let is_untyped = schema.is_some_and(|schema| schema.get("type").is_none());
+        let guessed = is_untyped.then(|| serde_json::from_str(text).ok()).flatten();
+        let earlier =
+            arguments.insert(key.to_owned(), guessed.unwrap_or_else(|| Value::from(text)));
+        ensure!(earlier.is_none(), "the argument `{key}` is given twice");
+    }
+    Ok(())
+}
+
+fn show(answer: &Answer, args: &Args) -> io::Result<()> {
+    let diff = if args.dry_run { answer.change().diff() } else { String::new() };
+    if args.json {
+        let mut result = answer.to_mcp();
+        if args.dry_run {
+            result["_meta"]["toolyard/diff"] = diff.into();
+        }
+        return terminal::print(&format!("{result:#}"));
+    }
+    for part in answer.content() {
+        let attached = |kind: &str| format!("[An attachment ({kind}). `--json` prints it.]");
+        terminal::print(&match part {
+            Content::Text(text) => text.clone(),
+            Content::Image { mime_type, .. } | Content::Audio { mime_type, .. } => {
+                attached(mime_type)
+            }
+            Content::Other(block) => attached(block["type"].as_str().unwrap_or("unknown")),
+        })?;
+    }
+    terminal::print(&diff)
+}
+
+/// Asks the person at the terminal.
+struct Prompt;
+
+impl Approver for Prompt {
+    async fn approve(&self, request: &ApprovalRequest) -> Decision {
+        if !io::stdin().is_terminal() || !io::stderr().is_terminal() {
+            return Decision::Unavailable;
+        }
+        eprint!("{}\n[y/N] ", terminal::defused(request.to_string().trim_end()));
+        let reply = tokio::task::spawn_blocking(|| io::stdin().lines().next()).await;
+        match reply.ok().flatten().and_then(Result::ok) {
+            Some(line) if matches!(&*line.trim().to_lowercase(), "y" | "yes") => Decision::Approved,
+            _ => Decision::Declined,
+        }
+    }
+}

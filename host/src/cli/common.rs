@@ -1,0 +1,125 @@
+//! The flags that every command takes, and the host that they describe.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::ensure;
+
+use crate::home::Home;
+use crate::paths::is_too_wide;
+use crate::settings::Source;
+use crate::{Host, HostBuilder, Plugin, Scope, config};
+
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "Common options")]
+pub(super) struct Common {
+    /// The folder that the tools work in [default: the current one]
+    #[arg(long, global = true, value_name = "DIR")]
+    pub workspace: Option<PathBuf>,
+
+    /// The configuration file [default: toolyard.toml in the user's config folder]
+    #[arg(long, global = true, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+
+    /// Load a plugin, named after its file unless NAME is given
+    #[arg(long, global = true, value_name = "[NAME=]FILE")]
+    pub plugin: Vec<String>,
+
+    /// Grant something: notes:workspace=read, notes:dir=src:read, research:net=*
+    #[arg(long, global = true, value_name = "PLUGIN:KIND[=VALUE]")]
+    pub grant: Vec<String>,
+
+    /// Hide the files that match from every tool
+    #[arg(long, global = true, value_name = "GLOB")]
+    pub hide: Vec<String>,
+
+    /// Add the upstream servers of an mcp.json
+    #[arg(long, global = true, value_name = "FILE")]
+    pub mcp_config: Vec<PathBuf>,
+
+    /// Use a profile of the configuration
+    #[arg(long, global = true, value_name = "NAME")]
+    pub profile: Option<String>,
+
+    /// Offer only the tools that change nothing
+    #[arg(long, global = true)]
+    pub read_only: bool,
+
+    /// Also offer the tools that may still change
+    #[arg(long, global = true)]
+    pub preliminary: bool,
+}
+
+impl Common {
+    /// The configuration file, with the flags over it.
+    pub fn builder(&self) -> anyhow::Result<HostBuilder> {
+        let mut builder = Host::builder().bundled().reload();
+        let settings = &mut builder.settings;
+        // These come first, so that the file can hold their grants without a source of its own.
+        for plugin in self.plugin.iter().map(|flag| parse_plugin(flag)) {
+            let name = plugin.name;
+            ensure!(
+                settings.plugins.insert(name.clone(), plugin.settings).is_none(),
+                "two plugins are named `{name}`: rename one with `--plugin NAME=FILE`"
+            );
+        }
+        let usual = Home::locate(None)?.config_file();
+        if let Some(file) = self.config.as_ref().or(usual.exists().then_some(&usual)) {
+            config::load(file, settings)?;
+        }
+        for flag in &self.grant {
+            config::apply_grant(flag, settings)?;
+        }
+        let here = || std::env::current_dir().ok().filter(|folder| !is_too_wide(folder));
+        settings.workspace = self.workspace.clone().or(settings.workspace.take()).or_else(here);
+        settings.hide.extend(self.hide.iter().cloned());
+        settings.mcp_configs.extend(self.mcp_config.iter().cloned());
+        settings.read_only |= self.read_only;
+        settings.preliminary |= self.preliminary;
+        Ok(builder)
+    }
+
+    /// The host, and the scope that `--profile` names or else the widest.
+    pub async fn open(&self) -> anyhow::Result<(Host, Scope)> {
+        self.scoped(self.builder()?).await
+    }
+
+    /// The same for a command that needs the workspace's files and history, but no tools.
+    pub async fn open_without_tools(&self) -> anyhow::Result<(Host, Scope)> {
+        let mut builder = self.builder()?;
+        let settings = &mut builder.settings;
+        settings.plugins.clear();
+        settings.mcp_configs.clear();
+        settings.skills.clear();
+        settings.bundled = false;
+        for profile in settings.profiles.values_mut() {
+            (profile.allow, profile.deny) = (None, Vec::new());
+        }
+        self.scoped(builder).await
+    }
+
+    async fn scoped(&self, builder: HostBuilder) -> anyhow::Result<(Host, Scope)> {
+        let host = builder.build().await?;
+        let scope =
+            self.profile.as_ref().map_or_else(|| Ok(host.scope()), |name| host.profile(name))?;
+        Ok((host, scope))
+    }
+}
+
+fn parse_plugin(flag: &str) -> Plugin {
+    let named = flag.split_once('=').filter(|(name, _)| crate::tool::is_valid_name(name));
+    let (name, source) = match named {
+        Some((name, source)) if !Path::new(flag).exists() => (Some(name), source),
+        _ => (None, flag),
+    };
+    let mut plugin = Plugin::file(source);
+    if let Some(reference) = source.strip_prefix("oci://") {
+        let repository = reference.split('@').next().and_then(|name| name.rsplit('/').next());
+        plugin.name =
+            repository.and_then(|name| name.split(':').next()).unwrap_or_default().to_owned();
+        plugin.settings.source = Some(Source::Oci(reference.to_owned()));
+    }
+    match name {
+        Some(name) => plugin.name(name),
+        None => plugin,
+    }
+}

@@ -1,0 +1,107 @@
+//! The `toolyard` command. This is no part of the library's interface.
+
+mod agent;
+mod author;
+mod call;
+mod common;
+mod connect;
+mod lock;
+mod log;
+mod push;
+mod serve;
+mod terminal;
+mod tools;
+mod undo;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use self::common::Common;
+
+/// The exit status for misuse. A tool that fails gives 1.
+const MISUSE: u8 = 2;
+
+/// Runs an AI agent's tools in a sandbox, and serves them over MCP.
+#[derive(Parser)]
+#[command(name = "toolyard", version, max_term_width = 100, after_help = EXAMPLES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    common: Common,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  toolyard connect claude-code              Print the settings for an MCP client
+  toolyard call search_files pattern=TODO   Call one tool
+  toolyard undo                             Take back the last change";
+
+#[derive(Subcommand)]
+enum Command {
+    /// Serve the tools over MCP, on stdio or HTTP
+    Serve(serve::Args),
+    /// Print the settings that point an MCP client at toolyard
+    Connect(connect::Args),
+    /// List the tools, and what each plugin can reach
+    Tools(tools::Args),
+    /// Call one tool
+    Call(call::Args),
+    /// Show past calls and their changes
+    Log(log::Args),
+    /// Take back a change
+    Undo(undo::Args),
+    /// Run a coding agent that can write only through toolyard
+    Agent(agent::Args),
+    #[command(flatten)]
+    Author(author::Command),
+    /// Publish a plugin to an OCI registry
+    Push(push::Args),
+    /// Pin every configured plugin in toolyard.lock
+    Lock(lock::Args),
+    /// Print a shell's completion script
+    #[command(after_help = "Example:\n  source <(toolyard completions bash)")]
+    Completions {
+        /// The shell to write it for
+        shell: clap_complete::Shell,
+    },
+}
+
+/// Runs the command that the process's arguments ask for.
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    terminal::start_log(matches!(cli.command, Command::Call(_) | Command::Undo(_)));
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let result = runtime.map_err(anyhow::Error::from).and_then(|runtime| {
+        let result = runtime.block_on(run(cli));
+        // A blocking read of a terminal cannot be cancelled, so nothing waits for one.
+        runtime.shutdown_background();
+        result
+    });
+    result.unwrap_or_else(|error| {
+        terminal::report(&error);
+        ExitCode::from(MISUSE)
+    })
+}
+
+async fn run(Cli { command, common }: Cli) -> anyhow::Result<ExitCode> {
+    match command {
+        Command::Serve(args) => serve::run(args, &common).await,
+        Command::Connect(args) => connect::run(args, &common).await,
+        Command::Tools(args) => tools::run(args, &common).await,
+        Command::Call(args) => call::run(args, &common).await,
+        Command::Log(args) => log::run(args, &common).await,
+        Command::Undo(args) => undo::run(args, &common).await,
+        Command::Agent(args) => agent::run(args, &common).await,
+        Command::Author(command) => author::run(command, &common).await,
+        Command::Push(args) => push::run(args, &common).await,
+        Command::Lock(args) => lock::run(args, &common).await,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "toolyard", &mut script);
+            terminal::print(&String::from_utf8_lossy(&script))?;
+            Ok(ExitCode::SUCCESS)
+        }
+    }
+}

@@ -1,0 +1,2 @@
+//! Placeholder.
+#![allow(dead_code, unused, missing_docs)]

@@ -1,0 +1,54 @@
+//! The calls running in a scope and its children: waiting for them, and cancelling them.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+
+/// Cheap to clone.
+#[derive(Clone, Default)]
+pub(super) struct Activity(Arc<Inner>);
+
+#[derive(Default)]
+struct Inner {
+    running: watch::Sender<usize>,
+    /// Replaced after each use, so that later calls start afresh.
+    cancel: Mutex<CancellationToken>,
+}
+
+impl Activity {
+    pub async fn idle(&self) {
+        let _ = self.0.running.subscribe().wait_for(|running| *running == 0).await;
+    }
+
+    pub fn cancel_all(&self) {
+        std::mem::take(&mut *self.0.cancel.lock()).cancel();
+    }
+}
+
+/// One call, counted in its scope and in every scope above until this is dropped.
+pub(crate) struct Running(Vec<(Activity, CancellationToken)>);
+
+impl Running {
+    pub(super) fn new<'a>(scopes: impl Iterator<Item = &'a Activity>) -> Self {
+        let enter = |activity: &Activity| {
+            activity.0.running.send_modify(|running| *running += 1);
+            (activity.clone(), activity.0.cancel.lock().clone())
+        };
+        Self(scopes.map(enter).collect())
+    }
+
+    pub async fn cancelled(&self) {
+        futures::future::select_all(self.0.iter().map(|(_, token)| Box::pin(token.cancelled())))
+            .await;
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        for (activity, _) in &self.0 {
+            activity.0.running.send_modify(|running| *running -= 1);
+        }
+    }
+}
