@@ -1,0 +1,127 @@
+//! `tools/call`: runs a call and passes on what it has to say.
+
+use rmcp::ErrorData;
+use rmcp::model::{CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock};
+use serde_json::Value;
+use tokio::sync::mpsc;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::approval::{Asking, Question, Relay};
+use super::notice::{Audience, Notice};
+use super::parked::{Subject, Waiting};
+use super::{Context, Endpoint};
+use crate::{Answer, Approval, Content, Decision, Error};
+
+/// What a running call tells whoever serves it, in order.
+pub(super) enum Event {
+    Notice(Notice),
+    Question(Question),
+    Done(Result<Answer, Error>),
+}
+
+/// A call on a task of its own, so that it can outlive a request. Dropping it cancels the call.
+pub(super) struct Running {
+    events: mpsc::UnboundedReceiver<Event>,
+    task: AbortOnDropHandle<()>,
+}
+
+impl Running {
+    fn start(endpoint: &Endpoint, request: CallToolRequestParams, audience: &Audience) -> Self {
+        let (sender, events) = mpsc::unbounded_channel();
+        let arguments = Value::Object(request.arguments.unwrap_or_default());
+        let relay = Relay { events: sender.clone(), closing: endpoint.closing.clone() };
+        let call = endpoint.scope.call(request.name, arguments).approver(relay);
+        let call = audience.subscribe(call, &sender).into_future();
+        let task = tokio::spawn(async move {
+            let _ = sender.send(Event::Done(call.await));
+        });
+        Self { events, task: AbortOnDropHandle::new(task) }
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.task.is_finished()
+    }
+
+    async fn next(&mut self) -> Result<Event, ErrorData> {
+        let lost = || ErrorData::internal_error("the call ended without an answer", None);
+        self.events.recv().await.ok_or_else(lost)
+    }
+}
+
+/// Serves one request: a new call, or the reply to the question of a parked one.
+pub(super) async fn serve(
+    endpoint: &Endpoint,
+    request: CallToolRequestParams,
+    context: &Context,
+    mut audience: Audience,
+) -> Result<CallToolResponse, ErrorData> {
+    let Endpoint { scope, parked, .. } = endpoint;
+    // A client may know a tool from an earlier run, before its upstream server is back.
+    if scope.find(&request.name).is_none() {
+        unless_cancelled(context, scope.shared().settled()).await?;
+    }
+
+    // Only a call that can be parked pays for hashing its arguments.
+    let subject = (scope.approval() != Approval::Never).then(|| Subject::of(&request));
+    let resumed = match (&request.request_state, &subject) {
+        (Some(state), Some(subject)) => parked.take(state, subject)?.zip(Some(subject)),
+        _ => None,
+    };
+    let mut running = match resumed {
+        None => Running::start(endpoint, request, &audience),
+        Some((waiting, subject)) => match Question::reply_in(&request) {
+            None => return Ok(parked.park(waiting, subject).into()),
+            Some(decision) => {
+                waiting.question.settle(decision);
+                waiting.running
+            }
+        },
+    };
+
+    loop {
+        match unless_cancelled(context, running.next()).await?? {
+            Event::Notice(notice) => {
+                unless_cancelled(context, audience.tell(notice, &context.peer)).await?;
+            }
+            Event::Question(question) => match (Asking::of(context), &subject) {
+                (Some(Asking::Directly), _) => question.ask(context).await,
+                (Some(Asking::ByRetry), Some(subject)) => {
+                    return Ok(parked.park(Waiting { running, question }, subject).into());
+                }
+                _ => question.settle(Decision::Unavailable),
+            },
+            Event::Done(answer) => return answer.map(response).map_err(protocol_error),
+        }
+    }
+}
+
+async fn unless_cancelled<T>(
+    context: &Context,
+    work: impl Future<Output = T>,
+) -> Result<T, ErrorData> {
+    let done = context.ct.run_until_cancelled(work).await;
+    done.ok_or_else(|| ErrorData::internal_error("the call was cancelled", None))
+}
+
+fn response(answer: Answer) -> CallToolResponse {
+    let mut result = CallToolResult::success(answer.content.into_iter().map(block).collect());
+    result.is_error = Some(answer.is_error);
+    result.structured_content = answer.structured.map(Value::Object);
+    result.into()
+}
+
+fn block(content: Content) -> ContentBlock {
+    match content {
+        Content::Text(text) => ContentBlock::text(text),
+        other => serde_json::from_value(other.to_mcp()).unwrap_or_else(|error| {
+            ContentBlock::text(format!("A part of the answer is not valid MCP content: {error}"))
+        }),
+    }
+}
+
+fn protocol_error(error: Error) -> ErrorData {
+    match error {
+        Error::UnknownTool(_) => ErrorData::invalid_params(error.to_string(), None),
+        _ => ErrorData::internal_error(error.to_string(), None),
+    }
+}

@@ -1,0 +1,136 @@
+//! The protocol's methods.
+
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::Mutex;
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, Implementation, InitializeRequestParams,
+    InitializeResult, ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
+    SubscriptionFilter,
+};
+use rmcp::service::SubscriptionContext;
+use rmcp::{ErrorData, Peer, RoleServer, ServerHandler};
+use tokio::sync::OwnedSemaphorePermit;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::notice::{Audience, LogLevel};
+use super::{Context, Endpoint, MOST_SESSIONS, call};
+
+/// Answers one stdio client, one HTTP session, or one HTTP request of the new generation.
+pub(super) struct Handler {
+    endpoint: Arc<Endpoint>,
+    session: OnceLock<Session>,
+    /// What `logging/setLevel` asked for.
+    log_level: Mutex<Option<LogLevel>>,
+}
+
+/// What a client of the old generation holds until it leaves.
+struct Session {
+    _slot: OwnedSemaphorePermit,
+    _announcer: AbortOnDropHandle<()>,
+}
+
+impl Handler {
+    pub fn new(endpoint: Arc<Endpoint>) -> Self {
+        Self { endpoint, session: OnceLock::new(), log_level: Mutex::default() }
+    }
+
+    fn open_session(&self, peer: Peer<RoleServer>) -> Result<Session, ErrorData> {
+        let slot = Arc::clone(&self.endpoint.sessions).try_acquire_owned().map_err(|_| {
+            let message = format!("{MOST_SESSIONS} sessions are open: end one, or try again later");
+            ErrorData::internal_error(message, None)
+        })?;
+        let mut changes = self.endpoint.scope.changes();
+        let announcer = tokio::spawn(async move {
+            loop {
+                changes.next().await;
+                let _ = peer.notify_tool_list_changed().await;
+            }
+        });
+        Ok(Session { _slot: slot, _announcer: AbortOnDropHandle::new(announcer) })
+    }
+}
+
+#[expect(deprecated, reason = "the new generation deprecates logging, which the old one has")]
+impl ServerHandler for Handler {
+    fn get_info(&self) -> ServerConfig {
+        let capabilities = ServerCapabilities::builder()
+            .enable_logging()
+            .enable_tools()
+            .enable_tool_list_changed()
+            .build();
+        ServerConfig::new(capabilities)
+            .with_server_info(Implementation::new("toolyard", env!("CARGO_PKG_VERSION")))
+            .with_instructions(self.endpoint.scope.instructions())
+    }
+
+    async fn initialize(
+        &self,
+        request: InitializeRequestParams,
+        context: Context,
+    ) -> Result<InitializeResult, ErrorData> {
+        let session = self.open_session(context.peer)?;
+        self.session
+            .set(session)
+            .map_err(|_| ErrorData::invalid_request("the session is already initialized", None))?;
+        self.negotiate_initialize(&request)
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: Context,
+    ) -> Result<ListToolsResult, ErrorData> {
+        // Some clients never list again, so upstream servers get a moment to connect.
+        let host = self.endpoint.scope.shared();
+        host.settled().await;
+        // Compiling starts only now, so that it cannot slow the start.
+        host.warm_up();
+        serde_json::from_value(self.endpoint.scope.tools().to_mcp()).map_err(|error| {
+            ErrorData::internal_error(format!("cannot list the tools: {error}"), None)
+        })
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: Context,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let audience = Audience::new(&context, *self.log_level.lock());
+        let response = call::serve(&self.endpoint, request, &context, audience).await;
+        self.endpoint.scope.shared().warm_up();
+        response
+    }
+
+    async fn set_level(
+        &self,
+        request: rmcp::model::SetLevelRequestParams,
+        _: Context,
+    ) -> Result<(), ErrorData> {
+        *self.log_level.lock() = Some(request.level);
+        Ok(())
+    }
+
+    fn accepted_subscription_filter(&self, _: &SubscriptionFilter) -> Option<SubscriptionFilter> {
+        let mut offered = SubscriptionFilter::default();
+        offered.tools_list_changed = Some(true);
+        Some(offered)
+    }
+
+    async fn listen(&self, subscription: SubscriptionContext) -> Result<(), ErrorData> {
+        let wanted = subscription.accepted().tools_list_changed == Some(true);
+        let mut changes = self.endpoint.scope.changes();
+        let announce = async {
+            loop {
+                changes.next().await;
+                let _ = subscription.sink().notify_tool_list_changed().await;
+            }
+        };
+        tokio::select! {
+            () = announce, if wanted => {}
+            () = subscription.cancelled() => {}
+            () = self.endpoint.closing.cancelled() => {}
+        }
+        Ok(())
+    }
+}
