@@ -1,1 +1,33 @@
-//! Placeholder.
+//! Writing plugins: the SDK, and `toolyard new`, `build`, `pack`, `inspect` and `check`.
+
+mod check;
+mod code_first;
+mod declarations;
+mod pack;
+#[cfg(unix)]
+mod projects;
+
+use std::path::Path;
+use std::process::Command;
+
+use crate::support::Ran;
+
+/// Runs a command that must succeed, and gives its stdout.
+#[track_caller]
+fn succeed(command: &mut Command) -> String {
+    let ran = Ran::from(command.output().unwrap());
+    assert_eq!(ran.code, Some(0), "{command:?}\n{}{}", ran.stdout, ran.stderr);
+    ran.stdout
+}
+
+/// Has scratch projects build in one folder, so that the SDK's dependencies are compiled once.
+fn share_builds(command: &mut Command) -> &mut Command {
+    command.env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("projects"))
+}
+
+/// A package whose one interface holds `items`, which start on line 3.
+fn wit(items: &str) -> String {
+    format!(
+        "package a:b@1.0.0;\ninterface tools {{\n{items}\n}}\nworld plugin {{ export tools; }}\n"
+    )
+}

@@ -18,6 +18,7 @@ pub(crate) struct WitFile {
 }
 
 /// A plugin's WIT, parsed with every `@unstable` feature on, and with its doc tags checked.
+#[allow(dead_code, reason = "only the macros go on to generate bindings")]
 pub(crate) struct PluginWit {
     pub resolve: Resolve,
     pub world: WorldId,

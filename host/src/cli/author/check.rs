@@ -1,0 +1,46 @@
+//! `toolyard check`: holds a new version of a plugin to what the old one promised.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+use super::{promise, read_component, read_wit};
+use crate::cli::terminal;
+use crate::declaration::Declaration;
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+It fails, with exit status 1, if a stable tool is removed or made preliminary, if its input or
+output breaks, or if its effect or needs grow. Preliminary tools may change freely, and a tool may
+be removed once it has been deprecated.
+
+Examples:
+  toolyard check notes-1.0.wasm notes.wasm
+  toolyard check released.wit notes.wasm")]
+pub(in crate::cli) struct Args {
+    /// The released version: a plugin, or its WIT file or folder
+    old: PathBuf,
+    /// The new version, in any of the same forms
+    new: PathBuf,
+}
+
+pub(super) fn run(args: &Args) -> Result<ExitCode> {
+    let findings = promise::compare(&read(&args.old)?, &read(&args.new)?);
+    for (kind, lines) in [("note", &findings.notes), ("breaking", &findings.breaks)] {
+        lines.iter().try_for_each(|line| terminal::print(&format!("{kind}: {line}")))?;
+    }
+    if !findings.breaks.is_empty() {
+        return Ok(ExitCode::FAILURE);
+    }
+    let (old, new) = (args.old.display(), args.new.display());
+    terminal::print(&format!("{new} keeps the promises of {old}"))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn read(path: &Path) -> Result<Declaration> {
+    if path.is_dir() || path.extension().is_some_and(|extension| extension == "wit") {
+        return Ok(Declaration::from_section(read_wit(path, None)?)?);
+    }
+    read_component(path).map(|(_, declaration)| declaration)
+}
