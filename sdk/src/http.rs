@@ -31,7 +31,7 @@ pub fn post(url: impl Into<String>) -> Request {
     request("POST", url)
 }
 
-/// Starts a request. A tool with `@effect read` may send only GET and HEAD.
+/// Starts a request. In a read-only scope or a dry run, the host sends only GET and HEAD.
 pub fn request(method: &str, url: impl Into<String>) -> Request {
     Request {
         method: method.to_ascii_uppercase(),

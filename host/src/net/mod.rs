@@ -1,25 +1,21 @@
-//! Placeholder.
-#![allow(dead_code, unused, missing_docs)]
-#[derive(Clone, Debug)]
-pub struct Secret;
-impl Secret {
-    pub(crate) fn check(&self) -> Result<(), String> {
-        Ok(())
-    }
-}
-pub(crate) fn check_host_rule(_: &str) -> Result<(), String> {
-    Ok(())
-}
-pub(crate) fn needs_cover(a: &str, b: &str) -> bool {
-    a == b
-}
-#[derive(Clone, Default)]
-pub(crate) struct Redactor;
-impl Redactor {
-    pub fn new<'a>(_: impl IntoIterator<Item = &'a Secret>) -> Self {
-        Self
-    }
-    pub fn text(&self, _: &mut String) {}
-    pub fn json(&self, _: &mut serde_json::Value) {}
-    pub fn bytes(&self, _: &mut Vec<u8>) {}
-}
+//! Outgoing HTTP for plugins: where a call may connect, and the secrets that go along.
+//!
+//! [`Policy`] decides, without touching the network. [`Client`] sends what it admits.
+
+mod address;
+mod body;
+mod client;
+mod failure;
+mod policy;
+mod redact;
+mod route;
+mod rule;
+mod secret;
+
+pub(crate) use client::{Client, Timeouts};
+pub(crate) use failure::Failure;
+pub(crate) use policy::Policy;
+pub(crate) use redact::Redactor;
+pub(crate) use route::install_tls_provider;
+pub(crate) use rule::{check_host_rule, needs_cover};
+pub use secret::Secret;
