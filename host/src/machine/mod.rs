@@ -1,2 +1,4 @@
-//! Placeholder.
-#![allow(dead_code, unused, missing_docs)]
+//! The machine itself, for plugins that are granted a look at it.
+
+pub(crate) mod camera;
+pub(crate) mod load;

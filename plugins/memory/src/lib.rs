@@ -1,0 +1,70 @@
+//! The `memory` tools: facts that outlast a session.
+
+mod rank;
+mod store;
+
+use std::time::SystemTime;
+
+use exports::toolyard::memory::memory::{Guest, Note, Recollection};
+use store::{Entry, Store};
+
+toolyard_sdk::plugin!("memory.wit", Memory);
+
+/// In bytes. Every memory must fit an answer, with room for others.
+const LONGEST_TEXT: usize = 8 << 10;
+
+/// What an answer spends, in bytes, on a memory besides its text, and on all else.
+const OVERHEAD: usize = 96;
+
+struct Memory;
+
+impl Guest for Memory {
+    fn remember(text: String) -> Result<Note, String> {
+        let text = text.trim();
+        if text.is_empty() {
+            return Err("There is no text to remember.".to_owned());
+        }
+        if text.len() > LONGEST_TEXT {
+            return Err(format!("A memory holds at most {LONGEST_TEXT} bytes. Split the text up."));
+        }
+        let mut store = Store::load()?;
+        if let Some(known) = store.memories.iter().find(|entry| entry.text == text) {
+            return Ok(known.clone().into());
+        }
+        let saved = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
+        let entry = Entry { id: store.next_id, text: text.to_owned(), saved };
+        store.next_id += 1;
+        store.memories.push(entry.clone());
+        store.save()?;
+        Ok(entry.into())
+    }
+
+    fn recall(query: Option<String>) -> Result<Recollection, String> {
+        let mut found = rank::best_first(Store::load()?.memories, &query.unwrap_or_default());
+        let limit = toolyard_sdk::output_limit().unwrap_or(usize::MAX);
+        let mut used = OVERHEAD;
+        let fitting = found.iter().take_while(|entry| {
+            used += OVERHEAD + serde_json::Value::from(entry.text.as_str()).to_string().len();
+            used <= limit
+        });
+        let shown = fitting.count().max(1).min(found.len());
+        let omitted = found.drain(shown..).len() as u32;
+        Ok(Recollection { memories: found.into_iter().map(Note::from).collect(), omitted })
+    }
+
+    fn forget(id: u32) -> Result<Note, String> {
+        let mut store = Store::load()?;
+        let Some(at) = store.memories.iter().position(|entry| entry.id == id) else {
+            return Err(format!("There is no memory {id}. `recall` lists them with their ids."));
+        };
+        let entry = store.memories.remove(at);
+        store.save()?;
+        Ok(entry.into())
+    }
+}
+
+impl From<Entry> for Note {
+    fn from(Entry { id, text, saved }: Entry) -> Self {
+        Self { id, text, saved }
+    }
+}

@@ -1,0 +1,1 @@
+../../editing/src/paths.rs
