@@ -156,12 +156,7 @@ impl Scope {
     }
 
     fn bare_view(&self) -> View {
-        View {
-            cwd: self.workspace().map(Path::to_owned),
-            fences: Vec::new(),
-            extra: Vec::new(),
-            scope_dir: self.dir().map(Path::to_owned),
-        }
+        View { cwd: self.workspace().map(Path::to_owned), fences: Vec::new(), extra: Vec::new() }
     }
 
     fn fence(&self) -> Option<Fence> {

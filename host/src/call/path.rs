@@ -1,5 +1,6 @@
 //! The steps of a call, in order.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -61,7 +62,7 @@ impl Steps<'_> {
     async fn all(&self, arguments: Value) -> Step<Answer> {
         let arguments = Arc::new(self.check(arguments)?);
         let mut approved = self.unless_cancelled(self.approve_first(&arguments)).await?;
-        let mut contested = Vec::new();
+        let (mut contested, mut wanted) = (Vec::new(), BTreeSet::new());
         let mut locks = None;
         for _ in 0..MOST_RUNS {
             let Outcome { mut answer, staged } =
@@ -83,6 +84,8 @@ impl Steps<'_> {
                 self.record.ended(CallOutcome::DryRun);
                 return Ok(Answer { change: staged.change(), ..answer });
             }
+            // Locking all that it changes spares the next run a conflict over some other file.
+            wanted.extend(staged.paths());
             match commit(&self.call.scope, staged, &self.tool.name, locks.take(), self.record).await
             {
                 Ok(change) => {
@@ -92,14 +95,12 @@ impl Steps<'_> {
                 Err(CommitError::Failed(error)) => {
                     return Err(self.fail(format!("Nothing was changed: {error}")));
                 }
-                Err(CommitError::Conflict(files)) => contested.extend(files),
+                Err(CommitError::Conflict(files)) => contested = files,
             }
-            contested.sort();
-            contested.dedup();
             if approved || self.record.trail().facts().irreversible {
                 break;
             }
-            locks = Some(self.unless_cancelled(self.lock(contested.clone())).await?);
+            locks = Some(self.unless_cancelled(self.lock(wanted.iter().cloned().collect())).await?);
         }
         Err(self.fail(conflict(&self.call.scope, &contested)))
     }

@@ -12,7 +12,7 @@ use crate::limits::{exceeded, size};
 use crate::permit::Permit;
 use crate::tool::Run;
 use crate::trail::Trail;
-use crate::workspace::Files;
+use crate::workspace::{Files, guest_path};
 
 /// Streams and pollables have entries too, so this is a backstop above the limit on open files.
 const ENTRIES_PER_HANDLE: usize = 16;
@@ -41,11 +41,10 @@ impl CallState {
             wasi.env(key, value);
         }
         if let Some(folder) = run.scope.workspace() {
-            let folder = folder.to_string_lossy();
-            wasi.initial_cwd(&folder).env("PWD", &folder);
+            wasi.env("PWD", guest_path(folder));
         }
         if let Some(folder) = permit.state_folder(&run.scope) {
-            wasi.env("TOOLYARD_STATE", folder.to_string_lossy());
+            wasi.env("TOOLYARD_STATE", guest_path(&folder));
         }
         if permit.has(&Need::Skills)
             && let Ok(skills) = serde_json::to_string(&run.scope.shared().skills)

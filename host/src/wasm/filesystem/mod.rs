@@ -1,12 +1,27 @@
-//! Placeholder.
-#![allow(dead_code, unused, missing_docs)]
-pub(super) fn link(_: &mut wasmtime::component::Linker<super::CallState>) -> wasmtime::Result<()> {
-    Ok(())
-}
-pub(super) fn directory_handle(
-    _: &mut wasmtime::Store<super::CallState>,
-    _: std::path::PathBuf,
-    _: crate::Access,
-) -> wasmtime::Result<wasmtime::component::Val> {
-    unimplemented!()
+//! `wasi:filesystem` and `toolyard:plugin/files`, as thin adapters over the call's [`Files`].
+//!
+//! A call has a thread to itself, so all of this blocks: handing each operation to another thread,
+//! as wasmtime-wasi does, would cost ten times the operation.
+//!
+//! [`Files`]: crate::workspace::Files
+
+mod convert;
+mod descriptor;
+mod plugin;
+mod preopens;
+mod streams;
+
+use wasmtime::component::{HasSelf, Linker};
+use wasmtime_wasi::p2::bindings::sync::filesystem::types;
+use wasmtime_wasi::p2::bindings::{cli, filesystem};
+
+pub(super) use self::plugin::directory_handle;
+use super::CallState;
+
+/// Takes the place of wasmtime-wasi's file system, which the linker must allow.
+pub(super) fn link(linker: &mut Linker<CallState>) -> wasmtime::Result<()> {
+    types::add_to_linker::<_, HasSelf<_>>(linker, |state| state)?;
+    filesystem::preopens::add_to_linker::<_, HasSelf<_>>(linker, |state| state)?;
+    cli::environment::add_to_linker::<_, HasSelf<_>>(linker, |state| state)?;
+    plugin::link(linker)
 }

@@ -1,0 +1,123 @@
+//! A call's changes as a value.
+
+use std::collections::HashSet;
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use super::edit::Edit;
+use super::paths::shown;
+
+/// The files that one call changed, or would change, and their diff.
+#[derive(Clone, Debug, Default)]
+pub struct Change {
+    pub(super) landing: Option<Arc<Landing>>,
+    files: Arc<[FileChange]>,
+    diff: Arc<str>,
+    deletes: bool,
+}
+
+/// What a change has once it is committed.
+#[derive(Debug)]
+pub(super) struct Landing {
+    pub id: String,
+    pub tool: String,
+    pub time: SystemTime,
+}
+
+/// One entry of a [`Change`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct FileChange {
+    /// Relative to the workspace, or absolute for a file outside it.
+    pub path: PathBuf,
+    /// What happened to it.
+    pub kind: FileChangeKind,
+}
+
+/// What happened to a file, link or folder.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum FileChangeKind {
+    /// It is new.
+    Created,
+    /// It has new contents.
+    Modified,
+    /// It is gone.
+    Deleted,
+    /// It came from this path, unchanged. A folder brought all that it holds.
+    MovedFrom(PathBuf),
+}
+
+impl Change {
+    pub(super) fn new(edits: &[Edit], diff: &str, root: Option<&Path>) -> Self {
+        let public = || edits.iter().filter(|edit| !edit.is_private);
+        // A folder that comes or goes with its files needs no line of its own.
+        let parents: HashSet<_> = public().flat_map(Edit::paths).filter_map(Path::parent).collect();
+        let is_implied =
+            |edit: &Edit| edit.is_folder() && !edit.is_move && parents.contains(edit.path());
+        let describe = |edit: &Edit| FileChange {
+            path: shown(edit.path(), root).to_owned(),
+            kind: match (&edit.old, &edit.new) {
+                (Some(old), _) if edit.is_move => {
+                    FileChangeKind::MovedFrom(shown(&old.path, root).into())
+                }
+                (Some(_), Some(_)) => FileChangeKind::Modified,
+                (Some(_), None) => FileChangeKind::Deleted,
+                (None, _) => FileChangeKind::Created,
+            },
+        };
+        Self {
+            landing: None,
+            files: public().filter(|edit| !is_implied(edit)).map(describe).collect(),
+            diff: diff.into(),
+            deletes: public().any(|edit| edit.new.is_none()),
+        }
+    }
+
+    /// What [`Scope::undo`](crate::Scope::undo) takes. None if the change was not committed.
+    pub fn id(&self) -> Option<&str> {
+        self.landing.as_ref().map(|landing| landing.id.as_str())
+    }
+
+    /// The tool that made it. Empty if the change was not committed.
+    pub fn tool(&self) -> &str {
+        self.landing.as_ref().map_or("", |landing| &landing.tool)
+    }
+
+    /// When it was committed, or else the epoch.
+    pub fn time(&self) -> SystemTime {
+        self.landing.as_ref().map_or(SystemTime::UNIX_EPOCH, |landing| landing.time)
+    }
+
+    /// Sorted by path. A folder is listed if it moved, or came or went empty.
+    pub fn files(&self) -> &[FileChange] {
+        &self.files
+    }
+
+    /// A unified diff. Binary and very large files get one line each, and a long diff is cut.
+    pub fn diff(&self) -> String {
+        self.diff.to_string()
+    }
+
+    /// Whether no file is changed.
+    pub fn is_empty(&self) -> bool {
+        self.files.is_empty()
+    }
+
+    pub(crate) fn deletes(&self) -> bool {
+        self.deletes
+    }
+}
+
+impl fmt::Display for FileChangeKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Created => f.pad("created"),
+            Self::Modified => f.pad("modified"),
+            Self::Deleted => f.pad("deleted"),
+            Self::MovedFrom(path) => write!(f, "moved from {}", path.display()),
+        }
+    }
+}

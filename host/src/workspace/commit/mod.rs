@@ -1,0 +1,143 @@
+//! Landing a call's edits: all of them or none, and never over someone else's.
+
+mod fault;
+mod journal;
+mod locks;
+mod transaction;
+
+use std::collections::HashSet;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use self::journal::Journal;
+pub(super) use self::journal::{Record, Segment, Stored};
+use self::locks::CommitLock;
+pub(crate) use self::locks::Locks;
+use self::transaction::Transaction;
+use super::disk::{Disk, Kind};
+use super::edit::Edit;
+use super::{Change, Workspace};
+use crate::Error;
+
+/// A call's changes, ready to commit. Dropping them leaves no trace.
+pub(crate) struct Staged {
+    workspace: Workspace,
+    edits: Vec<Edit>,
+    diff: String,
+}
+
+#[derive(Debug)]
+pub(crate) enum CommitError {
+    /// These files are no longer as the call found them, or another call holds their locks.
+    Conflict(Vec<PathBuf>),
+    Failed(Error),
+}
+
+impl From<Error> for CommitError {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
+impl Staged {
+    pub(super) fn new(workspace: Workspace, edits: Vec<Edit>, diff: String) -> Self {
+        Self { workspace, edits, diff }
+    }
+
+    pub fn change(&self) -> Change {
+        Change::new(&self.edits, &self.diff, self.workspace.root())
+    }
+
+    /// Every path that it changes: what to lock, so that the next run meets no other conflict.
+    pub fn paths(&self) -> Vec<PathBuf> {
+        self.edits.iter().flat_map(Edit::paths).map(Path::to_owned).collect()
+    }
+
+    pub fn commit(self, tool: &str, held: Option<&Locks>) -> Result<Change, CommitError> {
+        let Self { workspace, mut edits, diff } = self;
+        let (lock, mut journal) = workspace.settled_journal()?;
+        let claimed = lock.claimed(edits.iter().flat_map(Edit::paths), held)?;
+        let conflicts = if claimed.is_empty() { outdated(&mut edits) } else { claimed };
+        if !conflicts.is_empty() {
+            return Err(CommitError::Conflict(conflicts));
+        }
+        let record =
+            Record { id: new_id()?, tool: tool.to_owned(), time: SystemTime::now(), edits, diff };
+        journal.append(&record)?;
+        Transaction::new(&record, &mut journal).run()?;
+        drop(lock);
+        Ok(if record.is_private() { Change::default() } else { record.change(workspace.root()) })
+    }
+}
+
+fn new_id() -> Result<String, Error> {
+    let random = getrandom::u64().map_err(|error| io::Error::other(error.to_string()));
+    Ok(format!("{:010x}", random.map_err(Error::io("make up a change id"))? >> 24))
+}
+
+/// The paths that are not as the edits expect. A new folder that another call has made meanwhile
+/// is no conflict, and its edit is dropped.
+fn outdated(edits: &mut Vec<Edit>) -> Vec<PathBuf> {
+    let mut disk = Disk::default();
+    let mut conflicts = Vec::new();
+    let (mut leaving, mut leaving_inodes) = (HashSet::new(), HashSet::new());
+    for old in edits.iter().filter_map(|edit| edit.old.as_ref()) {
+        let now = disk.stat(&old.path).unwrap_or(None);
+        if !now.is_some_and(|now| now.kind == old.kind && now.stamp == old.stamp) {
+            conflicts.push(old.path.clone());
+        }
+        leaving.insert(old.path.clone());
+        leaving_inodes.insert(old.stamp.inode);
+    }
+    edits.retain(|edit| {
+        let Some(new) = &edit.new else { return true };
+        if new.path.ancestors().any(|path| leaving.contains(path)) {
+            return true;
+        }
+        match disk.stat(&new.path) {
+            Ok(None) => {}
+            // On a disk that ignores case, a renamed entry is found under its new name already.
+            Ok(Some(now)) if leaving_inodes.contains(&now.stamp.inode) => {}
+            Ok(Some(now)) if now.kind == Kind::Folder && edit.is_folder() && !edit.is_move => {
+                return false;
+            }
+            _ => conflicts.push(new.path.clone()),
+        }
+        true
+    });
+    conflicts
+}
+
+impl Workspace {
+    /// Keeps other calls, in any process, from committing to `paths`. Waits for their holders.
+    pub fn lock(&self, paths: &[PathBuf], give_up: &dyn Fn() -> bool) -> Result<Locks, Error> {
+        Locks::acquire(&self.0.locks, paths, give_up)
+    }
+
+    pub(super) fn recover(&self) -> Result<(), Error> {
+        if Journal::looks_unsettled(&self.0.state) {
+            self.settled_journal()?;
+        }
+        Ok(())
+    }
+
+    /// History as it is now, newest first.
+    pub(super) fn segments(&self) -> Result<Vec<Segment>, Error> {
+        if !Journal::exists(&self.0.state) {
+            return Ok(Vec::new());
+        }
+        let (_lock, journal) = self.settled_journal()?;
+        journal.into_segments()
+    }
+
+    /// Takes the commit lock, and settles whatever a process that died holding it left behind.
+    fn settled_journal(&self) -> Result<(CommitLock<'_>, Journal), Error> {
+        let lock = CommitLock::acquire(&self.0.locks)?;
+        let mut journal = Journal::open(&self.0.state)?;
+        while let Some(record) = journal.pending()? {
+            Transaction::new(&record, &mut journal).recover()?;
+        }
+        Ok((lock, journal))
+    }
+}

@@ -1,0 +1,303 @@
+//! Applies a record's edits as renames, each of which can be taken back.
+//!
+//! 1. Prepare: write each new entry under a temporary name, and move each old one to such a name.
+//! 2. Sync, and note in the journal that attaching has begun.
+//! 3. Attach: rename the new and the moved entries into place.
+//! 4. Sync, and delete the old entries.
+//!
+//! Within a phase, which temporary names exist tells how far it came, so any step can be repeated.
+
+use std::collections::{BTreeSet, HashSet};
+use std::io::{self, BufWriter, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use super::journal::{Journal, Phase, Record};
+use super::{CommitError, fault};
+use crate::Error;
+use crate::workspace::defaults::TEMPORARY;
+use crate::workspace::disk::{self, Disk, Kind};
+use crate::workspace::edit::{Edit, New, Old};
+
+/// Past this many files, one sync of the whole disk is quicker than one for each.
+const MANY_FILES: usize = 64;
+
+/// An old entry's way out.
+struct Exit<'a> {
+    old: &'a Old,
+    temporary: PathBuf,
+    is_move: bool,
+    /// The new file will be renamed over it, so that readers never find the name missing.
+    is_swap: bool,
+}
+
+/// A new or moved entry's way in.
+struct Entrance<'a> {
+    new: &'a New,
+    temporary: PathBuf,
+    is_move: bool,
+    /// The file that it replaces, wherever that is.
+    old: Option<&'a Old>,
+    /// Where that file's second name is, if this is a swap.
+    swapped: Option<PathBuf>,
+}
+
+pub(super) struct Transaction<'a> {
+    record: &'a Record,
+    journal: &'a mut Journal,
+    /// Deepest first.
+    exits: Vec<Exit<'a>>,
+    /// Shallowest first.
+    entrances: Vec<Entrance<'a>>,
+    syncs_whole_disk: bool,
+}
+
+type Step = Result<(), CommitError>;
+
+/// Runs one step on `path`. If the path is not as the call found it, that is a conflict.
+fn step(path: &Path, work: impl FnOnce() -> io::Result<()>) -> Step {
+    use ErrorKind::{AlreadyExists, DirectoryNotEmpty, NotADirectory, NotFound};
+    fault::step().and_then(|()| work()).map_err(|error| match error.kind() {
+        AlreadyExists | DirectoryNotEmpty | NotADirectory | NotFound => {
+            CommitError::Conflict(vec![path.to_owned()])
+        }
+        _ => Error::io(format!("change {}", path.display()))(error).into(),
+    })
+}
+
+/// Runs a step if its temporary name exists, or if it does not, as `exists` says.
+fn step_if(
+    disk: &mut Disk,
+    (temporary, exists): (&Path, bool),
+    path: &Path,
+    work: impl FnOnce(&mut Disk) -> io::Result<()>,
+) -> Step {
+    step(path, || if disk.stat(temporary)?.is_some() == exists { work(disk) } else { Ok(()) })
+}
+
+impl<'a> Transaction<'a> {
+    pub fn new(record: &'a Record, journal: &'a mut Journal) -> Self {
+        let folders = record.edits.iter().filter(|edit| edit.is_folder());
+        let shifting: HashSet<_> = folders.flat_map(Edit::paths).collect();
+        // Temporary names go in the nearest folder that stays where it is.
+        let temporary = |path: &Path, name: String| {
+            let top = path.ancestors().filter(|path| shifting.contains(path)).last();
+            top.unwrap_or(path).with_file_name(format!("{TEMPORARY}{}-{name}", record.id))
+        };
+        let (mut exits, mut entrances) = (Vec::new(), Vec::new());
+        for (index, Edit { old, new, is_move, .. }) in record.edits.iter().enumerate() {
+            let is_move = *is_move;
+            let aside = old.as_ref().map(|old| temporary(&old.path, format!("{index}.old")));
+            let is_swap = old.as_ref().zip(new.as_ref()).is_some_and(|(old, new)| {
+                old.path == new.path
+                    && !is_move
+                    && !old.path.ancestors().any(|path| shifting.contains(path))
+            });
+            if let Some(new) = new {
+                let moved = aside.clone().filter(|_| is_move);
+                let temporary =
+                    moved.unwrap_or_else(|| temporary(&new.path, format!("{index}.new")));
+                let swapped = aside.clone().filter(|_| is_swap);
+                entrances.push(Entrance { new, temporary, is_move, old: old.as_ref(), swapped });
+            }
+            exits.extend(old.as_ref().zip(aside).map(|(old, temporary)| Exit {
+                old,
+                temporary,
+                is_move,
+                is_swap,
+            }));
+        }
+        exits.sort_unstable_by(|a, b| b.old.path.cmp(&a.old.path));
+        entrances.sort_unstable_by(|a, b| a.new.path.cmp(&b.new.path));
+        let syncs_whole_disk = cfg!(target_os = "linux") && entrances.len() > MANY_FILES;
+        Self { record, journal, exits, entrances, syncs_whole_disk }
+    }
+
+    pub fn run(mut self) -> Step {
+        let disk = &mut Disk::default();
+        let Err(error) = self.prepare(disk).and_then(|()| self.attach(disk)) else {
+            // The change has landed. What fails from here on, the next commit or start does again.
+            if let Err(error) = self.conclude(disk) {
+                tracing::warn!("{}", self.unsettled(error));
+            }
+            return Ok(());
+        };
+        self.take_back(disk).map_err(|error| self.unsettled(error))?;
+        Err(error)
+    }
+
+    /// Settles a commit that was interrupted.
+    pub fn recover(mut self) -> Result<(), Error> {
+        let disk = &mut Disk::default();
+        let has_landed = self.journal.phase == Phase::Attaching && self.attach(disk).is_ok();
+        let settled = if has_landed { self.conclude(disk) } else { self.take_back(disk) };
+        settled.map_err(|error| self.unsettled(error))
+    }
+
+    fn unsettled(&self, error: CommitError) -> Error {
+        let cause = match error {
+            CommitError::Failed(error) => error.to_string(),
+            CommitError::Conflict(paths) => format!("{paths:?} is not as the commit left it"),
+        };
+        Error::Files(format!(
+            "change {} was interrupted and cannot be settled yet: {cause}. \
+             Once that is mended, the next start or change settles it",
+            self.record.id
+        ))
+    }
+
+    fn prepare(&mut self, disk: &mut Disk) -> Step {
+        for entrance in self.entrances.iter().filter(|entrance| !entrance.is_move) {
+            step(&entrance.new.path, || entrance.create(disk, !self.syncs_whole_disk))?;
+        }
+        let mut has_detached = false;
+        for Exit { old, temporary, is_move, is_swap } in &self.exits {
+            if *is_swap && disk.hard_link(&old.path, temporary).is_ok() {
+                continue;
+            }
+            if !std::mem::replace(&mut has_detached, true) {
+                self.journal.enter(Phase::Preparing)?;
+            }
+            step(&old.path, || {
+                if old.kind == Kind::Folder && !is_move && !disk.list(&old.path)?.is_empty() {
+                    return Err(ErrorKind::DirectoryNotEmpty.into());
+                }
+                disk.rename(&old.path, temporary)
+            })?;
+        }
+        if has_detached
+            || self.syncs_whole_disk
+            || self.entrances.iter().any(|it| it.new.kind != Kind::File)
+        {
+            self.sync(disk, false)?;
+        }
+        Ok(self.journal.enter(Phase::Attaching)?)
+    }
+
+    fn attach(&self, disk: &mut Disk) -> Step {
+        for Entrance { new, temporary, old, swapped, .. } in &self.entrances {
+            step_if(disk, (temporary, true), &new.path, |disk| {
+                // The last look at the old file comes as close to the rename as it can.
+                match (old.filter(|_| swapped.is_some()), disk.stat(&new.path)?) {
+                    (Some(old), Some(now)) if now.stamp.same_contents(old.stamp) => {
+                        disk.replace(temporary, &new.path)
+                    }
+                    _ => disk.rename(temporary, &new.path),
+                }
+            })?;
+        }
+        self.sync(disk, true)
+    }
+
+    fn conclude(&mut self, disk: &mut Disk) -> Step {
+        for Exit { old, temporary, .. } in self.exits.iter().filter(|exit| !exit.is_move) {
+            step_if(disk, (temporary, true), &old.path, |disk| disk.remove(temporary, old.kind))?;
+        }
+        Ok(if self.record.is_private() { self.journal.discard() } else { self.journal.settle() }?)
+    }
+
+    fn take_back(&mut self, disk: &mut Disk) -> Step {
+        if self.journal.phase != Phase::Preparing {
+            self.journal.enter(Phase::Reverting)?;
+            for entrance in self.entrances.iter().rev() {
+                step_if(disk, (&entrance.temporary, false), &entrance.new.path, |disk| {
+                    entrance.revert(disk)
+                })?;
+            }
+            self.sync(disk, false)?;
+            self.journal.enter(Phase::Preparing)?;
+        }
+        for exit in self.exits.iter().rev() {
+            step_if(disk, (&exit.temporary, true), &exit.old.path, |disk| {
+                exit.revert(disk, &self.record.id)
+            })?;
+        }
+        for Entrance { new, temporary, .. } in self.entrances.iter().filter(|it| !it.is_move) {
+            step_if(disk, (temporary, true), &new.path, |disk| disk.remove(temporary, new.kind))?;
+        }
+        self.sync(disk, false)?;
+        Ok(self.journal.discard()?)
+    }
+
+    /// Syncs the folders that hold temporary names and, once they are `attached`, the new entries.
+    fn sync(&self, disk: &mut Disk, attached: bool) -> Step {
+        let exits = self.exits.iter().map(|exit| &exit.temporary);
+        let entrances = self.entrances.iter().map(|entrance| &entrance.temporary);
+        let arrivals =
+            self.entrances.iter().filter(|_| attached).map(|entrance| &entrance.new.path);
+        let folders = exits.chain(entrances).chain(arrivals).filter_map(|path| path.parent());
+        let mut synced_disks = HashSet::new();
+        for folder in folders.collect::<BTreeSet<_>>() {
+            step(folder, || match disk.stat(folder)? {
+                Some(meta) if !self.syncs_whole_disk && meta.kind == Kind::Folder => {
+                    disk.sync_folder(folder)
+                }
+                Some(meta) if meta.kind == Kind::Folder && synced_disks.insert(meta.device) => {
+                    disk.sync_whole(folder)
+                }
+                _ => Ok(()),
+            })?;
+        }
+        Ok(())
+    }
+}
+
+impl Entrance<'_> {
+    fn create(&self, disk: &mut Disk, sync: bool) -> io::Result<()> {
+        let Self { new, temporary, .. } = self;
+        match (new.kind, &new.target) {
+            (_, Some(target)) => return disk.create_link(temporary, target),
+            (Kind::Folder, _) => return disk.create_folder(temporary, new.attributes),
+            _ => {}
+        }
+        let file = disk.create_file(temporary, new.attributes)?;
+        let mut out = BufWriter::with_capacity(64 << 10, &file);
+        io::copy(&mut new.contents.reader(), &mut out).and_then(|_| out.flush())?;
+        if let Some(old) = self.old.and_then(|old| old.open(disk)) {
+            disk::copy_extended_attributes(&old, &file);
+        }
+        // The system's own clock for files is too coarse to tell two quick commits apart.
+        let dated =
+            new.contents.lock().as_ref().filter(|draft| draft.is_dated).map(|draft| draft.modified);
+        file.set_modified(dated.unwrap_or_else(std::time::SystemTime::now))?;
+        new.attributes.map(|attributes| attributes.apply(&file)).transpose()?;
+        if sync { disk::sync(&file) } else { Ok(()) }
+    }
+
+    /// Takes an attached entry out again, unless someone has put work into it since.
+    fn revert(&self, disk: &mut Disk) -> io::Result<()> {
+        let path = &self.new.path;
+        let is_ours = match self.new.kind {
+            _ if self.is_move => disk.stat(path)?.is_some(),
+            Kind::Folder => self.new.is_on_disk(disk)? && disk.list(path)?.is_empty(),
+            _ => self.new.is_on_disk(disk)?,
+        };
+        match &self.swapped {
+            Some(old) if is_ours && disk.stat(old)?.is_some() => disk.replace(old, path),
+            None if is_ours => disk.rename(path, &self.temporary),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Exit<'_> {
+    /// Puts an old entry back or, if its place has been taken or removed since, beside it.
+    fn revert(&self, disk: &mut Disk, id: &str) -> io::Result<()> {
+        use ErrorKind::{AlreadyExists, NotADirectory, NotFound};
+        let Self { old, temporary, .. } = self;
+        match disk.rename(temporary, &old.path).map_err(|error| (error.kind(), error)) {
+            Err((AlreadyExists, _)) if self.is_swap => disk.remove(temporary, old.kind),
+            Err((AlreadyExists | NotADirectory | NotFound, _)) => {
+                let name = old.path.file_name().unwrap_or_default().display();
+                let beside =
+                    temporary.with_file_name(format!("{name}.before-{id}-{}", old.stamp.inode));
+                tracing::warn!(
+                    "{} is taken, so its old self is now {}",
+                    old.path.display(),
+                    beside.display()
+                );
+                disk.rename(temporary, &beside)
+            }
+            result => result.map_err(|(_, error)| error),
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! What a commit does to one entry. The journal stores these, so the fields are part of its format.
+
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::disk::{Attributes, Disk, Kind, Stamp};
+use super::spool::Contents;
+
+/// With only `new`, a creation; with only `old`, a deletion; with both, a replacement or a move.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Edit {
+    pub old: Option<Old>,
+    pub new: Option<New>,
+    /// `new` is the very same entry as `old`.
+    pub is_move: bool,
+    /// In a plugin's state folder: committed with the rest, but neither shown nor undone.
+    pub is_private: bool,
+}
+
+/// An entry as the call found it.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Old {
+    /// Before any of the change's moves.
+    pub path: PathBuf,
+    pub kind: Kind,
+    pub stamp: Stamp,
+    pub attributes: Attributes,
+    pub target: Option<PathBuf>,
+}
+
+/// An entry as the call left it.
+#[derive(Serialize, Deserialize)]
+pub(super) struct New {
+    /// After all of the change's moves.
+    pub path: PathBuf,
+    pub kind: Kind,
+    /// None for those that a new entry gets from the system.
+    pub attributes: Option<Attributes>,
+    pub target: Option<PathBuf>,
+    pub digest: Option<String>,
+    #[serde(skip)]
+    pub contents: Contents,
+}
+
+impl Edit {
+    pub fn paths(&self) -> impl DoubleEndedIterator<Item = &Path> {
+        let old = self.old.iter().map(|old| old.path.as_path());
+        old.chain(self.new.iter().map(|new| new.path.as_path()))
+    }
+
+    /// Where the entry ends up, or else where it was.
+    pub fn path(&self) -> &Path {
+        self.paths().next_back().unwrap_or(Path::new(""))
+    }
+
+    pub fn is_folder(&self) -> bool {
+        self.old.as_ref().is_some_and(|old| old.kind == Kind::Folder)
+            || self.new.as_ref().is_some_and(|new| new.kind == Kind::Folder)
+    }
+
+    /// The file whose bytes history must keep for an undo.
+    pub fn saved(&self) -> Option<&Old> {
+        self.old.as_ref().filter(|old| old.kind == Kind::File && !self.is_move && !self.is_private)
+    }
+}
+
+impl Old {
+    /// Opens the file, if it still is as the call found it.
+    pub fn open(&self, disk: &mut Disk) -> Option<std::fs::File> {
+        let (file, meta) = disk.open(&self.path).ok()?;
+        (meta.stamp == self.stamp).then_some(file)
+    }
+}
+
+impl New {
+    /// Whether the disk holds what the change left there.
+    pub fn is_on_disk(&self, disk: &mut Disk) -> io::Result<bool> {
+        let Some(meta) = disk.stat(&self.path)?.filter(|meta| meta.kind == self.kind) else {
+            return Ok(false);
+        };
+        Ok(match (self.kind, &self.digest) {
+            (Kind::File, Some(expected)) => {
+                self.attributes.is_none_or(|attributes| attributes == meta.attributes)
+                    && digest(disk.open(&self.path)?.0)? == *expected
+            }
+            (Kind::Link, _) => Some(disk.read_link(&self.path)?) == self.target,
+            _ => true,
+        })
+    }
+}
+
+pub(super) fn digest(mut source: impl Read) -> io::Result<String> {
+    let mut hash = Sha256::new();
+    let mut buffer = [0; 16 << 10];
+    loop {
+        match source.read(&mut buffer)? {
+            0 => return Ok(BASE64_STANDARD_NO_PAD.encode(hash.finalize())),
+            count => hash.update(&buffer[..count]),
+        }
+    }
+}

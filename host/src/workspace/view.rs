@@ -1,0 +1,206 @@
+//! What one call may reach.
+
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use super::Workspace;
+use super::paths::{self, Folded, within};
+use super::rules::{Denial, Verdict};
+use crate::Access;
+
+/// One layer's say on what a call may reach.
+#[derive(Clone, Debug)]
+pub(crate) struct Fence {
+    /// Completes "Refused: … by …".
+    pub layer: String,
+    /// Absolute and canonical. The deepest match decides.
+    pub folders: Vec<(PathBuf, Access)>,
+    pub read_remedy: String,
+    pub write_remedy: String,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct View {
+    /// Where relative paths start.
+    pub cwd: Option<PathBuf>,
+    /// A path is reachable as far as every fence admits it.
+    pub fences: Vec<Fence>,
+    /// Reachable whatever the fences say: skills, and the plugin's state folder.
+    pub extra: Vec<(PathBuf, Access)>,
+}
+
+/// What an operation needs of a path.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Want {
+    /// Its metadata: the folders on the way to a reachable one have that much.
+    Glance,
+    Read,
+    /// To write a file there, or make a folder.
+    Write,
+    /// To change what the name leads to: delete it, move from or to it, or put a link there.
+    Relink,
+}
+
+impl From<Access> for Want {
+    fn from(access: Access) -> Self {
+        match access {
+            Access::Read => Self::Read,
+            Access::Write => Self::Write,
+        }
+    }
+}
+
+fn access_at(folders: &[(PathBuf, Access)], path: &Path) -> Option<Access> {
+    let around = folders.iter().filter(|(folder, _)| within(path, folder));
+    around.map(|(folder, access)| (folder.as_os_str().len(), *access)).max().map(|found| found.1)
+}
+
+/// Judges canonical paths by a view and its workspace's rules.
+pub(super) struct Guard {
+    pub workspace: Workspace,
+    pub view: View,
+    /// Traced at a call's first write, since the links on the way may have changed.
+    loaded: OnceLock<Vec<Folded>>,
+}
+
+impl Guard {
+    pub fn new(workspace: Workspace, view: View) -> Self {
+        Self { workspace, view, loaded: OnceLock::new() }
+    }
+
+    pub fn check(&self, path: &Path, want: Want) -> Verdict {
+        if want == Want::Glance {
+            let verdict = self.check(path, Want::Read);
+            return verdict.or_else(|denial| self.is_passage(path).then_some(()).ok_or(denial));
+        }
+        let parent = path.parent().filter(|_| want == Want::Relink);
+        let extra = access_at(&self.view.extra, parent.unwrap_or(path));
+        let is_extra = extra.is_some_and(|access| want == Want::Read || access == Access::Write);
+        if is_extra && self.is_state(path) {
+            return Ok(());
+        }
+        let rules = &self.workspace.0.rules;
+        let folded = Folded::new(path);
+        if is_extra && want == Want::Read {
+            return rules.not_hidden(&folded);
+        }
+        self.within_fences(path, want)?;
+        rules.not_private(&folded)?;
+        rules.not_hidden(&folded)?;
+        if want >= Want::Write {
+            self.not_loaded(&folded, want)?;
+            rules.not_protected(&folded)?;
+        }
+        let Some(parent) = parent else { return Ok(()) };
+        if self.view.cwd.as_deref().is_some_and(|cwd| within(cwd, path)) {
+            return Err(Denial::sandbox("The workspace itself cannot be moved or deleted."));
+        }
+        self.within_fences(parent, Want::Write)
+    }
+
+    /// A link's own name counts too: a hidden one is not followed, nor a protected one written to.
+    pub fn check_link(&self, link: &Path, want: Want) -> Verdict {
+        if self.is_state(link) {
+            return Ok(());
+        }
+        let (rules, folded) = (&self.workspace.0.rules, Folded::new(link));
+        rules.not_hidden(&folded)?;
+        if want >= Want::Write && self.within_fences(link, Want::Read).is_ok() {
+            rules.not_protected(&folded)?;
+        }
+        Ok(())
+    }
+
+    pub fn check_link_place(&self, link: &Path) -> Verdict {
+        if self.workspace.0.rules.name_something_below(&Folded::new(link)) {
+            return Err(Denial::sandbox("A link there would get round a hide or protect rule."));
+        }
+        Ok(())
+    }
+
+    /// Whether a tool may leave a link at `link` that leads to `end`.
+    pub fn check_new_link(&self, link: &Path, end: &Path) -> Verdict {
+        let rules = &self.workspace.0.rules;
+        let (from, to) = (Folded::new(link), Folded::new(end));
+        self.check_link_place(link)?;
+        let root = from.as_str()[..rules.root_len(&from)].trim_end_matches('/');
+        let stays =
+            to.as_str().strip_prefix(root).is_some_and(|r| r.is_empty() || r.starts_with('/'));
+        if !stays || self.is_state(link) != self.is_state(end) {
+            return Err(Denial::sandbox("A tool cannot make a link that leads out of its folder."));
+        }
+        self.check(end, Want::Read)
+    }
+
+    /// Whether `path` is in the plugin's own state folder, where no rule applies.
+    pub fn is_state(&self, path: &Path) -> bool {
+        within(path, &self.workspace.0.state) && access_at(&self.view.extra, path).is_some()
+    }
+
+    /// Whether `path` is on the way to the current folder or to a reachable one.
+    fn is_passage(&self, path: &Path) -> bool {
+        self.view.cwd.as_deref().is_some_and(|cwd| within(cwd, path))
+            || self.leads_to(path, Want::Read)
+    }
+
+    /// Whether some granted folder at or below `path` allows `want`.
+    fn leads_to(&self, path: &Path, want: Want) -> bool {
+        self.granted().any(|folder| within(folder, path) && self.check(folder, want).is_ok())
+    }
+
+    /// Whether `path` may be entered for `want`. Within the current folder, one that only leads to
+    /// granted folders may, and shows those alone.
+    pub fn check_folder(&self, path: &Path, want: Want) -> Verdict {
+        self.check(path, want).or_else(|denial| {
+            let is_inside = self.view.cwd.as_deref().is_some_and(|cwd| within(path, cwd));
+            (is_inside && self.leads_to(path, want)).then_some(()).ok_or(denial)
+        })
+    }
+
+    /// False if some fence allows no write at all.
+    pub fn may_write(&self) -> bool {
+        let writes =
+            |fence: &Fence| fence.folders.iter().any(|(_, access)| *access == Access::Write);
+        self.view.fences.iter().all(writes)
+    }
+
+    /// Every folder that a fence or `extra` names.
+    pub fn granted(&self) -> impl Iterator<Item = &Path> {
+        let fenced = self.view.fences.iter().flat_map(|fence| &fence.folders);
+        fenced.chain(&self.view.extra).map(|(folder, _)| folder.as_path())
+    }
+
+    fn within_fences(&self, path: &Path, want: Want) -> Verdict {
+        if self.view.fences.is_empty() {
+            return Err(Denial::sandbox("This call has no folders."));
+        }
+        for fence in &self.view.fences {
+            let remedy = match access_at(&fence.folders, path) {
+                Some(Access::Write) => continue,
+                Some(Access::Read) if want == Want::Read => continue,
+                _ if want == Want::Read => &fence.read_remedy,
+                _ => &fence.write_remedy,
+            };
+            return Err(Denial::new(fence.layer.clone(), remedy.clone()));
+        }
+        Ok(())
+    }
+
+    fn not_loaded(&self, path: &Folded, want: Want) -> Verdict {
+        let loaded = self.loaded.get_or_init(|| {
+            let guarded = self.workspace.0.guarded.read();
+            let traces = guarded.iter().map(|path| paths::trace(path));
+            let names = traces.flat_map(|trace| trace.links.into_iter().chain([trace.end]));
+            names.map(|path| Folded::new(&path)).collect()
+        });
+        if loaded.iter().any(|file| path.below(file).is_some()) {
+            return Err(Denial::sandbox("toolyard loads this file, so no tool may change it."));
+        }
+        if want == Want::Relink && loaded.iter().any(|file| file.below(path).is_some()) {
+            return Err(Denial::sandbox(
+                "toolyard loads a file from this folder, so it must stay.",
+            ));
+        }
+        Ok(())
+    }
+}
