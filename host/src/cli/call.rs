@@ -50,8 +50,10 @@ pub(super) async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode>
     };
     let (host, scope) = common.open().await?;
     let status = async {
-        if scope.find(&args.tool).is_none() {
-            host.settled().await;
+        if scope.find(&args.tool).is_none()
+            && let Some(upstreams) = host.shared().upstreams.get()
+        {
+            upstreams.settled_for(&args.tool).await;
         }
         add_pairs(&mut arguments, &args, &scope)?;
         call(&args, arguments, &scope).await

@@ -1,13 +1,129 @@
-//! Placeholder.
-#![allow(dead_code, unused, missing_docs)]
-pub(crate) struct Upstreams;
+//! Other MCP servers, whose tools join the registry.
+//!
+//! ```text
+//! mcp.json ─► Fleet ─► Server (one task for each version of an entry) ─► Connection ─► Process
+//!               ▲         │
+//!               └─ tools ─┘
+//! ```
+
+mod connect;
+mod connection;
+mod family;
+mod fleet;
+mod http;
+mod mcp_json;
+mod process;
+mod server;
+mod tap;
+mod tools;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::FutureExt;
+use futures::future::select_all;
+use tokio::sync::{mpsc, watch};
+use tokio::time::{Instant, timeout_at};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use self::fleet::Fleet;
+use self::server::{Context, Report};
+use crate::Error;
+use crate::host::Shared;
+use crate::tool::tool_name;
+use crate::watch::Watched;
+
+/// How long after the start a list of tools may be held up for servers that are still connecting.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+/// A host's upstream servers. Dropping this stops them.
+pub(crate) struct Upstreams {
+    connecting: watch::Receiver<Vec<String>>,
+    patient_until: Instant,
+    context: Context,
+}
+
 impl Upstreams {
-    pub fn start(
-        _: &std::sync::Arc<crate::host::Shared>,
-        _: Vec<std::path::PathBuf>,
-    ) -> Result<Self, crate::Error> {
-        unimplemented!()
+    /// Reads the files, and connects to their servers in the background.
+    pub fn start(host: &Arc<Shared>, files: Vec<PathBuf>) -> Result<Self, Error> {
+        let (sender, reports) = mpsc::unbounded_channel();
+        let context = Context {
+            host: Arc::downgrade(host),
+            reports: sender,
+            tasks: TaskTracker::new(),
+            stop: CancellationToken::new(),
+        };
+        let to_watch = files.iter().filter(|_| host.settings.reload);
+        let watched = to_watch.cloned().map(Watched::new).collect();
+
+        let mut fleet = Fleet::new(context.clone(), files.clone());
+        for (index, path) in files.iter().enumerate() {
+            if path.try_exists().unwrap_or(true) {
+                fleet.read(index).map_err(Error::Config)?;
+            } else {
+                host.warn(format!("{} does not exist, so it adds no MCP servers", path.display()));
+            }
+        }
+        fleet.apply();
+
+        let (announcer, connecting) = watch::channel(fleet.connecting());
+        let managing = manage(fleet, reports, watched, announcer);
+        context.tasks.spawn(context.stop.clone().run_until_cancelled_owned(managing));
+        Ok(Self { connecting, patient_until: Instant::now() + PATIENCE, context })
     }
-    pub async fn settled(&self) {}
-    pub async fn shutdown(&self) {}
+
+    /// Waits until every server has listed its tools or failed, but for a few seconds at most.
+    pub async fn settled(&self) {
+        let _ =
+            timeout_at(self.patient_until, self.connecting.clone().wait_for(Vec::is_empty)).await;
+    }
+
+    /// Waits for as long as a server that could have a tool of this name is still connecting.
+    pub async fn settled_for(&self, tool: &str) {
+        let could_have = |server: &String| tool.starts_with(&tool_name(server, ""));
+        let _ = self.connecting.clone().wait_for(|servers| !servers.iter().any(could_have)).await;
+    }
+
+    /// Stops the servers, and waits until their processes have gone.
+    pub async fn shutdown(&self) {
+        self.context.stop.cancel();
+        self.context.tasks.close();
+        self.context.tasks.wait().await;
+    }
+}
+
+impl Drop for Upstreams {
+    fn drop(&mut self) {
+        self.context.stop.cancel();
+    }
+}
+
+async fn manage(
+    mut fleet: Fleet,
+    mut reports: mpsc::UnboundedReceiver<Report>,
+    mut files: Vec<Watched>,
+    connecting: watch::Sender<Vec<String>>,
+) {
+    loop {
+        // One wait spans all reports: starting it afresh at each could starve it.
+        let mut changed = std::pin::pin!(any_changed(&mut files));
+        let file = loop {
+            connecting.send_replace(fleet.connecting());
+            tokio::select! {
+                Some(report) = reports.recv() => fleet.receive(&report),
+                file = &mut changed => break file,
+            }
+        };
+        fleet.reload(file);
+    }
+}
+
+/// The index of the next file to change.
+async fn any_changed(files: &mut [Watched]) -> usize {
+    if files.is_empty() {
+        return std::future::pending().await;
+    }
+    select_all(files.iter_mut().map(|file| file.changed().boxed())).await.1
 }
