@@ -22,7 +22,7 @@ pub(crate) use self::shape::Shape;
 pub(crate) use self::tags::Need;
 pub use self::tags::{Access, Effect};
 
-const LARGEST_COMPONENT: u64 = 512 << 20;
+pub(crate) const LARGEST_COMPONENT: u64 = 512 << 20;
 
 #[derive(Debug, Default)]
 pub(crate) struct Declaration {

@@ -1,19 +1,47 @@
-//! Placeholder.
-#![allow(dead_code, unused, missing_docs)]
-pub(crate) struct Lock;
-impl Lock {
-    pub fn load(_: &crate::settings::Settings) -> Result<Self, crate::Error> {
-        Ok(Self)
-    }
-    pub fn verify(&self, _: &str, _: &str, _: &[String]) -> Result<(), String> {
-        Ok(())
-    }
-}
+//! Where plugins come from, and how they are kept from changing unnoticed.
+
+mod lock;
+#[cfg(feature = "oci")]
+pub(crate) mod oci;
+
+pub(crate) use lock::Lock;
+#[cfg(feature = "cli")]
+pub(crate) use lock::Pin;
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use crate::home::Home;
+
+/// The file of a plugin whose source is `oci://<reference>`.
+#[cfg(feature = "oci")]
 pub(crate) async fn fetch(
-    _: &str,
-    _: &str,
-    _: &crate::home::Home,
-    _: &Lock,
-) -> Result<std::path::PathBuf, String> {
-    unimplemented!()
+    name: &str,
+    reference: &str,
+    home: &Home,
+    lock: &Lock,
+) -> Result<PathBuf, String> {
+    let wanted = lock.digest_for(name, reference).map_or(oci::Version::Any, oci::Version::Pinned);
+    oci::pull(reference, wanted, home).await.map_err(|error| error.to_string())
+}
+
+#[cfg(not(feature = "oci"))]
+pub(crate) async fn fetch(_: &str, _: &str, _: &Home, _: &Lock) -> Result<PathBuf, String> {
+    Err("this build cannot pull plugins: turn on toolyard's `oci` feature".into())
+}
+
+/// Writes a file so that a reader sees all of it or none.
+fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let mut draft = tempfile::Builder::new();
+    #[cfg(unix)]
+    draft.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+    let mut draft = draft.tempfile_in(path.parent().unwrap_or(Path::new(".")))?;
+    draft.write_all(bytes)?;
+    draft.persist(path).map(drop).map_err(|failure| failure.error)
+}
+
+/// The hexadecimal part of a SHA-256 digest, if that is what `digest` is.
+fn hex_of(digest: &str) -> Option<&str> {
+    let is_hex = |hex: &str| hex.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'));
+    digest.strip_prefix("sha256:").filter(|hex| hex.len() == 64 && is_hex(hex))
 }
