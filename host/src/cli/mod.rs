@@ -71,7 +71,10 @@ enum Command {
 /// Runs the command that the process's arguments ask for.
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
-    terminal::start_log(matches!(cli.command, Command::Call(_) | Command::Undo(_)));
+    terminal::start_log(matches!(
+        cli.command,
+        Command::Call(_) | Command::Undo(_) | Command::Agent(_)
+    ));
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let result = runtime.map_err(anyhow::Error::from).and_then(|runtime| {
         let result = runtime.block_on(run(cli));

@@ -44,12 +44,12 @@ pub(super) fn report(error: &anyhow::Error) {
     eprintln!("{}", defused(&text));
 }
 
-/// Sends the log to stderr, at the level that `TOOLYARD_LOG` names. A command that prints an answer
-/// has its refusals there already.
-pub(super) fn start_log(prints_answer: bool) {
+/// Sends the log to stderr, at the level that `TOOLYARD_LOG` names. Refusals can be left out where they
+/// are printed with the answer, or would be drawn over another program's screen.
+pub(super) fn start_log(without_refusals: bool) {
     let level = std::env::var("TOOLYARD_LOG").ok().and_then(|level| level.parse().ok());
     let mut filter = Targets::new().with_target("toolyard", level.unwrap_or(LevelFilter::INFO));
-    if prints_answer && level.is_none() {
+    if without_refusals && level.is_none() {
         filter = filter.with_target("toolyard::call", LevelFilter::WARN);
     }
     let lines = tracing_subscriber::fmt::layer().event_format(Plain).log_internal_errors(false);
