@@ -52,3 +52,8 @@ pip_install() {
     "$into/bin/pip" install -q "$@"
     echo "$*" >"$into/installed.txt"
 }
+
+# need_wasm_target: lets cargo build guests.
+need_wasm_target() {
+    [ -d "$(rustc --print sysroot)/lib/rustlib/wasm32-wasip2" ] || rustup target add wasm32-wasip2
+}

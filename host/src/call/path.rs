@@ -174,7 +174,8 @@ impl Steps<'_> {
                 .answer
                 .note(format!("Nothing was changed. These changes were dropped: {files}."));
         }
-        self.record.ended(if is_partial { CallOutcome::Refused } else { CallOutcome::Error });
+        let was_refused = !facts.refusals.is_empty();
+        self.record.ended(if was_refused { CallOutcome::Refused } else { CallOutcome::Error });
         Err(outcome.answer)
     }
 

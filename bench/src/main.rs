@@ -1,0 +1,76 @@
+//! Measures toolyard beside its peers, checks every answer, and prints a Markdown table.
+//!
+//! `bench/run` installs the peers and starts this.
+
+mod calls;
+mod client;
+mod measure;
+mod search;
+mod setup;
+mod start;
+
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use serde_json::json;
+
+use crate::client::Client;
+use crate::setup::Setup;
+
+const FILESYSTEM: &str = "server-filesystem";
+const ACT: &str = "act";
+
+type Part = fn(&Setup);
+
+const PARTS: [(&str, Part); 7] = [
+    ("calls", calls::read_and_echo),
+    ("busy", calls::beside_endless_guests),
+    ("load", calls::under_load),
+    ("edit", calls::edit),
+    ("python", calls::python),
+    ("start", start::start),
+    ("search", search::search),
+];
+
+fn main() {
+    let arguments: Vec<_> = std::env::args().skip(1).collect();
+    let [target, tools, chosen @ ..] = &arguments[..] else { panic!("start this with bench/run") };
+    let names = PARTS.map(|(name, _)| name);
+    assert!(chosen.iter().all(|part| names.contains(&part.as_str())), "the parts are {names:?}");
+
+    let setup = Setup::new(target.into(), tools.into());
+    fill_cache(&setup);
+    measure::print_header();
+    for (name, part) in PARTS {
+        if chosen.is_empty() || chosen.iter().any(|chosen| chosen == name) {
+            part(&setup);
+        }
+    }
+}
+
+/// Calls each plugin once, so that no compiler runs beside a measurement.
+fn fill_cache(setup: &Setup) {
+    let mut client = Client::start(setup.toolyard());
+    let calls = [
+        ("list_workspace_files", json!({})),
+        ("run_python", json!({ "code": "" })),
+        ("run_shell", json!({ "command": "true" })),
+        ("get_datetime", json!({})),
+        ("get_system_stats", json!({})),
+        ("recall", json!({})),
+        ("read_skill", json!({})),
+    ];
+    for (tool, arguments) in calls {
+        client.send(tool, &arguments);
+        client.receive();
+    }
+}
+
+/// The time of a whole process, and what it printed.
+fn run(command: &mut Command) -> (Duration, String) {
+    let started = Instant::now();
+    let output = command.stdin(Stdio::null()).output().unwrap();
+    let time = started.elapsed();
+    assert!(output.status.success(), "{command:?}: {output:?}");
+    (time, String::from_utf8(output.stdout).unwrap())
+}
