@@ -4,6 +4,8 @@ mod approvals;
 pub mod client;
 mod conformance;
 mod connect;
+#[cfg(unix)]
+mod embedded;
 mod http;
 mod http_client;
 mod notices;

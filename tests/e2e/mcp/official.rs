@@ -140,3 +140,42 @@ fn typescript_approves_an_edit_over_http() {
 fn python_approves_an_edit_over_http() {
     approves_an_edit_over_http(Language::Python);
 }
+
+#[test]
+#[ignore = "needs the Python client"]
+fn undo_takes_back_what_python_did() {
+    let yard = Yard::new();
+    yard.write("sales.csv", "city,amount\nOslo,10\n\"Lima, Peru\",5\nOslo,32\n");
+    let code = r#"
+import collections, csv
+totals = collections.Counter()
+for row in csv.DictReader(open("sales.csv")):
+    totals[row["city"]] += int(row["amount"])
+with open("totals.txt", "w") as out:
+    for city, total in totals.most_common():
+        print(f"{city}: {total}", file=out)
+"#;
+    let calls = [call("run_python", json!({ "code": code }))];
+    Language::Python.run(Generation::New, over_stdio(&yard), &calls);
+    assert_eq!(yard.read("totals.txt"), "Oslo: 42\nLima, Peru: 5\n");
+
+    assert_eq!(yard.run(&["undo"]).code, Some(0));
+    assert!(!yard.path("totals.txt").exists() && yard.path("sales.csv").exists());
+}
+
+#[test]
+#[ignore = "needs the TypeScript clients"]
+fn undo_takes_back_what_a_shell_pipeline_did() {
+    let yard = Yard::new();
+    let (files, before) = (["a.md", "docs/b.md", "c.md"], ["colour\n", "a colour\n", "shape\n"]);
+    for (file, content) in files.iter().zip(before) {
+        yard.write(file, content);
+    }
+    let command = "grep -rl colour . | xargs sed -i 's/colour/color/'";
+    let calls = [call("run_shell", json!({ "command": command }))];
+    Language::TypeScript.run(Generation::Old, over_stdio(&yard), &calls);
+    assert_eq!(files.map(|file| yard.read(file)), ["color\n", "a color\n", "shape\n"]);
+
+    assert_eq!(yard.run(&["undo"]).code, Some(0));
+    assert_eq!(files.map(|file| yard.read(file)), before);
+}

@@ -4,12 +4,13 @@ use std::collections::HashSet;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
 use std::path::Path;
 use std::process::{Child, Command};
-use std::sync::atomic::{AtomicBool, Ordering};
+
 use std::{fs, thread};
 
 use parking_lot::Mutex;
 use rustix::net::{AddressFamily, SocketType};
 use serde_json::json;
+use tokio_util::sync::CancellationToken;
 
 use super::client::eventually;
 use super::http_client::{Request, Server};
@@ -86,7 +87,7 @@ fn killing_a_replica_under_load_loses_no_acknowledged_edit() {
     let nginx = Nginx::start(folder.path(), &replicas);
 
     let acknowledged = Mutex::new(Vec::new());
-    let enough = AtomicBool::new(false);
+    let enough = CancellationToken::new();
     let every_client_gets_through = |since: usize| {
         eventually("an edit by every client", || {
             let clients: HashSet<u8> =
@@ -95,10 +96,11 @@ fn killing_a_replica_under_load_loses_no_acknowledged_edit() {
         });
     };
     thread::scope(|threads| {
+        let _stop_clients = enough.drop_guard_ref();
         for client in 0..CLIENTS {
             let (nginx, acknowledged, enough) = (&nginx, &acknowledged, &enough);
             threads.spawn(move || {
-                for turn in (0..1000).take_while(|_| !enough.load(Ordering::Relaxed)) {
+                for turn in (0..1000).take_while(|_| !enough.is_cancelled()) {
                     let line = format!("{client}-{turn}");
                     if nginx.append(client, &line) {
                         acknowledged.lock().push((client, line));
@@ -110,7 +112,6 @@ fn killing_a_replica_under_load_loses_no_acknowledged_edit() {
         replicas[0].process.kill().and_then(|()| replicas[0].process.wait()).unwrap();
         let so_far = acknowledged.lock().len();
         every_client_gets_through(so_far);
-        enough.store(true, Ordering::Relaxed);
     });
 
     let access = fs::read_to_string(folder.path().join("access")).unwrap();

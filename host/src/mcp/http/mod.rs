@@ -21,6 +21,8 @@ pub(crate) use self::token::Token;
 use super::Endpoint;
 use crate::{Error, Scope};
 
+/// A session ends after this long without a request or an open stream.
+const IDLE_SESSION: Duration = Duration::from_secs(30 * 60);
 /// How long clients get to read their answers, once the last call has ended.
 const LINGER: Duration = Duration::from_secs(5);
 
@@ -84,7 +86,9 @@ impl Server {
 
     fn add_route(&mut self, path: String, scope: Scope, token: Option<Token>) -> Result<(), Error> {
         let endpoint = Endpoint::new(scope, self.closing.clone())?;
-        self.router.routes.insert(path, Route::new(endpoint, token, self.stopped.clone()));
+        self.router
+            .routes
+            .insert(path, Route::new(endpoint, token, IDLE_SESSION, self.stopped.clone()));
         Ok(())
     }
 

@@ -20,8 +20,6 @@ use super::reply::{self, Refusal, Response};
 use crate::mcp::handler::Handler;
 use crate::mcp::{Endpoint, message_too_long};
 
-/// A session ends after this long without a request or an open stream.
-const IDLE_SESSION: Duration = Duration::from_secs(30 * 60);
 /// How long a request's body may take to arrive.
 const BODY_TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -62,10 +60,15 @@ pub(super) struct Route {
 }
 
 impl Route {
-    /// `stopped` ends its sessions.
-    pub fn new(endpoint: Arc<Endpoint>, token: Option<Token>, stopped: CancellationToken) -> Self {
+    /// A session ends once it has been `idle` for that long, or the server has `stopped`.
+    pub fn new(
+        endpoint: Arc<Endpoint>,
+        token: Option<Token>,
+        idle: Duration,
+        stopped: CancellationToken,
+    ) -> Self {
         let mut sessions = LocalSessionManager::default();
-        sessions.session_config.keep_alive = Some(IDLE_SESSION);
+        sessions.session_config.keep_alive = Some(idle);
         let config = StreamableHttpServerConfig::default()
             // The gate has checked Host and Origin.
             .disable_allowed_hosts()
@@ -107,5 +110,36 @@ async fn read_body(body: Incoming, limit: usize) -> Result<Bytes, Refusal> {
         Err(_) => {
             Err(Refusal::new(StatusCode::REQUEST_TIMEOUT, "The body did not arrive in time."))
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::Host;
+
+    #[tokio::test]
+    async fn an_idle_session_ends_and_frees_its_place() {
+        let home = tempfile::tempdir().unwrap();
+        let host = Host::builder().home(home.path()).build().await.unwrap();
+        let endpoint = Endpoint::new(host.scope(), CancellationToken::new()).unwrap();
+        let sessions = Arc::clone(&endpoint.sessions);
+        let places = sessions.available_permits();
+        let route = Route::new(endpoint, None, Duration::from_millis(50), CancellationToken::new());
+
+        let client = json!({ "name": "test", "version": "1" });
+        let params =
+            json!({ "protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client });
+        let hello = json!({ "jsonrpc": "2.0", "id": 1, "method": "initialize", "params": params });
+        let request = Request::post("http://localhost/mcp")
+            .header("accept", "application/json, text/event-stream")
+            .header("content-type", "application/json");
+        let response = route.service.handle(request.body(hello.to_string()).unwrap()).await;
+        assert!(response.headers().contains_key("mcp-session-id"));
+
+        let all_free = sessions.acquire_many(places as u32);
+        assert!(tokio::time::timeout(Duration::from_secs(60), all_free).await.is_ok());
     }
 }
