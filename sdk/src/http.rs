@@ -113,7 +113,7 @@ impl Request {
             let (mut response, body) = wire::send(&self, &url)?;
             let location = response.header("location").filter(|_| self.redirects > 0);
             let (301..=303 | 307 | 308, Some(location)) = (response.status, location) else {
-                response.body = body.read(self.max_bytes)?;
+                response.body = body.read(&self)?;
                 return Ok(response);
             };
             let next = url.join(location)?;

@@ -199,6 +199,13 @@ mod tests {
     }
 
     #[test]
+    fn through_a_proxy_a_local_name_must_be_granted_by_name() {
+        let nas = target("http://nas.local/");
+        assert!(granted(&["*"]).admit_through_proxy(&nas).is_err());
+        assert_eq!(granted(&["*", "nas.local"]).admit_through_proxy(&nas), Ok(()));
+    }
+
+    #[test]
     fn of_mixed_addresses_only_the_public_ones_are_kept() {
         let found = addresses(&["127.0.0.1:80", "11.0.0.1:80", "[fd00::1]:80"]);
         let kept = granted(&["*"]).admit_addresses(&target("http://mixed.test/"), found);

@@ -1,10 +1,11 @@
 //! One exchange over `wasi:http`.
 
 use std::io::Write as _;
+use std::time::Instant;
 
 use wasip2::http::outgoing_handler;
 use wasip2::http::types::{
-    self, ErrorCode, Fields, IncomingBody, Method, OutgoingBody, OutgoingRequest, RequestOptions,
+    ErrorCode, Fields, IncomingBody, Method, OutgoingBody, OutgoingRequest, RequestOptions,
     Scheme,
 };
 use wasip2::io::streams::StreamError;
@@ -73,20 +74,20 @@ fn outgoing(request: &Request, url: &Url) -> Result<OutgoingRequest, Error> {
 }
 
 impl Body {
-    pub fn read(self, most: usize) -> Result<Vec<u8>, Error> {
+    pub fn read(self, request: &Request) -> Result<Vec<u8>, Error> {
         let stream = self.0.stream().expect("taken once");
-        let mut bytes = Vec::new();
+        let (mut bytes, most) = (Vec::new(), request.max_bytes);
         loop {
+            let since = Instant::now();
             match stream.blocking_read(CHUNK) {
                 Ok(chunk) if bytes.len() + chunk.len() > most => return Err(Error::TooLarge(most)),
                 Ok(chunk) => bytes.extend(chunk),
                 Err(StreamError::Closed) => return Ok(bytes),
-                Err(StreamError::LastOperationFailed(error)) => {
-                    return Err(match types::http_error_code(&error).map(explain) {
-                        Some(Error::TimedOut) => Error::TimedOut,
-                        _ => Error::Network("the response broke off".to_owned()),
-                    });
+                // A stream's error comes without a code, so the clock tells a time-out.
+                Err(_) if request.timeout.is_some_and(|timeout| since.elapsed() >= timeout) => {
+                    return Err(Error::TimedOut);
                 }
+                Err(_) => return Err(Error::Network("the response broke off".to_owned())),
             }
         }
     }

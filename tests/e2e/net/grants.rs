@@ -8,7 +8,7 @@ use toolyard::{Grant, Limits, Plugin};
 
 use super::server::{Delivery, Reply, Server};
 use super::{Probe, net, seen};
-use crate::support::{Yard, assert_has, guest};
+use crate::support::{assert_has, guest};
 
 fn hello() -> Server {
     Server::always(Reply::new("hello"))
@@ -62,6 +62,16 @@ async fn a_grant_does_not_reach_past_what_the_tool_needs() {
 
     let needed = json!({ "url": format!("http://localhost:{}/", server.port()) });
     assert_has(&seen(&probe.call("send_narrow", needed).await.text()), &["hello"]);
+}
+
+#[tokio::test]
+#[ignore = "needs the net guest"]
+async fn a_name_is_reached_at_the_address_that_was_checked() {
+    // The host takes this name for loopback by itself, where many systems' resolvers know none.
+    let server = hello();
+    let host = format!("app.localhost:{}", server.port());
+    assert_has(&Probe::new([net("*.localhost")]).await.get(&format!("http://{host}/")).await, &["hello"]);
+    assert_eq!(server.only_request().header("host"), Some(&*host));
 }
 
 #[tokio::test]
@@ -181,9 +191,9 @@ async fn the_system_and_the_camera_must_be_needed_as_well_as_granted() {
 
 #[tokio::test]
 #[ignore = "needs the net guest"]
-async fn a_grant_that_is_no_host_fails_at_the_start() {
-    let yard = Yard::new();
+async fn a_grant_that_is_no_host_fails_the_load() {
+    let probe = Probe::new([]).await;
     let plugin = Plugin::file(guest("net")).grant(net("https://example.com/api"));
-    let error = yard.builder().plugin(plugin).build().await.err().unwrap();
+    let error = probe.host.add_plugin(plugin).await.unwrap_err();
     assert_has(&error.to_string(), &["`example.com:443`"]);
 }

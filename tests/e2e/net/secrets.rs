@@ -5,7 +5,7 @@ use toolyard::{Grant, Secret};
 
 use super::server::{Delivery, Reply, Server};
 use super::{Probe, net, seen};
-use crate::support::assert_has;
+use crate::support::{Ran, Yard, assert_has, guest};
 
 const VALUE: &str = "tok-4f9a/7c21+e5d3";
 
@@ -91,11 +91,16 @@ async fn the_environment_holds_settings_and_no_secret() {
 
 #[tokio::test]
 #[ignore = "needs the net guest"]
-async fn answers_and_the_log_are_redacted() {
-    let probe = Probe::new([token("localhost".into())]).await;
-    let answer = probe.call("blurt", json!({ "text": format!("it is {VALUE}") })).await;
-    assert_eq!(answer.text(), "it is [redacted]");
-    let log = format!("{:?}", probe.host.log(10).await.unwrap());
+async fn answers_and_logs_are_redacted() {
+    let yard = Yard::new();
+    let secret = "secrets.token = { env = 'TOKEN', host = 'localhost' }";
+    let config = format!("[plugins.net]\nsource = {:?}\n{secret}", guest("net"));
+    let mut command = yard.command();
+    command.env("TOKEN", VALUE).arg("--config").arg(yard.write("../net.toml", config));
+    let ran = Ran::from(command.args(["call", "net_blurt", &format!("text={VALUE}")]).output().unwrap());
+    let printed = ran.stdout + &ran.stderr;
+    assert_has(&printed, &["logged [redacted]", "returned [redacted]", "Refused: "]);
+    let log = yard.run(&["log", "--json"]).stdout;
     assert_has(&log, &["net_blurt", "[redacted]"]);
-    assert!(!log.contains(VALUE));
+    assert!(!printed.contains(VALUE) && !log.contains(VALUE));
 }

@@ -85,8 +85,9 @@ impl exports::toolyard_tests::net::net::Guest for Net {
     }
 
     fn blurt(text: String) -> Result<(), String> {
-        answer::log(answer::Level::Error, &text);
-        Err(text)
+        answer::log(answer::Level::Error, &format!("logged {text}"));
+        let _ = std::fs::write(&text, "");
+        Err(format!("returned {text}"))
     }
 
     fn environment() -> String {
