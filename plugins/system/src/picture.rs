@@ -37,7 +37,7 @@ pub fn show(file: &[u8]) -> Result<String, String> {
     };
     let (width, height) = decoder.dimensions();
     if decoder.total_bytes() > LARGEST_DECODED {
-        return Err(format!("at {width}×{height} pixels it is too large to decode"));
+        return Err(format!("at {width}×{height} it has too many pixels to decode"));
     }
     let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
     let mut image = DynamicImage::from_decoder(decoder).map_err(damaged)?;
@@ -88,7 +88,10 @@ fn open(file: &[u8], format: ImageFormat) -> Result<Option<Opened<'_>>, ImageErr
 }
 
 fn damaged(error: ImageError) -> String {
-    format!("it cannot be decoded ({})", error.to_string().trim())
+    match error {
+        ImageError::Limits(_) => "it has too many pixels to decode".to_owned(),
+        _ => format!("it cannot be decoded ({})", error.to_string().trim()),
+    }
 }
 
 /// Adds the image as PNG if that fits, as it keeps text sharp, or else as JPEG. Returns its size.

@@ -70,7 +70,10 @@ async fn a_name_is_reached_at_the_address_that_was_checked() {
     // The host takes this name for loopback by itself, where many systems' resolvers know none.
     let server = hello();
     let host = format!("app.localhost:{}", server.port());
-    assert_has(&Probe::new([net("*.localhost")]).await.get(&format!("http://{host}/")).await, &["hello"]);
+    assert_has(
+        &Probe::new([net("*.localhost")]).await.get(&format!("http://{host}/")).await,
+        &["hello"],
+    );
     assert_eq!(server.only_request().header("host"), Some(&*host));
 }
 

@@ -97,7 +97,8 @@ async fn answers_and_logs_are_redacted() {
     let config = format!("[plugins.net]\nsource = {:?}\n{secret}", guest("net"));
     let mut command = yard.command();
     command.env("TOKEN", VALUE).arg("--config").arg(yard.write("../net.toml", config));
-    let ran = Ran::from(command.args(["call", "net_blurt", &format!("text={VALUE}")]).output().unwrap());
+    let ran =
+        Ran::from(command.args(["call", "net_blurt", &format!("text={VALUE}")]).output().unwrap());
     let printed = ran.stdout + &ran.stderr;
     assert_has(&printed, &["logged [redacted]", "returned [redacted]", "Refused: "]);
     let log = yard.run(&["log", "--json"]).stdout;

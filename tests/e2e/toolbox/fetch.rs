@@ -25,7 +25,7 @@ async fn a_page_becomes_markdown_with_links_from_where_it_was_found() {
     let page = "<!doctype html><title>Tea &amp; more</title><style>p { color: red }</style>
         <nav><a href=/>Home</a></nav><script>track()</script>
         <h2>Brewing</h2><p>See<a href='green (1).html'> the <b>guide</b></a>, <a href=#top>up</a><img src=pixel.gif>.
-        <img src=/pot.png alt='A pot'>
+        <img src=/pot.png alt='A pot'></p>
         <ul><li>Boil<li>Wait</ul><pre><code>if a &lt; b {\n  pour()\n}</code></pre>
         <table><tr><th>Tea<th>°C<tr><td>Green<td>80</table>";
     let server = Server::in_turn([Reply::redirect(301, "/tea/"), Reply::html(page).gzipped()]);

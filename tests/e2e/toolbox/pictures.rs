@@ -86,7 +86,8 @@ async fn what_a_model_could_not_take_is_refused() {
     let toolbox = Toolbox::new().await;
     for (name, content, cause) in [
         ("cut.png", png(40, 30, 10), "cannot be decoded"),
-        ("vast.png", png(60_000, 60_000, 1), "too large"),
+        ("vast.png", png(60_000, 60_000, 1), "too many pixels"),
+        ("huge.png", png(15_000, 15_000, 1), "too many pixels"),
         ("drawing.svg", b"<svg/>".to_vec(), "not a PNG"),
         ("empty.png", vec![], "not a PNG"),
         (".env", png(4, 4, 4), "Refused"),
