@@ -4,7 +4,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::thread::sleep;
 use std::time::Duration;
 
-use exports::test::conformance::{server, suite};
+use exports::test::conformance::{questions, server, suite};
 use toolyard_sdk::answer::{self, Level};
 
 toolyard_sdk::plugin!("conformance.wit", Fixtures);
@@ -62,17 +62,23 @@ impl suite::Guest for Fixtures {
     fn logging_tool() -> String {
         Self::tool_with_logging()
     }
+}
 
-    fn streaming_elicitation() -> String {
-        "Approved.".into()
+impl questions::Guest for Fixtures {
+    fn streaming_elicitation() -> Result<String, String> {
+        write_unique("streamed.txt")
     }
 
-    fn input_required_result_request_state() -> String {
-        "state-ok".into()
+    fn input_required_result_elicitation() -> Result<String, String> {
+        write_unique("elicited.txt")
     }
 
-    fn input_required_result_tampered_state() -> String {
-        "Approved.".into()
+    fn input_required_result_request_state() -> Result<String, String> {
+        write_unique("state.txt").map(|_| "state-ok".into())
+    }
+
+    fn input_required_result_tampered_state() -> Result<String, String> {
+        write_unique("tampered.txt")
     }
 }
 
@@ -80,13 +86,11 @@ impl server::Guest for Fixtures {
     fn write_slowly(path: String, milliseconds: u32) -> Result<String, String> {
         answer::progress(1.0, None, Some("started"));
         sleep(Duration::from_millis(milliseconds.into()));
-        Self::write_unique(path)
+        write_unique(&path)
     }
 
     fn write_unique(path: String) -> Result<String, String> {
-        let value = format!("{:016x}", RandomState::new().hash_one(&path));
-        std::fs::write(path, &value).map_err(|error| error.to_string())?;
-        Ok(value)
+        write_unique(&path)
     }
 
     fn chatter() -> String {
@@ -102,4 +106,10 @@ impl server::Guest for Fixtures {
             }
         }
     }
+}
+
+fn write_unique(path: &str) -> Result<String, String> {
+    let value = format!("{:016x}", RandomState::new().hash_one(path));
+    std::fs::write(path, &value).map_err(|error| error.to_string())?;
+    Ok(value)
 }
