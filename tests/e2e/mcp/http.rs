@@ -1,14 +1,11 @@
-//! The HTTP transport: who gets in, what they see, its bounds, and how it stops.
-
-use std::io::{Read, Write};
-use std::net::TcpStream;
+//! The HTTP transport: who gets in, and what they see.
 
 use serde_json::{Value, json};
 
 use super::approvals::{CAREFUL, edit, retry};
-use super::client::{Generation, PATIENCE, eventually, result, text};
+use super::client::{PATIENCE, result};
 use super::http_client::{Request, Server, TOKEN};
-use super::{fixtures, serve_with};
+use super::serve_with;
 use crate::support::Yard;
 
 const PROFILES: &str = r#"
@@ -27,16 +24,6 @@ fn start(yard: &Yard, flags: &[&str]) -> Server {
 fn names(server: &Server, list: &Request) -> Vec<Value> {
     let listed = result(server.send(list).message());
     listed["tools"].as_array().unwrap().iter().map(|tool| tool["name"].clone()).collect()
-}
-
-fn open_session(server: &Server, path: &str) -> String {
-    let mut welcome = server.send(&Request::initialize(path));
-    assert_eq!(result(welcome.message())["serverInfo"]["name"], "toolyard");
-    welcome.header("Mcp-Session-Id").unwrap().to_owned()
-}
-
-fn in_session(session: &str, path: &str, method: &str, params: Value) -> Request {
-    Request::mcp(Generation::Old, path, method, params).header("Mcp-Session-Id", session)
 }
 
 /// What `toolyard serve --http` says when it refuses to start.
@@ -93,8 +80,8 @@ fn a_profile_token_opens_that_profile_alone() {
     assert_eq!(names(&server, &Request::list("/mcp/writer")), ["save_to_file"]);
 
     // Nor does a session of the whole server carry over.
-    let session = open_session(&server, "/mcp");
-    let borrowed = in_session(&session, "/mcp/reader", "tools/list", json!({}));
+    let session = server.open_session("/mcp");
+    let borrowed = Request::in_session(&session, "/mcp/reader", "tools/list", json!({}));
     assert_eq!(server.send(&borrowed.token("for-the-reader")).status, 404);
 }
 
@@ -148,58 +135,6 @@ fn host_and_origin_are_checked() {
 }
 
 #[test]
-fn bodies_are_bounded() {
-    let yard = Yard::new();
-    let server = Server::start(&mut serve_with(&yard, "[limits]\nrequest = \"1KiB\""));
-    // Refused on its word, before it is sent.
-    let announced = server.send(&Request::list("/mcp").header("Content-Length", "1000000000"));
-    assert_eq!(announced.status, 413);
-    assert!(announced.text().contains("1 KiB"));
-
-    let mut stream = TcpStream::connect(server.address).unwrap();
-    let head = format!("POST /mcp HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {TOKEN}");
-    let chunk = format!("800\r\n{}\r\n", " ".repeat(0x800));
-    stream
-        .write_all(format!("{head}\r\nTransfer-Encoding: chunked\r\n\r\n{chunk}").as_bytes())
-        .unwrap();
-    let mut status = [0; 12];
-    stream.read_exact(&mut status).unwrap();
-    assert_eq!(&status, b"HTTP/1.1 413");
-
-    let mut broken = server.send(&Request::list("/mcp").body("{".into()));
-    assert_eq!((broken.status, &broken.message()["error"]["code"]), (400, &json!(-32700)));
-}
-
-#[cfg(target_os = "linux")]
-#[test]
-fn connections_are_bounded() {
-    let yard = Yard::new();
-    let server = start(&yard, &[]);
-    let listen = json!({ "notifications": { "toolsListChanged": true } });
-    let listen = Request::mcp(Generation::New, "/mcp", "subscriptions/listen", listen);
-    let mut held: Vec<_> = (0..512).map(|_| server.send(&listen)).collect();
-    assert!(held.iter().all(|response| response.status == 200));
-    assert_eq!(server.send(&Request::list("/mcp")).status, 503);
-    held.pop();
-    eventually("a free connection", || {
-        (server.send(&Request::list("/mcp")).status == 200).then_some(())
-    });
-}
-
-#[test]
-fn sessions_are_bounded() {
-    let yard = Yard::new();
-    let server = start(&yard, &[]);
-    let sessions: Vec<_> = (0..1024).map(|_| open_session(&server, "/mcp")).collect();
-    let one_more = || server.send(&Request::initialize("/mcp")).message();
-    assert!(one_more()["error"]["message"].as_str().unwrap().contains("1024 sessions"));
-
-    server.send(&Request::new("DELETE", "/mcp").header("Mcp-Session-Id", &sessions[0]));
-    eventually("a free session", || one_more().get("result").map(drop));
-    assert_eq!(server.send(&in_session(&sessions[0], "/mcp", "ping", json!({}))).status, 404);
-}
-
-#[test]
 fn an_approval_that_reaches_another_replica_or_profile_is_asked_again() {
     let yard = Yard::new();
     yard.write("a.txt", "one\n");
@@ -216,65 +151,4 @@ fn an_approval_that_reaches_another_replica_or_profile_is_asked_again() {
 
     call(&second, "/mcp/careful", retry(edit(), &again, "accept"));
     assert_eq!(yard.read("a.txt"), "two\n");
-}
-
-fn slow_write(path: &str, milliseconds: u32) -> Value {
-    let arguments = json!({ "path": path, "milliseconds": milliseconds });
-    json!({ "name": "test_write_slowly", "arguments": arguments, "_meta": { "progressToken": 1 } })
-}
-
-#[test]
-#[ignore = "needs the test guests"]
-fn hanging_up_cancels_a_call_of_the_new_generation() {
-    let yard = Yard::new();
-    let config = format!("[limits]\ntimeout = \"1h\"\ncalls = 1\n{}", fixtures());
-    let server = Server::start(&mut serve_with(&yard, &config));
-    let quick = Request::call("/mcp", json!({ "name": "test_simple_text" }));
-    server.send(&quick).message();
-
-    let mut slow = server.send(&Request::call("/mcp", slow_write("slow", 3_000_000)));
-    assert_eq!(slow.message()["params"]["message"], "started");
-    drop(slow);
-    // The only slot is free again.
-    assert_eq!(result(server.send(&quick).message())["isError"], false);
-    assert!(!yard.path("slow").exists());
-}
-
-#[cfg(unix)]
-#[test]
-#[ignore = "needs the test guests"]
-fn sigterm_lets_running_calls_finish() {
-    use rustix::process::{Pid, Signal, kill_process};
-
-    let yard = Yard::new();
-    yard.write("a.txt", "one\n");
-    let mut server = Server::start(&mut serve_with(&yard, &format!("{CAREFUL}{}", fixtures())));
-    server.send(&Request::call("/mcp", json!({ "name": "test_simple_text" }))).message();
-
-    // These would wait for ever: a parked call, and each generation's stream of notifications.
-    server.send(&Request::call("/mcp/careful", edit())).message();
-    let session = open_session(&server, "/mcp");
-    let listen = json!({ "notifications": { "toolsListChanged": true } });
-    let _listeners = [
-        Request::new("GET", "/mcp").header("Mcp-Session-Id", &session),
-        Request::mcp(Generation::New, "/mcp", "subscriptions/listen", listen),
-    ]
-    .map(|request| server.send(&request));
-
-    let running = [
-        ("old", in_session(&session, "/mcp", "tools/call", slow_write("old", 2000))),
-        ("new", Request::call("/mcp", slow_write("new", 2000))),
-    ]
-    .map(|(path, request)| {
-        let mut response = server.send(&request);
-        assert_eq!(response.message()["params"]["message"], "started");
-        (path, response)
-    });
-    kill_process(Pid::from_child(&server.process), Signal::TERM).unwrap();
-
-    for (path, mut response) in running {
-        assert!(text(&result(response.message())).starts_with(&yard.read(path)));
-    }
-    assert!(eventually("the server's exit", || server.process.try_wait().unwrap()).success());
-    assert_eq!(yard.read("a.txt"), "one\n");
 }

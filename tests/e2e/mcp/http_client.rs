@@ -7,7 +7,7 @@ use std::sync::mpsc::Receiver;
 
 use serde_json::{Value, json};
 
-use super::client::{Generation, PATIENCE, lines_of};
+use super::client::{Generation, PATIENCE, lines_of, result};
 
 pub const TOKEN: &str = "the-main-token";
 
@@ -41,6 +41,13 @@ impl Server {
 
     pub fn url(&self, path: &str) -> String {
         format!("http://{}{path}", self.address)
+    }
+
+    /// Greets it as a client of the old generation, and gives the session's id.
+    pub fn open_session(&self, path: &str) -> String {
+        let mut welcome = self.send(&Request::initialize(path));
+        assert_eq!(result(welcome.message())["serverInfo"]["name"], "toolyard");
+        welcome.header("Mcp-Session-Id").unwrap().to_owned()
     }
 
     pub fn send(&self, request: &Request) -> Response {
@@ -99,6 +106,10 @@ impl Request {
         Self::mcp(Generation::Old, path, method, params)
     }
 
+    pub fn in_session(session: &str, path: &str, method: &str, params: Value) -> Self {
+        Self::mcp(Generation::Old, path, method, params).header("Mcp-Session-Id", session)
+    }
+
     pub fn header(self, name: &'static str, value: &str) -> Self {
         let mut request = self.without(name);
         request.headers.push((name, value.to_owned()));
@@ -125,7 +136,8 @@ impl Request {
         let headers = headers.iter().map(|(name, value)| format!("{name}: {value}\r\n"));
         let text = format!("{method} {path} HTTP/1.0\r\n{}\r\n{body}", String::from_iter(headers));
         stream.set_read_timeout(Some(PATIENCE)).unwrap();
-        stream.write_all(text.as_bytes()).ok()?;
+        // A server may answer, and hang up, before it has read everything.
+        let _ = stream.write_all(text.as_bytes());
 
         let mut body = BufReader::new(stream);
         let mut lines = body.by_ref().lines().map_while(Result::ok);

@@ -8,6 +8,7 @@ mod connect;
 mod embedded;
 mod http;
 mod http_client;
+mod http_limits;
 mod notices;
 mod official;
 #[cfg(target_os = "linux")]
@@ -15,6 +16,8 @@ mod replicas;
 mod stdio;
 
 use std::process::Command;
+
+use serde_json::{Value, json};
 
 use crate::support::{Yard, guest};
 
@@ -29,4 +32,16 @@ fn serve_with(yard: &Yard, config: &str) -> Command {
 fn fixtures() -> String {
     let source = toml::Value::from(guest("conformance").to_str().unwrap());
     format!("[plugins.test]\nsource = {source}\nworkspace = \"write\"\n")
+}
+
+/// A call that reports "started", and writes `path` after a while.
+fn slow_write(path: &str, milliseconds: u32) -> Value {
+    let arguments = json!({ "path": path, "milliseconds": milliseconds });
+    json!({ "name": "test_write_slowly", "arguments": arguments, "_meta": { "progressToken": path } })
+}
+
+#[cfg(unix)]
+fn terminate(server: &std::process::Child) {
+    use rustix::process::{Pid, Signal, kill_process};
+    kill_process(Pid::from_child(server), Signal::TERM).unwrap();
 }

@@ -7,7 +7,7 @@ use std::process::Stdio;
 use serde_json::{Value, json};
 
 use super::client::{Client, Generation, eventually, result, text};
-use super::{fixtures, serve_with};
+use super::{fixtures, serve_with, slow_write};
 use crate::support::Yard;
 
 fn read(path: &str) -> Value {
@@ -16,11 +16,9 @@ fn read(path: &str) -> Value {
 
 /// Starts a call that writes `path` after a while, and waits until it runs.
 fn start_slow_write(client: &mut Client, path: &str, milliseconds: u32) -> u64 {
-    let arguments = json!({ "path": path, "milliseconds": milliseconds });
-    let meta = json!({ "progressToken": path });
-    let params = json!({ "name": "test_write_slowly", "arguments": arguments, "_meta": meta });
-    let id = client.send("tools/call", params);
-    client.wait_for(|message| message["params"]["progressToken"] == path);
+    client.call("test_simple_text", json!({}));
+    let id = client.send("tools/call", slow_write(path, milliseconds));
+    client.wait_for(|message| message["params"]["message"] == "started");
     id
 }
 
@@ -257,4 +255,17 @@ fn closing_stdin_waits_for_calls_but_not_for_subscriptions() {
     let slow = start_slow_write(&mut client, "slow", 5500);
     client.close();
     assert!(text(&result(client.response(slow))).starts_with(&yard.read("slow")));
+}
+
+#[cfg(unix)]
+#[test]
+#[ignore = "needs the test guests"]
+fn sigterm_cancels_running_calls() {
+    let yard = Yard::new();
+    let config = format!("[limits]\ntimeout = \"1h\"\n{}", fixtures());
+    let mut client = Client::start(&mut serve_with(&yard, &config), Generation::Old, json!({}));
+    start_slow_write(&mut client, "slow", 3_000_000);
+    super::terminate(&client.server);
+    client.close();
+    assert!(!yard.path("slow").exists());
 }
