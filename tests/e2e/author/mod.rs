@@ -3,9 +3,12 @@
 mod check;
 mod code_first;
 mod declarations;
+mod frozen;
 mod pack;
 #[cfg(unix)]
 mod projects;
+#[cfg(unix)]
+mod tutorial;
 
 use std::path::Path;
 use std::process::Command;
