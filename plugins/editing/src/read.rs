@@ -82,7 +82,7 @@ fn long_line_note(path: &Path, line: u64, shown: usize) -> String {
          it, and run_shell its next part: `sed -n {line}p < '{quoted}' | cut -b {}-{}`. For the \
          lines after it, go on with offset={}.]",
         shown + 1,
-        2 * shown,
+        shown + shown / 2,
         line + 1,
     )
 }

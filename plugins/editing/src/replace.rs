@@ -23,7 +23,7 @@ pub fn replace(mut tree: Tree, pattern: &str, new: &str, expected: Option<u64>) 
     let mut searched = 0;
     while let Some(Entry { path, contents }) = tree.next() {
         let before = diff.replaced();
-        match rule.apply(path.as_ref(), contents, tree.is_file, &mut diff) {
+        match rule.apply(path.as_ref(), contents, &mut diff) {
             Ok(()) => searched += 1,
             Err(error) if text::is_binary(&error) && !tree.is_file => tree.binary += 1,
             Err(error) => {
@@ -85,23 +85,11 @@ impl<'a> Rule<'a> {
         Ok(Self { regex, template, endings })
     }
 
-    fn apply(
-        &self,
-        path: &Path,
-        contents: Option<Vec<u8>>,
-        follow_link: bool,
-        diff: &mut Diff,
-    ) -> io::Result<()> {
-        if let Some(bytes) = contents
-            && !self.regex.is_match(Document::new(bytes, self.endings)?.text())
-        {
-            return Ok(());
-        }
-        // A walk can meet a link and its target, which must not be changed twice.
-        if !follow_link && path.is_symlink() {
-            return Ok(());
-        }
-        let document = Document::open(path, self.endings)?;
+    fn apply(&self, path: &Path, contents: Option<Vec<u8>>, diff: &mut Diff) -> io::Result<()> {
+        let document = match contents {
+            Some(bytes) => Document::new(bytes, self.endings)?,
+            None => Document::open(path, self.endings)?,
+        };
         let text = document.text();
         let counts = |found: &Match| self.counts(text, found);
         if !self.regex.find_iter(text).any(|found| counts(&found)) {
