@@ -47,16 +47,14 @@ pub fn delete(path: &Path, recursive: bool) -> Result<String> {
     let delete = |path: &Path| match (fs::symlink_metadata(path)?.is_dir(), recursive) {
         (false, _) => fs::remove_file(path),
         (true, true) => fs::remove_dir_all(path),
-        (true, false) => fs::remove_dir(path),
-    };
-    match paths::attempt(path, delete) {
-        Ok((path, ())) => Ok(format!("Deleted {}.", path.display())),
-        Err(error) if error.kind() == ErrorKind::DirectoryNotEmpty && !recursive => Err(format!(
-            "Cannot delete {}: the folder is not empty. Set recursive to delete all that is in it.",
-            path.display()
+        (true, false) if fs::read_dir(path)?.next().is_none() => fs::remove_dir(path),
+        (true, false) => Err(io::Error::other(
+            "the folder is not empty. Set `recursive` to delete all that is in it",
         )),
-        Err(error) => Err(failure("delete", path, &error)),
-    }
+    };
+    let (path, ()) =
+        paths::attempt(path, delete).map_err(|error| failure("delete", path, &error))?;
+    Ok(format!("Deleted {}.", path.display()))
 }
 
 /// Runs `create`, and once more after making the folders above `path` if they were missing.

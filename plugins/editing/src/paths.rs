@@ -15,6 +15,7 @@ pub fn attempt<T>(
     path: &Path,
     action: impl Fn(&Path) -> io::Result<T>,
 ) -> io::Result<(PathBuf, T)> {
+    refuse_empty(path)?;
     match action(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => {
             let path = resolve(path)?;
@@ -26,9 +27,7 @@ pub fn attempt<T>(
 
 /// `path`, with each name that does not exist replaced by its only look-alike, if it has one.
 pub fn resolve(path: &Path) -> io::Result<PathBuf> {
-    if path.as_os_str().is_empty() {
-        return Err(io::Error::other("the path is empty"));
-    }
+    refuse_empty(path)?;
     let missing = |path: &Path| {
         fs::symlink_metadata(path).is_err_and(|error| error.kind() == ErrorKind::NotFound)
     };
@@ -57,6 +56,11 @@ pub fn resolve_parent(path: &Path) -> io::Result<PathBuf> {
 /// The folder that holds `path`, unless that is the current one.
 pub fn parent(path: &Path) -> Option<&Path> {
     path.parent().filter(|parent| !parent.as_os_str().is_empty())
+}
+
+/// WASI would take an empty path for the current folder.
+fn refuse_empty(path: &Path) -> io::Result<()> {
+    if path.as_os_str().is_empty() { Err(io::Error::other("the path is empty")) } else { Ok(()) }
 }
 
 fn look_alikes(path: &Path, name: &OsStr) -> Vec<String> {

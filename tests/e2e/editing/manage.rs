@@ -46,7 +46,7 @@ async fn moving_never_overwrites() {
 async fn deleting_a_full_folder_needs_recursive() {
     let desk = Desk::new(&[("a", ""), ("folder/deep/b", ""), ("kept", "")]).await;
     desk.ok("delete_file", json!({ "path": "a" })).await;
-    assert_has(&desk.err("delete_file", json!({ "path": "folder" })).await, &["Set recursive"]);
+    assert_has(&desk.err("delete_file", json!({ "path": "folder" })).await, &["Set `recursive`"]);
     desk.ok("delete_file", json!({ "path": "folder", "recursive": true })).await;
     assert!(!desk.path("a").exists() && !desk.path("folder").exists());
     desk.err("delete_file", json!({ "path": ".", "recursive": true })).await;
