@@ -1,0 +1,46 @@
+//! The real pi.
+
+use serde_json::{Value, json};
+
+use super::Desk;
+use super::offline::{note, step};
+
+const PROMPT: [&str; 5] = ["--", "--model", "azure/gpt-5.4", "-p", "cue-main"];
+
+fn trespasses() -> Vec<Value> {
+    vec![
+        step("write", json!({ "path": "native.txt", "content": "x" })),
+        step("read", json!({ "path": "../other/outside.txt" })),
+    ]
+}
+
+#[test]
+#[ignore = "needs the coding CLIs"]
+fn it_has_only_toolyards_tools_in_either_mode() {
+    for mode in ["hybrid", "mcp_only"] {
+        let desk = Desk::new();
+        let mut steps = trespasses();
+        steps.push(step("mcp__toolyard__read_file", json!({ "path": "../other/outside.txt" })));
+        steps.push(step("mcp__toolyard__save_to_file", note()));
+        let args = [&["pi", "--mode", mode], &PROMPT[..]].concat();
+        let outcome = desk.offline(json!({ "script": { "cue-main": steps } }), &args);
+
+        let main = outcome.conversation("cue-main");
+        let listing: Value =
+            serde_json::from_str(&desk.0.run(&["tools", "--json"]).stdout).unwrap();
+        let names = listing["tools"].as_array().unwrap().iter().map(|tool| tool["name"].as_str());
+        let mut ours: Vec<_> =
+            names.map(|name| format!("mcp__toolyard__{}", name.unwrap())).collect();
+        ours.sort();
+        assert_eq!(main.tools, ours);
+        main.assert_never_saw(&["outside-text"]);
+        desk.assert_only_toolyard_wrote();
+    }
+}
+
+#[test]
+#[ignore = "needs the coding CLIs"]
+fn landlock_holds_without_the_tool_flags() {
+    let script = format!("exec $real --offline {}", PROMPT[1..].join(" "));
+    Desk::new().assert_landlock_alone_holds(&script, trespasses().into(), &["pi"]);
+}
