@@ -108,5 +108,6 @@ fn read(file: &Path, folder: PathBuf) -> Result<Skill, String> {
 }
 
 fn one_line(text: &str, longest: usize) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ").chars().take(longest).collect()
+    let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|w| !w.is_empty());
+    words.collect::<Vec<_>>().join(" ").chars().take(longest).collect()
 }

@@ -46,7 +46,7 @@ impl camera::Host for CallState {
 fn require(state: &CallState, need: &Need, operation: &str) -> Result<(), String> {
     state.permit.allows(need, operation).map_err(|refusal| {
         state.trail.refuse(refusal);
-        format!("This needs the `{need}` grant.")
+        format!("The sandbox refused access to the {need}.")
     })
 }
 

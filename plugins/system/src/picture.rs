@@ -26,6 +26,7 @@ const LARGEST_SENT: usize = 740_000;
 const LARGEST_DECODED: u64 = 160 << 20;
 
 const JPEG_QUALITY: u8 = 85;
+const JPEG_END: [u8; 2] = [0xff, 0xd9];
 
 /// Adds the image to the answer, and describes it. An error completes "Cannot show it: …".
 pub fn show(file: &[u8]) -> Result<String, String> {
@@ -45,7 +46,10 @@ pub fn show(file: &[u8]) -> Result<String, String> {
     let mut caption = format!("{width}×{height} {name}");
 
     let fits = width.max(height) <= LONGEST_EDGE;
-    if fits && file.len() <= LARGEST_SENT && !animated && orientation == Orientation::NoTransforms {
+    // The JPEG decoder forgives a file that is cut short, where a model API may not.
+    let is_whole = format != ImageFormat::Jpeg || file.ends_with(&JPEG_END);
+    let is_plain = is_whole && !animated && orientation == Orientation::NoTransforms;
+    if fits && is_plain && file.len() <= LARGEST_SENT {
         answer::add_image(file, format.to_mime_type());
         return Ok(caption);
     }

@@ -131,6 +131,16 @@ async fn an_image_that_does_not_compress_still_fits_a_megabyte() {
 
 #[tokio::test]
 #[ignore = "needs ffmpeg"]
+async fn a_jpeg_that_is_cut_short_is_sent_as_a_whole_one() {
+    let toolbox = Toolbox::new().await;
+    toolbox.run(&format!("ffmpeg {TEST_SOURCE} -frames:v 1 whole.jpg"));
+    let whole = std::fs::read(toolbox.yard.path("whole.jpg")).unwrap();
+    toolbox.yard.write("cut.jpg", &whole[..whole.len() / 2]);
+    assert!(image(&toolbox.view("cut.jpg").await).0.ends_with(b"\xff\xd9"));
+}
+
+#[tokio::test]
+#[ignore = "needs ffmpeg"]
 async fn a_photo_is_turned_upright() {
     let toolbox = Toolbox::new().await;
     toolbox.run(&format!("ffmpeg {TEST_SOURCE} -frames:v 1 flat.jpg"));

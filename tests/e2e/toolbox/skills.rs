@@ -41,7 +41,7 @@ async fn front_matter_is_read_as_people_write_it() {
             "Brews green tea, see https://a.test",
         ),
         ("description: [Beta] \"Tea\" *now*", "[Beta] \"Tea\" *now*"),
-        ("Description:Tea", "Tea"),
+        ("Description:Tea\u{7}", "Tea"),
         ("# note\nmetadata:\n  description: no\nallowed-tools: [Bash(*\ndescription: 42", "42"),
     ];
     let documents = cases.map(|(front, _)| format!("---\n{front}\n---\nBody"));
