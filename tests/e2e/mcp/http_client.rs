@@ -166,7 +166,8 @@ impl Response {
         lines.find_map(parse).unwrap_or_default()
     }
 
-    pub fn text(mut self) -> String {
-        self.body.by_ref().lines().map_while(Result::ok).collect()
+    /// The body's first line.
+    pub fn text(self) -> String {
+        self.body.lines().next().unwrap().unwrap()
     }
 }

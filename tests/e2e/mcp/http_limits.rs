@@ -38,7 +38,8 @@ fn bodies_and_headers_are_bounded() {
 
     let mut stream = TcpStream::connect(server.address).unwrap();
     let head = format!("POST /mcp HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {TOKEN}");
-    let chunk = format!("800\r\n{}\r\n", " ".repeat(0x800));
+    // More than the sockets hold, so it can be sent only if the server goes on reading.
+    let chunk = format!("1000000\r\n{}\r\n", " ".repeat(0x100_0000));
     stream
         .write_all(format!("{head}\r\nTransfer-Encoding: chunked\r\n\r\n{chunk}").as_bytes())
         .unwrap();

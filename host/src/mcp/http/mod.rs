@@ -23,7 +23,7 @@ use crate::{Error, Scope};
 
 /// A session ends after this long without a request or an open stream.
 const IDLE_SESSION: Duration = Duration::from_secs(30 * 60);
-/// How long clients get to read their answers, once the last call has ended.
+/// How long a client gets to read its last answer, before we hang up.
 const LINGER: Duration = Duration::from_secs(5);
 
 /// What a client must show.

@@ -14,9 +14,9 @@ use rmcp::transport::streamable_http_server::session::local::LocalSessionManager
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
 use tokio_util::sync::CancellationToken;
 
-use super::Token;
 use super::gate::Gate;
 use super::reply::{self, Refusal, Response};
+use super::{LINGER, Token};
 use crate::mcp::handler::Handler;
 use crate::mcp::{Endpoint, message_too_long};
 
@@ -96,14 +96,18 @@ impl Route {
     }
 }
 
-async fn read_body(body: Incoming, limit: usize) -> Result<Bytes, Refusal> {
-    let too_long = || Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, message_too_long(limit));
+async fn read_body(mut body: Incoming, limit: usize) -> Result<Bytes, Refusal> {
+    let too_long = |rest| {
+        tokio::spawn(tokio::time::timeout(LINGER, discard(rest)));
+        Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, message_too_long(limit))
+    };
     if body.size_hint().lower() > limit as u64 {
-        return Err(too_long());
+        return Err(too_long(body));
     }
-    match tokio::time::timeout(BODY_TIMEOUT, Limited::new(body, limit).collect()).await {
+    let read = tokio::time::timeout(BODY_TIMEOUT, Limited::new(&mut body, limit).collect()).await;
+    match read {
         Ok(Ok(whole)) => Ok(whole.to_bytes()),
-        Ok(Err(error)) if error.is::<LengthLimitError>() => Err(too_long()),
+        Ok(Err(error)) if error.is::<LengthLimitError>() => Err(too_long(body)),
         Ok(Err(error)) => {
             Err(Refusal::new(StatusCode::BAD_REQUEST, format!("Cannot read the body: {error}")))
         }
@@ -111,6 +115,11 @@ async fn read_body(body: Incoming, limit: usize) -> Result<Bytes, Refusal> {
             Err(Refusal::new(StatusCode::REQUEST_TIMEOUT, "The body did not arrive in time."))
         }
     }
+}
+
+/// A client that is cut off while it sends sees a broken pipe, and not our reason.
+async fn discard(mut body: Incoming) {
+    while let Some(Ok(_)) = body.frame().await {}
 }
 
 #[cfg(test)]
