@@ -50,6 +50,14 @@ pub(crate) fn for_plugin(wit: PluginWit, implementation: &Ident) -> Result<Token
             // Also keeps the tools from being dead code in a native build, which exports nothing.
             type __Plugin = super::#implementation;
 
+            // The linker would join two declarations into nonsense. This name clashes first.
+            #[cfg(target_family = "wasm")]
+            #[doc(hidden)]
+            #[macro_export]
+            macro_rules! a_crate_holds_one_plugin {
+                () => {};
+            }
+
             #[cfg(target_family = "wasm")]
             const _: () = {
                 export!(__Plugin);

@@ -69,7 +69,9 @@ fn tags_in_their_places_and_in_code_blocks_are_accepted() {
             /// @needs system
             export inline: interface { g: func(); }
         }";
-    for saved in [source.to_owned(), format!("\u{feff}{}", source.replace('\n', "\r\n"))] {
+    let from_windows = format!("\u{feff}{}", source.replace('\n', "\r\n"));
+    let from_powershell: Vec<_> = from_windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for saved in [source.as_bytes(), from_windows.as_bytes(), &from_powershell] {
         let ran = read(saved);
         assert_eq!(ran.code, Some(0), "{ran:?}");
     }

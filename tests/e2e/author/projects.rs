@@ -132,6 +132,11 @@ fn a_javascript_project_builds() {
     project.builds();
     project.assert_template_tools_work();
     project.assert_crash_is_explained("app.js:");
+
+    project.edit("app.js", "// The tools", "let = = // The tools");
+    let ran = project.build();
+    assert_eq!(ran.code, Some(1));
+    assert_has(&ran.stderr, &["app.js:1\n", "SyntaxError"]);
 }
 
 #[test]
@@ -172,6 +177,12 @@ fn a_change_to_the_wit_alone_is_built_and_its_mistakes_fail_the_build() {
         .write("wit-first/wit/it.wit", wit("use c:d/i.{t};\n/// @effect read\none: func() -> t;"));
     project.builds();
     assert_has(&project.call("one", &[]).stdout, &["{\"result\":1}"]);
+
+    let second = "#[toolyard_sdk::tools] mod second { #[tool] fn two() {} }";
+    project.yard.write("wit-first/src/lib.rs", format!("{source}{second}"));
+    assert_has(&project.build().stderr, &["`a_crate_holds_one_plugin` is defined multiple times"]);
+    project.yard.write("wit-first/src/lib.rs", source);
+    project.builds();
 
     project.edit("wit/it.wit", "@effect read", "@effect reed");
     let ran = project.build();

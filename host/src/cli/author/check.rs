@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use super::{promise, read_component, read_wit};
+use super::{promise, read_component, read_wit, wit_source};
 use crate::cli::terminal;
 use crate::declaration::Declaration;
 
@@ -39,7 +39,7 @@ pub(super) fn run(args: &Args) -> Result<ExitCode> {
 }
 
 fn read(path: &Path) -> Result<Declaration> {
-    if path.is_dir() || path.extension().is_some_and(|extension| extension == "wit") {
+    if path.is_dir() || wit_source::is_wit(path) {
         return Ok(Declaration::from_section(read_wit(path, None)?)?);
     }
     read_component(path).map(|(_, declaration)| declaration)

@@ -113,7 +113,12 @@ pub(super) fn componentize_js(project: &Path, section: &Section) -> Result<Vec<u
         command.args(["app.js", "--world-name", &section.world, "--wit"]).arg(wit);
         // Otherwise the component would also export an HTTP server.
         command.arg("--out").arg(component).args(["--disable", "fetch-event"]);
-        run(command.stdout(io::stderr()), project, INSTALL_COMPONENTIZE_JS)
+        run(command.stdout(io::stderr()), project, INSTALL_COMPONENTIZE_JS).inspect_err(|error| {
+            // It reports a syntax error without saying where. Node does.
+            if error.is::<BuildFailed>() {
+                _ = Command::new("node").args(["--check", "app.js"]).current_dir(project).status();
+            }
+        })
     })
 }
 
@@ -145,7 +150,10 @@ fn with_staged_wit(
         let folder = if index == 0 { wit.clone() } else { wit.join(format!("deps/{index}")) };
         fs::create_dir_all(&folder)?;
         for file in files {
-            fs::write(folder.join(&file.name), without_unstable_gates(&file.text))?;
+            fs::write(
+                folder.join(&file.name).with_extension("wit"),
+                without_unstable_gates(&file.text),
+            )?;
         }
     }
     compile(&wit, &component)?;

@@ -37,6 +37,8 @@ pub(crate) fn read(path: &Path) -> Result<Vec<Vec<WitFile>>, String> {
 fn read_package(place: &Path) -> Result<Vec<WitFile>, String> {
     let paths = if place.is_dir() {
         entries(place)?.into_iter().filter(|path| is_wit(path)).collect()
+    } else if place.exists() && !place.is_file() {
+        Vec::new()
     } else {
         vec![place.to_owned()]
     };
@@ -44,12 +46,23 @@ fn read_package(place: &Path) -> Result<Vec<WitFile>, String> {
         return Err(format!("{} holds no .wit file", place.display()));
     }
     let read_file = |path: PathBuf| {
-        let text = fs::read_to_string(&path).map_err(|error| unreadable(&path, &error))?;
-        // What an editor on Windows adds must not change the built plugin.
-        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        let text = read_text(&path).map_err(|error| unreadable(&path, &error))?;
         Ok(WitFile { path, text })
     };
     paths.into_iter().map(read_file).collect()
+}
+
+/// Undoes what Windows editors and PowerShell's `>` add, which must not change the built plugin.
+fn read_text(path: &Path) -> io::Result<String> {
+    let bytes = fs::read(path)?;
+    let text = match bytes.strip_prefix(b"\xff\xfe") {
+        Some(utf16) => {
+            let units = utf16.as_chunks().0.iter().map(|unit| u16::from_le_bytes(*unit));
+            char::decode_utf16(units).collect::<Result<String, _>>().map_err(io::Error::other)?
+        }
+        None => String::from_utf8(bytes).map_err(io::Error::other)?,
+    };
+    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
 }
 
 fn entries(folder: &Path) -> Result<Vec<PathBuf>, String> {
@@ -60,8 +73,9 @@ fn entries(folder: &Path) -> Result<Vec<PathBuf>, String> {
     Ok(paths)
 }
 
-fn is_wit(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "wit") && path.is_file()
+pub(crate) fn is_wit(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("wit"))
+        && path.is_file()
 }
 
 fn unreadable(path: &Path, error: &io::Error) -> String {

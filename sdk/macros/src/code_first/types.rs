@@ -32,7 +32,8 @@ const SCALARS: [(&str, &str, &str); 14] = [
 ];
 
 /// Names that the generated WIT or bindings may use for themselves.
-const RESERVED: [&str; 4] = ["directory", "writable-directory", "json", "guest"];
+const RESERVED: [&str; 8] =
+    ["directory", "writable-directory", "json", "guest", "option", "result", "string", "vec"];
 
 /// The module's types, declared as tools turn out to use them.
 pub(super) struct Types<'a> {
