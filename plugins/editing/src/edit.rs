@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use memchr::memmem::Finder;
+use memchr::memmem::{self, Finder};
+use unicode_normalization::UnicodeNormalization;
 
 use crate::diff::Diff;
 use crate::nearest::nearest;
@@ -33,7 +34,9 @@ pub fn edit(path: &Path, old: &str, new: &str, all: bool) -> Result<String> {
     let (path, document) = paths::attempt(path, |path| Document::open(path, endings))
         .map_err(|error| failure("edit", path, &error))?;
 
-    let (text, finder) = (document.text(), Finder::new(&old));
+    let text = document.text();
+    let (old, new) = with_accents_as_in(text, old, new);
+    let finder = Finder::new(&old);
     let Some(first) = finder.find(text) else { return Err(not_found(&path, text, &old)) };
     // Overlapping occurrences are ambiguous too.
     if !all && finder.find(&text[first + 1..]).is_some() {
@@ -43,6 +46,18 @@ pub fn edit(path: &Path, old: &str, new: &str, all: bool) -> Result<String> {
     let replacements = finder.find_iter(text).map(|at| (at..at + old.len(), &new));
     diff.apply(&path, &document, replacements).map_err(|error| failure("edit", &path, &error))?;
     Ok(diff.finish())
+}
+
+/// Text from macOS may hold accents apart from their letters, which a model cannot see or type.
+fn with_accents_as_in(text: &[u8], old: String, new: String) -> (String, String) {
+    let occurs = |part: &str| memmem::find(text, part.as_bytes()).is_some();
+    if !old.is_ascii() && !occurs(&old) {
+        let decomposed: String = old.nfd().collect();
+        if occurs(&decomposed) {
+            return (decomposed, new.nfd().collect());
+        }
+    }
+    (old, new)
 }
 
 fn not_found(path: &Path, text: &[u8], old: &str) -> String {

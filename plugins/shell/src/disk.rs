@@ -159,7 +159,12 @@ impl FileSystem for Disk {
     }
 
     async fn set_modified_time(&self, path: &Path, time: SystemTime) -> Result<()> {
-        Ok(File::open(real_or!(self.set_modified_time(path, time)))?.set_modified(time)?)
+        let path = real_or!(self.set_modified_time(path, time));
+        // Setting a time takes a handle for writing, which a folder does not give.
+        if !path.is_dir() {
+            File::options().write(true).open(path)?.set_modified(time)?;
+        }
+        Ok(())
     }
 }
 

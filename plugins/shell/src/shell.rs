@@ -37,6 +37,8 @@ pub fn run(script: &str, output_limit: usize) -> Result<String, String> {
 fn shell(workspace: PathBuf, disk: &Arc<Disk>, allowlist: &Allowlist) -> Bash {
     let (filter, watcher) = (allowlist.clone(), allowlist.clone());
     env::vars()
+        // bashkit is built without time zones, and `date` would fail on the user's.
+        .filter(|(name, _)| name != "TZ")
         .fold(Bash::builder(), |builder, (name, value)| builder.env(name, value))
         // There are no programs to look for, and each look outside the workspace is a refusal.
         .env("PATH", "/dev/null")

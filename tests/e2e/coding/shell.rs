@@ -19,6 +19,7 @@ async fn runs_bash_with_the_usual_commands() {
         ("find . -name '*.json' | xargs jq -c .k", "[1,2]\n"),
         ("grep -rn 'a 1' . | sed s/a/A/", "./A.txt:2:a 1\n"),
         ("cd sub && ls 2>/dev/null; cat <<END\n$((6 * 7))\nEND", "c.json\n42\n"),
+        ("date -d @86400 +%F", "1970-01-02\n"),
         ("bash s.sh you; sleep 0.01 & wait", "hi you\n"),
         ("t=$(mktemp); echo x > $t; cat $t <(echo y)", "x\ny\n"),
         ("n=0; while ((n < 20000)); do ((n++)); done; echo $n", "20000\n"),
@@ -31,7 +32,7 @@ async fn runs_bash_with_the_usual_commands() {
 async fn file_commands_work_on_the_real_files() {
     let desk = Desk::new(&[("a", "1\n")]).await;
     let command =
-        "set -e; mkdir -p d/e; cp a d/e/b; echo 2 >> d/e/b; cp -r d copy; rm -r d; touch a new
+        "set -e; mkdir -p d/e; cp a d/e/b; echo 2 >> d/e/b; cp -r d copy; rm -r d; touch a new copy
                    mkdir /tmp/t; echo 3 > /tmp/t/c; mv /tmp/t t; ln -s a link; cat link
                    tar czf /tmp/x.tgz copy; mkdir out; tar xzf /tmp/x.tgz -C out";
     let text = desk.ok("run_shell", script(command)).await;

@@ -42,6 +42,13 @@ async fn changes_only_what_it_was_asked_to() {
         (b"a\n\x99\xe9\n", "a", "b", b"b\n\x99\xe9\n"),
         (b"\xc3\xa9\xc3\xa9 \xff a", "a", "é", b"\xc3\xa9\xc3\xa9 \xff \xc3\xa9"),
         (b"\xef\xbb\xbfa", "a", "b", b"\xef\xbb\xbfb"),
+        (b"cafe\xcc\x81 noir", "café noir", "café crème", b"cafe\xcc\x81 cre\xcc\x80me"),
+        (
+            b"a field of fixed width, as exported\0\n",
+            "a field",
+            "A field",
+            b"A field of fixed width, as exported\0\n",
+        ),
         // An unpaired surrogate, which no decoder could give back.
         (b"\xff\xfe\x01\xd8 \0 \0a\0", "a", "b", b"\xff\xfe\x01\xd8 \0 \0b\0"),
     ];

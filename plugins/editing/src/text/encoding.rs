@@ -8,7 +8,7 @@ use encoding_rs::{CoderResult, Decoder, Encoding, UTF_8, UTF_16BE, UTF_16LE, WIN
 
 use super::{BLOCK, binary};
 
-/// A NUL this close to the start makes a file binary, as in git.
+/// This much of a file's start tells whether it is binary, as in git.
 const BINARY_PROBE: usize = 8000;
 
 /// With fewer bytes outside ASCII than this, a guess is worse than the commonest legacy encoding.
@@ -19,7 +19,7 @@ pub fn from_start(bytes: &[u8]) -> io::Result<(Option<&'static Encoding>, usize)
     let probe = &bytes[..bytes.len().min(BINARY_PROBE)];
     let (marked, bom) =
         Encoding::for_bom(probe).map_or((None, 0), |(found, bom)| (Some(found), bom));
-    if memchr::memchr(0, probe).is_none() {
+    if memchr::memchr(0, probe).is_none() || has_stray_nuls(probe) {
         return Ok((marked, bom));
     }
     match marked {
@@ -29,6 +29,12 @@ pub fn from_start(bytes: &[u8]) -> io::Result<(Option<&'static Encoding>, usize)
         None => unmarked_utf16(probe).map(|encoding| (Some(encoding), 0)).ok_or_else(binary),
         Some(_) => Err(binary()),
     }
+}
+
+/// Some source files and fixed-width exports hold a few NULs, and no other control code.
+fn has_stray_nuls(probe: &[u8]) -> bool {
+    let is_odd = |byte: &u8| *byte != 0 && byte.is_ascii_control() && !byte.is_ascii_whitespace();
+    memchr::memchr_iter(0, probe).count() * 32 <= probe.len() && !probe.iter().any(is_odd)
 }
 
 /// UTF-16 without a BOM is known by being mostly ASCII, with no control codes.
