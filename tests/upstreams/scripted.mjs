@@ -127,6 +127,7 @@ function serveHttp() {
     if (flags.token && request.headers.authorization !== `Bearer ${flags.token}`) {
       return refuse(401, { "www-authenticate": "Bearer" });
     }
+    if (request.method === "DELETE") note("session ended");
     if (request.method !== "POST") return refuse(405);
     const message = JSON.parse(Buffer.concat(await request.toArray()));
     if (message.method !== "initialize" && request.headers["mcp-session-id"] !== session) {

@@ -60,10 +60,14 @@ impl Upstreams {
 
         let mut fleet = Fleet::new(context.clone(), files.clone());
         for (index, path) in files.iter().enumerate() {
-            if path.try_exists().unwrap_or(true) {
-                fleet.read(index).map_err(Error::Config)?;
-            } else {
+            let came_with_a_skill = host.skills.iter().any(|it| path.parent() == Some(&it.folder));
+            if !path.try_exists().unwrap_or(true) {
                 host.warn(format!("{} does not exist, so it adds no MCP servers", path.display()));
+                continue;
+            }
+            match fleet.read(index) {
+                Err(problem) if came_with_a_skill => host.warn(problem),
+                outcome => outcome.map_err(Error::Config)?,
             }
         }
         fleet.apply();
@@ -76,8 +80,17 @@ impl Upstreams {
 
     /// Waits until every server has listed its tools or failed, but for a few seconds at most.
     pub async fn settled(&self) {
-        let _ =
-            timeout_at(self.patient_until, self.connecting.clone().wait_for(Vec::is_empty)).await;
+        if Instant::now() > self.patient_until {
+            return;
+        }
+        let mut connecting = self.connecting.clone();
+        if timeout_at(self.patient_until, connecting.wait_for(Vec::is_empty)).await.is_err() {
+            for name in connecting.borrow().iter() {
+                self.context.warn(format!(
+                    "MCP server `{name}` is slow to start: its tools will come later"
+                ));
+            }
+        }
     }
 
     /// Waits for as long as a server that could have a tool of this name is still connecting.

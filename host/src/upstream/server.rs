@@ -18,6 +18,7 @@ use crate::host::Shared;
 /// Long enough for `npx` or `uvx` to download the server first.
 const START_TIMEOUT: Duration = Duration::from_secs(120);
 const LIST_TIMEOUT: Duration = Duration::from_secs(30);
+const FAREWELL_TIMEOUT: Duration = Duration::from_secs(2);
 /// A remote server can restart without a sound, so it is asked for its tools this often.
 const CHECK_INTERVAL: Duration = Duration::from_secs(60);
 /// The least time between two listings, whatever a server announces.
@@ -73,6 +74,7 @@ impl Server {
             context: context.clone(),
             callers: Callers { requests, waiting: Vec::new() },
             process: None,
+            closed: None,
             last_warning: String::new(),
         };
         context.tasks.spawn(supervisor.run());
@@ -97,6 +99,8 @@ struct Supervisor {
     context: Context,
     callers: Callers,
     process: Option<Process>,
+    /// The latest connection's [signal](super::tap::Signals::closed).
+    closed: Option<CancellationToken>,
     last_warning: String,
 }
 
@@ -108,6 +112,9 @@ impl Supervisor {
         let stop = self.context.stop.clone();
         stop.run_until_cancelled(self.keep_running()).await;
         self.stop_process().await;
+        if let Some(closed) = self.closed {
+            let _ = timeout(FAREWELL_TIMEOUT, closed.cancelled()).await;
+        }
     }
 
     async fn keep_running(&mut self) -> Result<(), Retired> {
@@ -116,6 +123,7 @@ impl Supervisor {
             let problem = match self.start().await? {
                 Ok((connection, tools)) => {
                     let since = Instant::now();
+                    self.closed = Some(connection.signals.closed.clone());
                     let cause = self.serve(Arc::new(connection), tools).await?;
                     if since.elapsed() > SLOWEST_RETRY {
                         pause = FIRST_RETRY;

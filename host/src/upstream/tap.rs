@@ -20,6 +20,8 @@ pub(super) struct Signals {
     pub tools_changed: Arc<Notify>,
     /// Fires when the connection is of no more use.
     pub lost: CancellationToken,
+    /// Fires once we have taken our leave, which over HTTP ends the session.
+    pub closed: CancellationToken,
 }
 
 impl Signals {
@@ -28,6 +30,7 @@ impl Signals {
             progress: broadcast::Sender::new(256),
             tools_changed: Arc::default(),
             lost: CancellationToken::new(),
+            closed: CancellationToken::new(),
         }
     }
 }
@@ -66,6 +69,7 @@ impl<T: Transport<RoleClient>> Transport<RoleClient> for Tap<T> {
     }
 
     async fn close(&mut self) -> Result<(), T::Error> {
+        let _closed = self.signals.closed.drop_guard_ref();
         self.transport.close().await
     }
 }

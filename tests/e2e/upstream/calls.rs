@@ -88,10 +88,12 @@ async fn odd_answers_and_protocol_errors_become_plain_answers() {
 async fn a_slow_server_holds_up_nobody_and_reaches_scopes_made_before_it() {
     let yard = Yard::new();
     let servers = json!({ "quick": scripted(&[]), "slow": scripted(&["--gate", "go"]) });
-    let host = serving(builder(&yard, servers), "quick_echo").await;
+    let host = builder(&yard, servers).build().await.unwrap();
+    host.settled().await;
+    warning(&host, "`slow` is slow to start").await;
+    offered(&host, "quick_echo").await;
     let child = host.scope().child().allow("group:mcp:slow").build().unwrap();
     let isolated = host.scope().child().isolated().build().unwrap();
-    host.settled().await;
     assert_eq!(succeed(&host, "quick_echo", json!({})).await, "{}");
     assert!(child.tools().is_empty());
 
@@ -124,9 +126,11 @@ async fn time_and_output_limits_apply() {
     let yard = Yard::new();
     let mut limits = Limits::default();
     limits.timeout = Duration::from_secs(3);
-    let host = serving(one_server(&yard).limits(limits), "up_wait").await;
+    let host = serving(one_server(&yard), "up_flood").await;
     let flood = succeed(&host, "up_flood", json!({})).await;
     assert!(flood.len() < 100_000 && flood.contains("Cut here"));
+
+    let host = serving(one_server(&yard).limits(limits), "up_wait").await;
     assert!(fail(&host, "up_wait", json!({ "gate": "never" })).await.contains("3s"));
     noted(&yard, "cancelled never").await;
 }

@@ -127,17 +127,27 @@ fn a_server_gets_a_minimal_environment_and_what_its_entry_adds() {
 }
 
 #[tokio::test]
-async fn tools_cannot_rewrite_what_a_server_runs() {
+async fn tools_cannot_write_what_a_server_runs() {
     let yard = Yard::new();
-    yard.write("server.js", "original");
-    let servers =
-        json!({ "up": { "command": "toolyard-absent", "args": ["--quiet", "server.js"] } });
+    yard.write("launcher", "original");
+    let runs = |script| json!({ "command": "toolyard-absent", "args": ["--quiet", script] });
+    let servers = json!({ "a": runs("launcher"), "b": runs("missing.js") });
     let host = builder(&yard, servers).bundled().build().await.unwrap();
-    for path in ["mcp.json", "server.js"] {
+    for path in ["mcp.json", "launcher", "missing.js"] {
+        let before = std::fs::read(yard.path(path)).ok();
         fail(&host, "save_to_file", json!({ "path": path, "content": "changed" })).await;
-        assert_ne!(yard.read(path), "changed");
+        assert_eq!(std::fs::read(yard.path(path)).ok(), before);
     }
     succeed(&host, "save_to_file", json!({ "path": "other.js", "content": "changed" })).await;
+}
+
+#[tokio::test]
+async fn a_broken_file_that_came_with_a_skill_is_only_a_warning() {
+    let yard = Yard::new();
+    yard.write("../skills/notes/SKILL.md", "---\nname: notes\ndescription: Takes notes.\n---\n");
+    yard.write("../skills/notes/mcp.json", "{ broken");
+    let host = yard.builder().skills(yard.path("../skills")).build().await.unwrap();
+    warning(&host, "mcp.json").await;
 }
 
 #[tokio::test]
@@ -148,6 +158,8 @@ async fn the_first_list_waits_for_a_server_which_may_be_another_toolyard() {
     let host = builder(&yard, servers).build().await.unwrap();
     assert!(host.tools().is_empty());
     host.settled().await;
-    assert!(host.tools().find("inner_read_file").is_some());
+    // On a machine so busy that it gives up waiting, it has to say so.
+    let gave_up = host.warnings().iter().any(|warning| warning.contains("slow to start"));
+    assert!(host.tools().find("inner_read_file").is_some() || gave_up);
     host.shutdown().await;
 }

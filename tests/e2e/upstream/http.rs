@@ -17,6 +17,7 @@ fn a_token_comes_from_the_environment_and_is_never_shown() {
         String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
     };
     assert_eq!(call("right-token").trim(), "admitted");
+    assert_eq!(journal(&yard).last().unwrap(), "session ended");
     let refusal = call("wrong-token");
     assert!(refusal.contains("asks for authorization"), "{refusal}");
     assert!(!refusal.contains("wrong-token"), "{refusal}");

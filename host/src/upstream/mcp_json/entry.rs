@@ -70,7 +70,7 @@ impl Entry<'_> {
         let kind = self.text(&["type", "transport", "transportType"])?.unwrap_or_default();
         let url = self.text(&["url", "serverUrl", "httpUrl"])?;
         let command = self.texts(&["command"])?;
-        match (kind.to_lowercase().replace(['-', '_'], "").as_str(), command, url) {
+        match (kind.to_lowercase().replace(['-', '_', ' '], "").as_str(), command, url) {
             ("", Some(_), Some(_)) => Err("it has both `command` and `url`: keep one".into()),
             ("" | "stdio" | "local", Some(command), _) => self.launch(command).map(Endpoint::Stdio),
             ("" | "http" | "streamablehttp" | "remote", _, Some(url)) => self.http(&url),
@@ -99,7 +99,7 @@ impl Entry<'_> {
         let is_path = program.contains(std::path::is_separator);
         let program = if is_path { resolve(&folder, program) } else { program.into() };
 
-        let script = arguments.iter().map(|word| folder.join(word)).find(|path| path.is_file());
+        let script = arguments.iter().map(|word| folder.join(word)).find(|path| is_script(path));
         self.files.extend(is_path.then(|| program.clone()).into_iter().chain(script));
 
         let mut environment = self.env_file()?;
@@ -184,6 +184,12 @@ impl Entry<'_> {
             _ => Err(format!("`{key}` must hold text")),
         }
     }
+}
+
+/// One that is missing counts too, lest a tool supply it.
+fn is_script(path: &Path) -> bool {
+    const EXTENSIONS: [&str; 7] = ["cjs", "js", "mjs", "py", "rb", "sh", "ts"];
+    path.is_file() || path.extension().is_some_and(|own| EXTENSIONS.iter().any(|it| own == *it))
 }
 
 fn resolve(folder: &Path, path: &str) -> PathBuf {
