@@ -269,3 +269,16 @@ fn sigterm_cancels_running_calls() {
     client.close();
     assert!(!yard.path("slow").exists());
 }
+
+#[cfg(unix)]
+#[test]
+fn the_first_list_or_call_waits_for_a_late_upstream_server() {
+    let yard = Yard::new();
+    let late = ["-c", "sleep 0.3; exec \"$0\" serve", env!("CARGO_BIN_EXE_toolyard")];
+    let server = json!({ "command": "sh", "args": late, "env": { "TOOLYARD_HOME": yard.home } });
+    yard.write("mcp.json", json!({ "mcpServers": { "late": server } }).to_string());
+    let start = |generation| Client::serve(&yard, generation, &["--mcp-config", "mcp.json"]);
+
+    assert!(start(Generation::Old).tool_names().contains(&"late_list_changes".to_owned()));
+    assert_eq!(start(Generation::New).call("late_list_changes", json!({}))["isError"], false);
+}
