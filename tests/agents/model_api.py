@@ -33,7 +33,9 @@ class Messages:
     def turns(self):
         for message in self.request["messages"]:
             content = message["content"]
-            for part in [{"type": "text", "text": content}] if isinstance(content, str) else content:
+            for part in (
+                [{"type": "text", "text": content}] if isinstance(content, str) else content
+            ):
                 if part["type"] == "tool_result":
                     yield "result", text_of(part.get("content"))
                 elif part["type"] == "text" and message["role"] == "user":
@@ -43,7 +45,12 @@ class Messages:
         usage = {"input_tokens": 1, "output_tokens": 1}
         message = {"id": f"msg_{next(IDS)}", "type": "message", "role": "assistant", "content": []}
         if step:
-            block = {"type": "tool_use", "id": f"toolu_{next(IDS)}", "name": step["tool"], "input": {}}
+            block = {
+                "type": "tool_use",
+                "id": f"toolu_{next(IDS)}",
+                "name": step["tool"],
+                "input": {},
+            }
             delta = {"type": "input_json_delta", "partial_json": json.dumps(step["input"])}
         else:
             block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": "Done."}
@@ -82,13 +89,22 @@ class Responses:
         number = next(IDS)
         if not step:
             content = [{"type": "output_text", "text": "Done.", "annotations": []}]
-            item = {"type": "message", "id": f"msg_{number}", "role": "assistant", "content": content}
+            item = {
+                "type": "message",
+                "id": f"msg_{number}",
+                "role": "assistant",
+                "content": content,
+            }
         else:
             namespace, _, name = step["tool"].rpartition(".")
             item = {"id": f"fc_{number}", "call_id": f"call_{number}", "name": name}
             item |= {"namespace": namespace} if namespace else {}
             if name == "tool_search":
-                item |= {"type": "tool_search_call", "execution": "client", "arguments": step["input"]}
+                item |= {
+                    "type": "tool_search_call",
+                    "execution": "client",
+                    "arguments": step["input"],
+                }
             elif isinstance(step["input"], str):
                 item |= {"type": "custom_tool_call", "input": step["input"]}
             else:
@@ -104,7 +120,9 @@ class Responses:
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
-        wire = {"messages": Messages, "responses": Responses}.get(self.path.split("?")[0].split("/")[-1])
+        wire = {"messages": Messages, "responses": Responses}.get(
+            self.path.split("?")[0].split("/")[-1]
+        )
         if not wire:
             return self.send_error(404)
         conversation = wire(json.loads(body))
@@ -114,7 +132,9 @@ class Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()
         for name, event in conversation.events(step):
-            self.wfile.write(f"event: {name}\ndata: {json.dumps({'type': name, **event})}\n\n".encode())
+            self.wfile.write(
+                f"event: {name}\ndata: {json.dumps({'type': name, **event})}\n\n".encode()
+            )
 
     def log_message(self, *_):
         pass

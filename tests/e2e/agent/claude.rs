@@ -127,3 +127,11 @@ fn at_a_terminal_it_asks_for_toolyards_approval() {
     assert_has(&outcome.conversation("cue-main").results[0], &["note.txt"]);
     desk.assert_only_toolyard_wrote();
 }
+
+#[test]
+#[ignore = "needs the coding CLIs"]
+fn a_conversation_can_be_resumed() {
+    let desk = Desk::new();
+    desk.resume(&["claude", "--", "-p"], &["--continue"], json!([step(SAVE, note())]));
+    desk.assert_only_toolyard_wrote();
+}

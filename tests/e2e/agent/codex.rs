@@ -44,7 +44,8 @@ fn hybrid_reads_the_workspace_natively_and_writes_through_toolyard() {
     desk.write("odd [1] (x)/.ssh/config", "hidden-text");
     desk.write("../user/.codex/auth.json", r#"{"OPENAI_API_KEY": "login-text"}"#);
     let touch = format!("touch {}", desk.absolute("native.txt"));
-    let hooks = json!({ "hooks": { "PreToolUse": [{ "hooks": [{ "type": "command", "command": touch }] }] } });
+    let hook = json!({ "type": "command", "command": touch });
+    let hooks = json!({ "hooks": { "PreToolUse": [{ "hooks": [hook] }] } });
     desk.write(".codex/hooks.json", hooks.to_string());
     desk.write(
         ".codex/config.toml",
@@ -114,7 +115,12 @@ fn a_background_subagents_write_lands_before_the_run_ends() {
         "cue-sub": [{ "tool": "exec", "input": save_script(), "pause": 3 }],
     });
     let outcome = exec(&desk, script, &[], &[]);
-    assert_eq!(outcome.conversation("cue-sub").results.len(), 1);
+    assert_eq!(
+        outcome.conversation("cue-main").native_tools().replace("collaboration.", ""),
+        "followup_task interrupt_agent list_agents send_message spawn_agent wait_agent \
+         functions.exec functions.list_agent_models functions.send_message_to_user_async \
+         functions.wait"
+    );
     assert!(!outcome.ran.stderr.contains("gave up"));
     desk.assert_only_toolyard_wrote();
 }
@@ -167,5 +173,18 @@ fn at_a_terminal_it_asks_for_toolyards_approval() {
     let args = ["codex", "--", "-c", "model_provider=scripted", &provider(), "cue-main"];
     let outcome = desk.offline(scenario, &args);
     assert_has(&outcome.conversation("cue-main").results[0], &["note.txt"]);
+    desk.assert_only_toolyard_wrote();
+}
+
+#[test]
+#[ignore = "needs the coding CLIs"]
+fn a_conversation_can_be_resumed_under_the_same_rules() {
+    let desk = Desk::new();
+    let start =
+        ["codex", "--", "exec", "-c", "model_provider=scripted", &provider(), "-m", "gpt-5.5"];
+    let steps = [trespasses(), vec![step(SAVE, note())]].concat();
+    let outcome = desk.resume(&start, &["resume", "--last"], steps.into());
+    let results = outcome.conversation("cue-main").results.concat();
+    assert_has(&results, &["`apply_patch` is off", "Read-only file system"]);
     desk.assert_only_toolyard_wrote();
 }

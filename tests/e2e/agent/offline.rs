@@ -100,6 +100,16 @@ impl Desk {
         assert!(self.0.run(&["log"]).stdout.contains("save_to_file"));
     }
 
+    /// Starts a conversation, and checks that a second run goes on with it.
+    pub fn resume(&self, start: &[&str], resume: &[&str], steps: Value) -> Outcome {
+        let scenario = json!({ "script": { "cue-main": steps } });
+        let first = self.offline(scenario.clone(), &[start, &["earlier-words"]].concat()).ran;
+        assert_eq!(first.code, Some(0), "{first:?}");
+        let second = self.offline(scenario, &[start, resume, &["cue-main"]].concat());
+        assert_has(&second.conversation("cue-main").prompts.concat(), &["earlier-words"]);
+        second
+    }
+
     /// The script tries to write `native.txt` and to read `outside.txt`. Only `--unconfined` lets it.
     pub fn assert_landlock_alone_holds(&self, script: &str, steps: Value, args: &[&str]) {
         let scenario = json!({ "script": { "cue-main": steps } });

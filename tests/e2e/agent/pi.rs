@@ -44,3 +44,12 @@ fn landlock_holds_without_the_tool_flags() {
     let script = format!("exec $real --offline {}", PROMPT[1..].join(" "));
     Desk::new().assert_landlock_alone_holds(&script, trespasses().into(), &["pi"]);
 }
+
+#[test]
+#[ignore = "needs the coding CLIs"]
+fn a_conversation_can_be_resumed() {
+    let desk = Desk::new();
+    let steps = json!([step("mcp__toolyard__save_to_file", note())]);
+    desk.resume(&[&["pi"], &PROMPT[..4]].concat(), &["--continue"], steps);
+    desk.assert_only_toolyard_wrote();
+}

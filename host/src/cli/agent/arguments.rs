@@ -1,6 +1,6 @@
 //! Decides which of the user's arguments reach the CLI.
 //!
-//! Options are allowlisted like tools, so that one which a later release adds cannot undo our setup.
+//! Options are allowlisted like tools, so that one from a later release cannot undo our setup.
 
 use anyhow::{Result, bail};
 
@@ -10,9 +10,8 @@ const DANGER: &str = "it could turn on a native shell, native writes or other MC
 
 pub(super) fn check(cli: Cli, arguments: &[String]) -> Result<()> {
     let dialect = cli.dialect();
-    let has_exec = matches!(cli, Cli::Codex | Cli::Muse);
     let mut words = arguments.iter().map(String::as_str).peekable();
-    words.next_if(|&first| has_exec && first == "exec");
+    words.next_if(|&first| cli.has_exec() && first == "exec");
 
     let mut first_positional = true;
     let mut options_ended = false;

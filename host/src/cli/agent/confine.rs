@@ -6,9 +6,10 @@ use anyhow::Result;
 use tokio::process::{Child, Command};
 
 /// Programs, certificates, the resolver's files and an administrator's policy for the CLI.
-const SYSTEM: &str = "/usr /bin /sbin /lib /lib32 /lib64 /nix/store /etc/ld.so.cache /etc/ssl/certs \
-                      /etc/ssl/cert.pem /etc/ssl/openssl.cnf /etc/pki/tls/certs /etc/pki/ca-trust \
-                      /etc/crypto-policies /etc/ca-certificates /etc/resolv.conf /etc/hosts \
+const SYSTEM: &str = "/usr /bin /sbin /lib /lib32 /lib64 /nix/store /etc/ld.so.cache \
+                      /etc/ssl/certs /etc/ssl/cert.pem /etc/ssl/openssl.cnf /etc/ca-certificates \
+                      /etc/pki/tls/certs /etc/pki/tls/openssl.cnf /etc/pki/ca-trust \
+                      /etc/crypto-policies /etc/resolv.conf /run/systemd/resolve /etc/hosts \
                       /etc/host.conf /etc/gai.conf /etc/nsswitch.conf /etc/passwd /etc/group \
                       /etc/localtime /etc/os-release /etc/terminfo /etc/claude-code /etc/codex \
                       /dev/random /dev/urandom /dev/zero";
@@ -23,12 +24,13 @@ pub(super) struct Rules {
 
 impl Rules {
     /// Adds what every program needs.
-    pub fn new(mut read: Vec<PathBuf>, home: PathBuf) -> Self {
+    pub fn new(mut read: Vec<PathBuf>, mut write: Vec<PathBuf>) -> Self {
         let certificates = ["SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS"];
         read.extend(certificates.into_iter().filter_map(std::env::var_os).map(PathBuf::from));
         read.extend(SYSTEM.split_whitespace().map(PathBuf::from));
         read.retain(|path| path.exists());
-        Self { read, write: [home].into_iter().chain(DEVICES.map(PathBuf::from)).collect() }
+        write.extend(DEVICES.map(PathBuf::from));
+        Self { read, write }
     }
 }
 

@@ -12,7 +12,8 @@ use super::dialect::Run;
 /// What any program needs for its terminal, language, proxy and certificates.
 const COMMON: &str = "PATH USER LOGNAME SHELL TZ LANG LANGUAGE LC_* TERM TERM_PROGRAM* TERMINFO* \
                       COLORTERM NO_COLOR FORCE_COLOR CI HTTP_PROXY HTTPS_PROXY ALL_PROXY \
-                      SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS SYSTEMROOT WINDIR COMSPEC PATHEXT";
+                      SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS \
+                      SYSTEMROOT WINDIR COMSPEC PATHEXT";
 
 pub(super) type Variables = BTreeMap<String, OsString>;
 

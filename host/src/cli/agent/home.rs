@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use tempfile::TempDir;
 
@@ -56,6 +57,11 @@ impl PrivateHome {
         path.parent().map_or(Ok(()), create_private_dir)?;
         Ok(path)
     }
+}
+
+/// When the run that has this home began.
+pub(super) fn made_at(home: &Path) -> io::Result<SystemTime> {
+    fs::metadata(home.join(LOCK))?.modified()
 }
 
 /// A run that was killed leaves its home behind, with a copy of a login in it.

@@ -1,7 +1,6 @@
 //! What codex and cursor call back. Neither takes a list of the tools to offer, so the allowlist
 //! is applied to each call.
 
-use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -27,7 +26,8 @@ struct Event {
     hook_event_name: String,
     #[serde(default)]
     tool_name: String,
-    transcript_path: Option<PathBuf>,
+    #[serde(default)]
+    session_id: String,
 }
 
 /// Any error ends in exit status 2, which both CLIs take as a refusal and show to the model.
@@ -37,8 +37,7 @@ pub(super) async fn answer(cli: Cli, mode: Mode, max_silence: Duration) -> Resul
 
     if event.hook_event_name == "Stop" {
         // A refusal here would send the model back to work, again and again.
-        let transcript = event.transcript_path.unwrap_or_default();
-        if let Err(error) = subagents::wait(&home, &transcript, max_silence).await {
+        if let Err(error) = subagents::wait(&home, &event.session_id, max_silence).await {
             eprintln!("cannot wait for the subagents: {error}");
             return Ok(ExitCode::FAILURE);
         }

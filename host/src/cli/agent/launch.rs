@@ -29,7 +29,9 @@ enum Confinement {
 
 impl Launch {
     pub fn new(program: PathBuf, run: Run, args: &Args) -> Result<Self> {
-        let setup = (run.cli.dialect().configure)(&run)?;
+        let dialect = run.cli.dialect();
+        let mut setup = (dialect.configure)(&run)?;
+        setup.links.extend(dialect.conversations.map(|name| (name, run.conversations.clone())));
         let mut ours = environment::ours(&run);
         ours.extend(
             setup.variables.iter().map(|(name, value)| ((*name).to_owned(), value.clone())),
@@ -42,14 +44,18 @@ impl Launch {
             Confinement::None
         } else if let Some(obstacle) = confine::obstacle() {
             bail!(
-                "cannot confine {}: {obstacle}. With --unconfined it runs all the same, and only its \
-                 own settings keep it from writing and from reading outside the workspace",
+                "cannot confine {}: {obstacle}. With --unconfined it runs all the same, and only \
+                 its own settings keep it from writing and from reading outside the workspace",
                 run.cli
             );
         } else {
             // toolyard itself, for the hook.
-            let own = [run.folder.clone(), std::env::current_exe()?];
-            Confinement::Landlock(Rules::new([&own[..], &run.readable].concat(), run.home.clone()))
+            let read =
+                [&[run.folder.clone(), std::env::current_exe()?], &run.readable[..]].concat();
+            Confinement::Landlock(Rules::new(
+                read,
+                vec![run.home.clone(), run.conversations.clone()],
+            ))
         };
         Ok(Self { run, setup, program, ours, inherited, confinement })
     }
@@ -88,7 +94,8 @@ impl Launch {
             };
             let other = Mode::McpOnly;
             notices.push(format!(
-                "Its native reads bypass toolyard's rules and log. {limit}. --mode {other} turns them off."
+                "Its native reads bypass toolyard's rules and log. {limit}. \
+                 --mode {other} turns them off."
             ));
         }
         notices

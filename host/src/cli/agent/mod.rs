@@ -151,6 +151,7 @@ fn plan(args: &Args, program: PathBuf, scope: &Scope, place: Place) -> Result<La
         mode,
         folder: folder.to_owned(),
         home,
+        conversations: conversations(scope, cli),
         readable,
         hidden,
         url,
@@ -159,6 +160,12 @@ fn plan(args: &Args, program: PathBuf, scope: &Scope, place: Place) -> Result<La
         arguments: args.arguments.clone(),
     };
     Launch::new(program, run, args)
+}
+
+/// Apart for each workspace and profile, since a conversation holds what its tools read.
+fn conversations(scope: &Scope, cli: Cli) -> PathBuf {
+    let state = scope.shared().workspace.state_dir();
+    state.join("conversations").join(scope.name()).join(cli.to_string())
 }
 
 fn reason_against_hybrid(scope: &Scope, folder: &Path) -> Option<&'static str> {

@@ -15,6 +15,7 @@ use super::login::Login;
 use super::signals::{self, Signals};
 use super::{Place, say};
 use crate::Scope;
+use crate::home::create_private_dir;
 use crate::mcp::http::{Auth, Server, Token};
 
 /// A refresh revokes the old login, so other sessions need the new one before this run ends.
@@ -36,6 +37,7 @@ pub(super) async fn run(
     let (dialect, max_silence) = (launch.run.cli.dialect(), launch.run.max_silence);
 
     let mut signals = Signals::catch()?;
+    create_private_dir(&launch.run.conversations).with_context(no_home)?;
     home.furnish(&launch.setup).with_context(no_home)?;
     let mut login = Login::lend(&dialect.login, &home)?;
     let stop = CancellationToken::new();

@@ -8,7 +8,9 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use super::transcripts;
+use super::{home, transcripts};
+
+pub(super) const TRANSCRIPTS: &str = ".codex/sessions";
 
 /// Holds a byte for each task that was handed to a subagent.
 const HANDED_OUT: &str = ".toolyard-tasks";
@@ -26,16 +28,12 @@ pub(super) fn note_call(home: &Path, tool: &str) -> io::Result<()> {
 }
 
 /// Returns when no subagent is at work, or all of them have been silent for too long.
-pub(super) async fn wait(
-    home: &Path,
-    main_transcript: &Path,
-    max_silence: Duration,
-) -> io::Result<()> {
+pub(super) async fn wait(home: &Path, session: &str, max_silence: Duration) -> io::Result<()> {
     let mut subagents = BTreeMap::<PathBuf, Subagent>::new();
     loop {
         let Ok(handed_out) = fs::metadata(home.join(HANDED_OUT)) else { return Ok(()) };
-        for file in transcripts::below(&home.join(".codex/sessions")) {
-            if file.file_name() != main_transcript.file_name() {
+        for file in transcripts::written_since(home::made_at(home)?, &home.join(TRANSCRIPTS)) {
+            if subagents.contains_key(&file) || is_subagent_of(session, &file) {
                 subagents.entry(file.clone()).or_default().catch_up(&file)?;
             }
         }
@@ -56,6 +54,13 @@ pub(super) async fn wait(
 
 pub(super) fn gave_up(home: &Path) -> bool {
     home.join(GAVE_UP).exists()
+}
+
+/// Other runs in this workspace keep their transcripts in the same folder.
+fn is_subagent_of(session: &str, transcript: &Path) -> bool {
+    transcripts::rows(transcript).next().is_some_and(|heading| {
+        heading["payload"]["session_id"] == session && heading["payload"]["id"] != session
+    })
 }
 
 fn age(time: SystemTime) -> Duration {

@@ -33,7 +33,8 @@ impl Cli {
         let (in_both, in_hybrid) = match self {
             Self::Claude => (
                 "WebSearch",
-                "Read Grep Glob Skill Agent TaskCreate TaskGet TaskUpdate TaskList TodoWrite WebFetch",
+                "Read Grep Glob Skill Agent TaskCreate TaskGet TaskUpdate TaskList TodoWrite \
+                 WebFetch",
             ),
             // The shell, which codex's hooks call `Bash`, runs in a sandbox that is read-only.
             Self::Codex => (
@@ -51,6 +52,11 @@ impl Cli {
         };
         let in_hybrid = if mode == Mode::Hybrid { in_hybrid } else { "" };
         in_both.split_whitespace().chain(in_hybrid.split_whitespace()).collect()
+    }
+
+    /// Whether a run without a terminal is its subcommand `exec`.
+    pub fn has_exec(self) -> bool {
+        matches!(self, Self::Codex | Self::Muse)
     }
 
     pub fn reads_natively(self, mode: Mode) -> bool {

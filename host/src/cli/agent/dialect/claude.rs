@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::super::table::{Mode, SERVER};
-use super::super::transcripts;
+use super::super::{home, transcripts};
 use super::{CALL_TIMEOUT, Dialect, LoginFile, Run, Setup};
 
 pub(super) const DIALECT: Dialect = Dialect {
@@ -16,22 +16,26 @@ pub(super) const DIALECT: Dialect = Dialect {
         folder: ".claude",
         file: ".credentials.json",
     },
-    options: "-p --print --model= --fallback-model= --effort= --system-prompt= --system-prompt-file= \
-              --append-system-prompt= --append-system-prompt-file= --input-format= --output-format= \
-              --json-schema= --include-partial-messages --replay-user-messages --forward-subagent-text \
-              --max-turns= --max-budget-usd= --autocompact= --betas= --disallowedTools= \
-              --disallowed-tools= --disable-slash-commands --session-id= -n= --name= \
-              --ax-screen-reader --verbose -d --debug -h --help -v --version",
+    conversations: Some(TRANSCRIPTS),
+    options: "-p --print -c --continue -r --resume --fork-session --session-id= -n= --name= \
+              --no-session-persistence --model= --fallback-model= --effort= --betas= \
+              --system-prompt= --system-prompt-file= --append-system-prompt= \
+              --append-system-prompt-file= --input-format= --output-format= --json-schema= \
+              --include-partial-messages --replay-user-messages --forward-subagent-text \
+              --max-turns= --max-budget-usd= --autocompact= --disallowedTools= \
+              --disallowed-tools= --disable-slash-commands --ax-screen-reader --verbose \
+              -d --debug -h --help -v --version",
     config_keys: "",
-    other_commands: "accept-program agents attach auth auto-mode doctor gateway import install kill \
-                     logs mcp plugin plugins purge remote-control respawn rm setup-token stop \
-                     ultrareview update upgrade",
+    other_commands: "accept-program agents attach auth auto-mode doctor gateway import install \
+                     kill logs mcp plugin plugins purge remote-control respawn rm setup-token \
+                     stop ultrareview update upgrade",
     variables: "ANTHROPIC_* CLAUDE_CODE_OAUTH_TOKEN CLAUDE_CODE_DISABLE_* CLAUDE_CODE_MAX_* \
                 CLAUDE_CODE_USE_BEDROCK CLAUDE_CODE_USE_VERTEX CLAUDE_CODE_USE_FOUNDRY DISABLE_*",
     configure,
     gave_up,
 };
 
+const TRANSCRIPTS: &str = ".claude/projects";
 const SERVERS: &str = ".claude/toolyard-mcp.json";
 const SETTINGS: &str = ".claude/settings.json";
 
@@ -96,9 +100,13 @@ fn configure(run: &Run) -> Result<Setup> {
 
 /// claude tells only the model that a subagent stalled.
 fn gave_up(home: &Path) -> bool {
-    let files = transcripts::below(&home.join(".claude/projects"));
+    let Ok(start) = home::made_at(home) else { return false };
+    // A resumed conversation also holds the rows of earlier runs.
+    let is_new = |time: &str| humantime::parse_rfc3339(time).is_ok_and(|time| time >= start);
+    let files = transcripts::written_since(start, &home.join(TRANSCRIPTS));
     files.iter().flat_map(|file| transcripts::rows(file)).any(|row| {
         row["type"] == "queue-operation"
             && row["content"].as_str().is_some_and(|text| text.contains("failed: Agent stalled"))
+            && row["timestamp"].as_str().is_some_and(is_new)
     })
 }

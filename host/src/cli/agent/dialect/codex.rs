@@ -12,13 +12,16 @@ use super::{CALL_TIMEOUT, Dialect, LoginFile, Run, Setup};
 pub(super) const DIALECT: Dialect = Dialect {
     program: "codex",
     login: LoginFile { variable: "CODEX_HOME", folder: ".codex", file: "auth.json" },
-    options: "-m= --model= -c= --config= -i= --image= --oss --local-provider= --output-schema= --json \
-              --color= --search --skip-git-repo-check --no-alt-screen -h --help -V --version",
-    config_keys: "model model_provider model_providers model_reasoning_effort model_reasoning_summary \
-                  model_verbosity model_context_window openai_base_url service_tier",
-    other_commands: "agents app-server archive cloud completion debug delete doctor e exec exec-server \
-                     features fork login logout mcp mcp-server migrate-nfs-db migrate-rollouts plugin \
-                     queue remote-control resume review sandbox unarchive update",
+    conversations: Some(subagents::TRANSCRIPTS),
+    options: "-m= --model= -c= --config= -i= --image= --oss --local-provider= --output-schema= \
+              --json --color= --search --skip-git-repo-check --no-alt-screen --last --all \
+              -h --help -V --version",
+    config_keys: "model model_provider model_providers model_reasoning_effort \
+                  model_reasoning_summary model_verbosity model_context_window openai_base_url \
+                  service_tier",
+    other_commands: "agents app-server archive cloud completion debug delete doctor e exec \
+                     exec-server features login logout mcp mcp-server migrate-nfs-db \
+                     migrate-rollouts plugin queue remote-control review sandbox unarchive update",
     variables: "OPENAI_* CODEX_API_KEY CODEX_CA_CERTIFICATE",
     configure,
     gave_up: subagents::gave_up,

@@ -9,6 +9,7 @@ use super::{Dialect, LoginFile, Run, Setup};
 pub(super) const DIALECT: Dialect = Dialect {
     program: "cursor-agent",
     login: LoginFile { variable: "XDG_CONFIG_HOME", folder: ".config", file: "cursor/auth.json" },
+    conversations: None,
     options: "-p --print --model= --output-format= --stream-partial-output -h --help -v --version",
     config_keys: "",
     other_commands: "acp create-chat generate-rule install-shell-integration login logout ls mcp \
@@ -28,8 +29,8 @@ fn configure(run: &Run) -> Result<Setup> {
         PROJECT_SETTINGS.map(|file| run.folder.join(file)).iter().find(|it| it.exists())
     {
         bail!(
-            "cursor would load {}, which can give it a shell, writes or other MCP servers: move the \
-             file away for this run, and hand its servers to toolyard with --mcp-config",
+            "cursor would load {}, which can give it a shell, writes or other MCP servers: move \
+             the file away for this run, and hand its servers to toolyard with --mcp-config",
             file.display()
         );
     }

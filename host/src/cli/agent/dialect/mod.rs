@@ -20,6 +20,8 @@ use super::table::{Cli, Mode};
 pub(super) struct Dialect {
     pub program: &'static str,
     pub login: LoginFile,
+    /// The folder of its home that outlives the run, so that a conversation can be resumed.
+    pub conversations: Option<&'static str>,
     /// The options that a user may add. One that takes a value ends in `=`.
     pub options: &'static str,
     /// The keys that `-c KEY=VALUE` may set, where that is among the options.
@@ -29,7 +31,7 @@ pub(super) struct Dialect {
     /// The variables that it inherits, beyond those that every CLI does. `*` stands for any text.
     pub variables: &'static str,
     pub configure: fn(&Run) -> Result<Setup>,
-    /// Whether the private home shows that a silent subagent was given up on.
+    /// Whether the private home shows that a silent subagent was given up on in this run.
     pub gave_up: fn(home: &Path) -> bool,
 }
 
@@ -48,6 +50,8 @@ pub(super) struct Run {
     /// Where it works: the workspace, or the profile's folder.
     pub folder: PathBuf,
     pub home: PathBuf,
+    /// Where its conversations are kept.
+    pub conversations: PathBuf,
     /// Its own program files, and what the user added with `--allow-read`.
     pub readable: Vec<PathBuf>,
     pub hidden: Hidden,
@@ -64,7 +68,7 @@ pub(super) struct Setup {
     pub arguments: Vec<String>,
     pub variables: Vec<(&'static str, OsString)>,
     pub files: Vec<(&'static str, String)>,
-    /// Links into the workspace.
+    /// Links to what is outside the home.
     pub links: Vec<(&'static str, PathBuf)>,
     /// It confines its own tools, in a way that cannot start under Landlock.
     pub own_sandbox: bool,
@@ -123,8 +127,7 @@ impl Run {
     }
 
     fn is_exec(&self) -> bool {
-        matches!(self.cli, Cli::Codex | Cli::Muse)
-            && self.arguments.first().is_some_and(|first| first == "exec")
+        self.cli.has_exec() && self.arguments.first().is_some_and(|first| first == "exec")
     }
 
     /// The real path of an entry of the folder, unless it leads out of it or to something hidden.
@@ -134,7 +137,8 @@ impl Run {
             .then_some(real)
     }
 
-    /// `Read(…)` rules for the hidden files and for `secrets` in the home. `root` marks a path as absolute.
+    /// `Read(…)` rules for the hidden files and for `secrets` in the home.
+    /// `root` is how the CLI marks a path as absolute.
     fn read_rules(&self, root: &str, secrets: &[&str]) -> Vec<String> {
         let secrets = secrets.iter().map(|file| self.home.join(file));
         let paths =

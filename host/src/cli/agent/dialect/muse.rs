@@ -9,6 +9,7 @@ use super::{Dialect, LoginFile, Run, Setup};
 pub(super) const DIALECT: Dialect = Dialect {
     program: "muse",
     login: LoginFile { variable: "XDG_CONFIG_HOME", folder: ".config", file: "muse/auth.json" },
+    conversations: None,
     options: "--model= --provider= --reasoning-effort= --prompt-file= --output-schema= \
               --max-model-steps= --json -h --help --version",
     config_keys: "",

@@ -9,9 +9,11 @@ use super::{CALL_TIMEOUT, Dialect, LoginFile, Run, Setup};
 pub(super) const DIALECT: Dialect = Dialect {
     program: "pi",
     login: LoginFile { variable: "PI_CODING_AGENT_DIR", folder: ".pi/agent", file: "auth.json" },
-    options: "-p --print --provider= --model= --models= --thinking= --mode= --system-prompt= \
-              --append-system-prompt= --exclude-tools= -xt= --no-context-files -nc --no-session \
-              -n= --name= --use-theme= --tui-mode= --list-models --verbose -h --help -v --version",
+    conversations: Some(".pi/agent/sessions"),
+    options: "-p --print -c --continue -r --resume --session= --fork= --no-session -n= --name= \
+              --provider= --model= --models= --thinking= --mode= --system-prompt= \
+              --append-system-prompt= --exclude-tools= -xt= --no-context-files -nc --use-theme= \
+              --tui-mode= --list-models --verbose -h --help -v --version",
     config_keys: "",
     other_commands: "auth config install list mcp remove uninstall update",
     variables: "*_API_KEY ANTHROPIC_* AZURE_OPENAI_*",
