@@ -188,7 +188,7 @@ impl Tree {
     pub fn meta(&mut self, id: NodeId) -> Result<Option<Meta>> {
         let Some(origin) = &mut self.nodes[id.0].origin else { return Ok(None) };
         if origin.meta.is_none() {
-            origin.meta = Some(self.disk.stat(&origin.path)?.ok_or(Errno::NotFound)?);
+            origin.meta = Some(self.disk.stat_folder(&origin.path)?);
         }
         Ok(origin.meta)
     }

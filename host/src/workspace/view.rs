@@ -70,8 +70,12 @@ impl Guard {
 
     pub fn check(&self, path: &Path, want: Want) -> Verdict {
         if want == Want::Glance {
+            if self.holds_cwd(path) {
+                return Ok(());
+            }
             let verdict = self.check(path, Want::Read);
-            return verdict.or_else(|denial| self.is_passage(path).then_some(()).ok_or(denial));
+            return verdict
+                .or_else(|denial| self.leads_to(path, Want::Read).then_some(()).ok_or(denial));
         }
         let parent = path.parent().filter(|_| want == Want::Relink);
         let extra = access_at(&self.view.extra, parent.unwrap_or(path));
@@ -92,7 +96,7 @@ impl Guard {
             rules.not_protected(&folded)?;
         }
         let Some(parent) = parent else { return Ok(()) };
-        if self.view.cwd.as_deref().is_some_and(|cwd| within(cwd, path)) {
+        if self.holds_cwd(path) {
             return Err(Denial::sandbox("The workspace itself cannot be moved or deleted."));
         }
         self.within_fences(parent, Want::Write)
@@ -137,10 +141,8 @@ impl Guard {
         within(path, &self.workspace.0.state) && access_at(&self.view.extra, path).is_some()
     }
 
-    /// Whether `path` is on the way to the current folder or to a reachable one.
-    fn is_passage(&self, path: &Path) -> bool {
+    fn holds_cwd(&self, path: &Path) -> bool {
         self.view.cwd.as_deref().is_some_and(|cwd| within(cwd, path))
-            || self.leads_to(path, Want::Read)
     }
 
     /// Whether some granted folder at or below `path` allows `want`.

@@ -2,9 +2,10 @@
 //!
 //! wasi-libc starts in `/` and passes `a/b` and `/a/b` to the host alike. A guest that has entered
 //! the workspace, by asking for `initial-cwd` or by a `chdir` before all else, sends every path
-//! whole. For any other guest, a path outside the preopened folders is taken to be relative.
+//! whole. For any other guest, a path outside the preopened folders is relative unless it starts
+//! like an absolute one.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use wasmtime::component::Resource;
 use wasmtime_wasi::cli::WasiCliView;
@@ -57,10 +58,10 @@ impl CallState {
             _ if path.is_empty() => return Err(Errno::NotFound),
             Descriptor::Root(root) => root.clone(),
             Descriptor::Open(handle) => self.files.path_of(handle)?,
-            Descriptor::Elsewhere if has_entered => {
+            Descriptor::Elsewhere if has_entered || self.files.looks_absolute(path) => {
                 return Ok(host_path(&format!("/{path}")).into());
             }
-            Descriptor::Elsewhere => self.files.cwd().unwrap_or(Path::new("/")).to_owned(),
+            Descriptor::Elsewhere => self.files.absolute(""),
         };
         Ok(if path == "." { base } else { base.join(host_path(path)) })
     }

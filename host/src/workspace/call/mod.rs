@@ -74,6 +74,16 @@ impl Files {
         self.cwd().unwrap_or(Path::new("/")).join(host_path(path))
     }
 
+    /// Whether a path that may have lost its leading slash had one, as far as can be told: its first
+    /// name is a folder at the root of the disk, and is not in the current folder.
+    pub fn looks_absolute(&mut self, path: &str) -> bool {
+        let first = path.split('/').next().unwrap_or(path);
+        let here = self.cwd().map(|cwd| cwd.join(first));
+        !matches!(first, "." | "..")
+            && here.is_none_or(|here| self.tree.find(&here) == Ok(None))
+            && host_path(&format!("/{first}/")).is_dir()
+    }
+
     /// The current folder, and the outermost reachable folders beside it.
     pub fn roots(&self) -> Vec<PathBuf> {
         let reachable = |folder: &&Path| self.guard.check(folder, Want::Read).is_ok();
@@ -90,7 +100,7 @@ impl Files {
     pub fn narrow(&mut self, folders: &[(String, Access)]) -> Result<Vec<PathBuf>, String> {
         let mut opened = Vec::new();
         for (typed, access) in folders {
-            let path = self.absolute(typed);
+            let path = self.respell(&self.absolute(typed));
             let (folder, _) = self
                 .enter(Attempt::new("open the folder", &path, (*access).into()))
                 .and_then(|found| self.require_folder(found.1).map(|()| found))

@@ -1,7 +1,10 @@
 //! Looking at entries and folders.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
+
+use unicode_normalization::UnicodeNormalization;
 
 use super::resolve::Follow;
 use super::{Attempt, Files, Handle};
@@ -56,6 +59,26 @@ impl Files {
     pub fn read_link(&mut self, path: &Path) -> Result<PathBuf> {
         let found = self.reach(Attempt::new("read", path, Want::Glance), Follow::No)?;
         self.tree[found.existing(&self.tree)?].target.clone().ok_or(Errno::Invalid)
+    }
+
+    /// `path`, with each missing name replaced by its only look-alike, if it has one.
+    pub(super) fn respell(&mut self, path: &Path) -> PathBuf {
+        let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else {
+            return path.to_owned();
+        };
+        let look = |name: &OsStr| name.to_string_lossy().nfkc().collect::<String>();
+        if self.cwd() == Some(path) || self.tree.find(path).is_ok_and(|node| node.is_some()) {
+            return path.to_owned();
+        }
+        let parent = self.respell(parent);
+        let folder = self.tree.find(&parent).unwrap_or(None);
+        let entries = folder.and_then(|folder| self.tree.list(folder).ok()).unwrap_or_default();
+        let alike = entries.iter().filter(|(other, _)| look(other) == look(name));
+        let mut alike = alike.map(|(other, _)| parent.join(other));
+        match (alike.next(), alike.next()) {
+            (Some(only), None) if self.guard.check(&only, Want::Glance).is_ok() => only,
+            _ => parent.join(name),
+        }
     }
 
     /// A folder's entries by name, without those that the call may not see or could not spell.

@@ -118,6 +118,10 @@ impl Files {
         if path.has_root() {
             at.path = path.ancestors().last().unwrap_or(path).to_owned();
             (at.node, at.place) = (Some(self.tree.assume(&at.path)), None);
+            if cfg!(windows) {
+                // Even to look at a share would open a connection to its host.
+                at.pass(self.guard.check(&at.path, Want::Glance))?;
+            }
         }
         let mut components = path.components().peekable();
         while let Some(component) = components.next() {

@@ -128,8 +128,14 @@ impl<'a> Transaction<'a> {
     /// Settles a commit that was interrupted.
     pub fn recover(mut self) -> Result<(), Error> {
         let disk = &mut Disk::default();
-        let has_landed = self.journal.phase == Phase::Attaching && self.attach(disk).is_ok();
-        let settled = if has_landed { self.conclude(disk) } else { self.take_back(disk) };
+        let attached = (self.journal.phase == Phase::Attaching).then(|| self.attach(disk));
+        let is_waiting = |it: &Entrance| matches!(disk.stat(&it.temporary), Ok(Some(_)));
+        let settled = match attached {
+            Some(Ok(())) => self.conclude(disk),
+            // With everything in place, old entries may be gone already, so there is no way back.
+            Some(Err(error)) if !self.entrances.iter().any(is_waiting) => Err(error),
+            _ => self.take_back(disk),
+        };
         settled.map_err(|error| self.unsettled(error))
     }
 
@@ -139,9 +145,9 @@ impl<'a> Transaction<'a> {
             CommitError::Conflict(paths) => format!("{paths:?} is not as the commit left it"),
         };
         Error::Files(format!(
-            "change {} was interrupted and cannot be settled yet: {cause}. \
-             Once that is mended, the next start or change settles it",
-            self.record.id
+            "change {id} was interrupted and cannot be settled yet: {cause}. Once that is mended, \
+             the next start or change settles it. Until then, keep the files `{TEMPORARY}{id}-*`",
+            id = self.record.id
         ))
     }
 

@@ -65,6 +65,11 @@ impl Disk {
         }
     }
 
+    /// Like [`Self::stat`], and leaves the folder open for the look-ups that follow.
+    pub fn stat_folder(&mut self, path: &Path) -> io::Result<Meta> {
+        Ok(Meta::from(&self.folder(path)?.dir_metadata()?))
+    }
+
     /// Opens a regular file for reading. Does not wait if a FIFO has taken its place.
     pub fn open(&mut self, path: &Path) -> io::Result<(File, Meta)> {
         let (dir, name) = self.locate(path)?;

@@ -83,14 +83,15 @@ pub(in crate::workspace) fn write_at(file: &File, bytes: &[u8], offset: u64) -> 
 /// Hands a file to the drive. On macOS `sync_all` would also empty the drive's cache, which the
 /// journal's own sync does once for the whole commit.
 pub(in crate::workspace) fn sync(file: &File) -> io::Result<()> {
-    #[cfg(unix)]
-    return match rustix::fs::fsync(file) {
-        // Some network and shared-folder disks cannot sync a folder.
-        Err(rustix::io::Errno::INVAL | rustix::io::Errno::NOTSUP) => Ok(()),
-        result => Ok(result?),
-    };
-    #[cfg(not(unix))]
-    file.sync_all()
+    #[cfg(target_os = "macos")]
+    let synced = rustix::fs::fsync(file).map_err(io::Error::from);
+    #[cfg(not(target_os = "macos"))]
+    let synced = file.sync_all();
+    // Some network and shared-folder disks cannot sync a folder.
+    synced.or_else(|error| match error.kind() {
+        io::ErrorKind::InvalidInput | io::ErrorKind::Unsupported => Ok(()),
+        _ => Err(error),
+    })
 }
 
 /// Copies what this user may of a file's tags, labels and (on Linux) access list.
