@@ -38,7 +38,7 @@ pub(super) fn fold(name: &str) -> String {
 }
 
 /// A canonical path, folded, with forward slashes and none at the end.
-#[derive(Debug)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub(super) struct Folded(String);
 
 impl Folded {

@@ -11,6 +11,9 @@ use super::view::Guard;
 use super::{Staged, diff};
 use crate::Error;
 
+/// Moving a larger file does not read it. An undo then moves it back even if it has changed.
+const LARGEST_HASHED: u64 = 256 << 20;
+
 pub(super) fn stage(mut tree: Tree, guard: &Guard) -> Result<Option<Staged>, Error> {
     let mut edits = edits(&mut tree)
         .map_err(|errno| Error::Files(format!("cannot read the call's changes back: {errno}")))?;
@@ -80,7 +83,8 @@ fn bare(tree: &Tree, id: NodeId, path: PathBuf) -> New {
 }
 
 fn moved(tree: &mut Tree, id: NodeId, path: PathBuf) -> Result<New> {
-    let file = old(tree, id)?.filter(|old| old.kind == Kind::File);
+    let file =
+        old(tree, id)?.filter(|old| old.kind == Kind::File && old.stamp.size <= LARGEST_HASHED);
     let digest = file.and_then(|old| old.open(&mut tree.disk)).map(digest).transpose()?;
     Ok(New { digest, ..bare(tree, id, path) })
 }

@@ -114,20 +114,19 @@ impl Tree {
             return Ok(slot.now);
         }
         let Some(origin) = &self[folder].origin else { return Ok(None) };
-        let mut path = origin.path.join(name);
+        let path = origin.path.join(name);
         let Some(mut meta) = self.disk.stat(&path)? else {
             // If the call goes on to create it, the commit must find it still missing.
             self.remember_missing(folder, name);
             return Ok(None);
         };
-        let name = self.true_spelling(folder, &path, &meta)?;
-        if let Some(slot) = self[folder].slots.get(&name) {
-            return Ok(slot.now);
+        let spelled = self.true_spelling(folder, &path)?;
+        if spelled != name {
+            return self.lookup(folder, &spelled);
         }
-        path.set_file_name(&name);
         meta.stamp = self.walked.remove(&path).unwrap_or(meta.stamp);
         let target = (meta.kind == Kind::Link).then(|| self.disk.read_link(&path)).transpose()?;
-        let id = self.load((folder, name), path, Some(meta));
+        let id = self.load((folder, spelled), path, Some(meta));
         self[id].target = target;
         Ok(Some(id))
     }
@@ -152,15 +151,15 @@ impl Tree {
 
     /// The name under which the disk keeps `path`. Where it ignores case, all spellings must lead
     /// to one node and be judged as one path.
-    fn true_spelling(&mut self, folder: NodeId, path: &Path, meta: &Meta) -> Result<OsString> {
+    fn true_spelling(&mut self, folder: NodeId, path: &Path) -> Result<OsString> {
         let typed = path.file_name().unwrap_or_default();
         let text = typed.to_string_lossy();
         if self[folder].ignores_case.is_none()
             && let Some(other) = [text.to_uppercase(), fold(&text)].iter().find(|it| **it != text)
         {
             let twin = self.disk.stat(&path.with_file_name(other)).unwrap_or(None);
-            let is_same = twin.is_some_and(|twin| twin.stamp.inode == meta.stamp.inode);
-            self[folder].ignores_case = Some(is_same);
+            // A twin may also be another file. The listing then has the typed name, which wins.
+            self[folder].ignores_case = Some(twin.is_some());
         }
         if self[folder].ignores_case != Some(true) {
             return Ok(typed.to_owned());

@@ -127,22 +127,49 @@ async fn a_full_disk_at_any_step_leaves_what_the_answer_says() {
     assert!(failures > 25, "{failures}");
 }
 
+/// The binary in a user namespace of its own. None on a machine that allows none.
+#[cfg(target_os = "linux")]
+fn unshared(yard: &Yard, options: &[&str], script: &str) -> Option<Command> {
+    if !Command::new("unshare").args(["-rm", "true"]).status().is_ok_and(|it| it.success()) {
+        eprintln!("skipped: this machine allows no user namespaces");
+        return None;
+    }
+    let (call, mut unshare) = (command(yard, script), Command::new("unshare"));
+    unshare.args(options).arg(call.get_program()).args(call.get_args());
+    unshare.current_dir(&yard.workspace).env("TOOLYARD_HOME", &yard.home);
+    Some(unshare)
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+#[ignore = "needs the test guests"]
+fn what_the_user_may_not_write_is_not_written() {
+    let yard = yard_with(&["a", "frozen", "locked/b"]);
+    chmod(&yard, "frozen", 0o444);
+    chmod(&yard, "locked", 0o555);
+    let before = snapshot(&yard.workspace);
+    for (script, error) in [
+        ("write a new; write frozen new", "read-only for this user"),
+        ("write a new; write c new; rm locked/b", "locked/b: Permission denied"),
+    ] {
+        // Root may write anything, so the call runs as someone else.
+        let user = ["--map-user=1000", "--map-group=1000"];
+        let Some(mut call) = unshared(&yard, &user, script) else { break };
+        let ran = Ran::from(call.output().unwrap());
+        assert_has(&(ran.stdout + &ran.stderr), &[error, "Nothing was changed"]);
+        assert_eq!(snapshot(&yard.workspace), before);
+    }
+    chmod(&yard, "locked", 0o755);
+}
+
 /// Runs a script with a real disk of 2 MiB mounted on `small`, and lists the workspace afterwards.
 #[cfg(target_os = "linux")]
 fn on_small_disk(yard: &Yard, small: &Path, script: &str) -> Option<String> {
-    let can_mount =
-        Command::new("unshare").args(["-rm", "true"]).status().is_ok_and(|it| it.success());
-    if !can_mount {
-        eprintln!("skipped: this machine allows no private mounts");
-        return None;
-    }
     let shell = r#"mount -t tmpfs -o size=2m none "$SMALL" && cd "$WORKSPACE" && printf old > a &&
         head -c "$SIZE" /dev/zero > b && "$@"; ls -A | xargs; cat a"#;
     fs::create_dir_all(small).unwrap();
-    let call = command(yard, script);
-    let mut unshare = Command::new("unshare");
-    unshare.args(["-rm", "sh", "-c", shell, "sh"]).arg(call.get_program()).args(call.get_args());
-    unshare.env("TOOLYARD_HOME", &yard.home).env("SMALL", small).env("WORKSPACE", &yard.workspace);
+    let mut unshare = unshared(yard, &["-rm", "sh", "-c", shell, "sh"], script)?;
+    unshare.env("SMALL", small).env("WORKSPACE", &yard.workspace);
     let size = if small == yard.workspace { "1" } else { "3000000" };
     let ran = Ran::from(unshare.env("SIZE", size).output().unwrap());
     Some(ran.stderr + &ran.stdout)

@@ -49,7 +49,8 @@ async fn undo_restores_bytes_and_modes_and_can_be_undone() {
 #[tokio::test]
 #[ignore = "needs the test guests"]
 async fn undo_refuses_if_any_file_has_changed_since() {
-    let meddlings: [(&str, fn(&Yard)); 6] = [
+    type Meddling = fn(&Yard);
+    let meddlings: [(&str, Meddling); 6] = [
         ("a", |yard| _ = yard.write("a", "NEW")),
         ("a", |yard| chmod(yard, "a", 0o700)),
         ("b", |yard| _ = yard.write("b", "back")),

@@ -46,7 +46,7 @@ fn step() -> impl Strategy<Value = String> {
         "rm P",
         "rmdir P",
         "rmtree Q",
-        "mv P R",
+        "mv P Q",
         "mv P R",
         "mv P R",
         "ln Q P",
@@ -117,10 +117,18 @@ async fn check(yard: &Yard, scope: &Scope, calls: Vec<Vec<String>>) -> Result<()
         let answer = run(scope, &steps.join(";")).await;
         let text = answer.text();
         prop_assert!(!answer.is_error(), "{text}");
-        prop_assert_eq!(
-            text.lines().take(steps.len()).collect::<Vec<_>>(),
-            run_natively(&twin, &steps)
-        );
+        let mut lines = text.lines();
+        for (step, real) in steps.iter().zip(run_natively(&twin, &steps)) {
+            let line = lines.next().unwrap_or_default();
+            // Where a file is moved onto its own folder with a slash, kernels differ in the error.
+            let is_either = step.starts_with("mv")
+                && (line, &*real) == ("NotADirectory", "DirectoryNotEmpty")
+                && step.split(' ').any(|word| word.ends_with('/'));
+            prop_assert!(
+                line == real || is_either,
+                "`{step}` gave {line}, and on a real disk {real}"
+            );
+        }
         prop_assert!(without_modes(&yard.workspace) == without_modes(&twin), "the folders differ");
         past.extend(answer.change().id().map(|id| (id.to_owned(), before)));
     }

@@ -1,7 +1,7 @@
 //! Open files and folders.
 
 use std::fs::File;
-use std::path::{Path, PathBuf};
+use std::path::{Path, PathBuf, is_separator};
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -80,8 +80,10 @@ impl Files {
             Attempt::new("read", path, Want::Glance)
         };
         let must_be_new = options.create && options.exclusive;
-        let found =
-            self.reach(attempt, if must_be_new { Follow::Never } else { options.follow.into() })?;
+        let cannot_be_made = options.create && path.to_string_lossy().ends_with(is_separator);
+        let follow =
+            if must_be_new || cannot_be_made { Follow::Never } else { options.follow.into() };
+        let found = self.reach(attempt, follow)?;
         let ticket = self.ticket()?;
         let node = match found.node {
             _ if options.create && found.wants_folder => return Err(Errno::IsFolder),

@@ -17,6 +17,7 @@ pub(crate) use self::locks::Locks;
 use self::transaction::Transaction;
 use super::disk::{Disk, Kind};
 use super::edit::Edit;
+use super::paths::Folded;
 use super::{Change, Workspace};
 use crate::Error;
 
@@ -81,24 +82,23 @@ fn new_id() -> Result<String, Error> {
 fn outdated(edits: &mut Vec<Edit>) -> Vec<PathBuf> {
     let mut disk = Disk::default();
     let mut conflicts = Vec::new();
-    let (mut leaving, mut leaving_inodes) = (HashSet::new(), HashSet::new());
+    let mut leaving = HashSet::new();
     for old in edits.iter().filter_map(|edit| edit.old.as_ref()) {
         let now = disk.stat(&old.path).unwrap_or(None);
         if !now.is_some_and(|now| now.kind == old.kind && now.stamp == old.stamp) {
             conflicts.push(old.path.clone());
         }
-        leaving.insert(old.path.clone());
-        leaving_inodes.insert(old.stamp.inode);
+        leaving.insert(Folded::new(&old.path));
     }
     edits.retain(|edit| {
         let Some(new) = &edit.new else { return true };
-        if new.path.ancestors().any(|path| leaving.contains(path)) {
+        // On a disk that ignores case, what is about to leave may be found under the new name.
+        // If that is another entry after all, the rename will find the name taken.
+        if new.path.ancestors().any(|path| leaving.contains(&Folded::new(path))) {
             return true;
         }
         match disk.stat(&new.path) {
             Ok(None) => {}
-            // On a disk that ignores case, a renamed entry is found under its new name already.
-            Ok(Some(now)) if leaving_inodes.contains(&now.stamp.inode) => {}
             Ok(Some(now)) if now.kind == Kind::Folder && edit.is_folder() && !edit.is_move => {
                 return false;
             }
