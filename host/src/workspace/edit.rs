@@ -62,6 +62,11 @@ impl Edit {
             || self.new.as_ref().is_some_and(|new| new.kind == Kind::Folder)
     }
 
+    pub fn replaces_in_place(&self) -> bool {
+        let both = self.old.as_ref().zip(self.new.as_ref());
+        !self.is_move && both.is_some_and(|(old, new)| old.path == new.path)
+    }
+
     /// The file whose bytes history must keep for an undo.
     pub fn saved(&self) -> Option<&Old> {
         self.old.as_ref().filter(|old| old.kind == Kind::File && !self.is_move && !self.is_private)

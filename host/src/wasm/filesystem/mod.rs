@@ -1,7 +1,7 @@
 //! `wasi:filesystem` and `toolyard:plugin/files`, as thin adapters over the call's [`Files`].
 //!
 //! A call has a thread to itself, so all of this blocks: handing each operation to another thread,
-//! as wasmtime-wasi does, would cost ten times the operation.
+//! as wasmtime-wasi does, would cost far more than the operation.
 //!
 //! [`Files`]: crate::workspace::Files
 

@@ -78,33 +78,29 @@ impl<'a> Transaction<'a> {
     pub fn new(record: &'a Record, journal: &'a mut Journal) -> Self {
         let folders = record.edits.iter().filter(|edit| edit.is_folder());
         let shifting: HashSet<_> = folders.flat_map(Edit::paths).collect();
+        let outermost_shifting =
+            |path: &'a Path| path.ancestors().filter(|it| shifting.contains(it)).last();
         // Temporary names go in the nearest folder that stays where it is.
-        let temporary = |path: &Path, name: String| {
-            let top = path.ancestors().filter(|path| shifting.contains(path)).last();
-            top.unwrap_or(path).with_file_name(format!("{TEMPORARY}{}-{name}", record.id))
+        let temporary = |path: &'a Path, index: usize, age: &str| {
+            let name = format!("{TEMPORARY}{}-{index}.{age}", record.id);
+            outermost_shifting(path).unwrap_or(path).with_file_name(name)
         };
         let (mut exits, mut entrances) = (Vec::new(), Vec::new());
-        for (index, Edit { old, new, is_move, .. }) in record.edits.iter().enumerate() {
-            let is_move = *is_move;
-            let aside = old.as_ref().map(|old| temporary(&old.path, format!("{index}.old")));
-            let is_swap = old.as_ref().zip(new.as_ref()).is_some_and(|(old, new)| {
-                old.path == new.path
-                    && !is_move
-                    && !old.path.ancestors().any(|path| shifting.contains(path))
-            });
-            if let Some(new) = new {
-                let moved = aside.clone().filter(|_| is_move);
-                let temporary =
-                    moved.unwrap_or_else(|| temporary(&new.path, format!("{index}.new")));
+        for (index, edit) in record.edits.iter().enumerate() {
+            let (old, is_move) = (edit.old.as_ref(), edit.is_move);
+            let is_swap = edit.replaces_in_place() && outermost_shifting(edit.path()).is_none();
+            let aside = old.map(|old| temporary(&old.path, index, "old"));
+            if let Some(new) = &edit.new {
                 let swapped = aside.clone().filter(|_| is_swap);
-                entrances.push(Entrance { new, temporary, is_move, old: old.as_ref(), swapped });
+                let temporary = match &aside {
+                    Some(aside) if is_move => aside.clone(),
+                    _ => temporary(&new.path, index, "new"),
+                };
+                entrances.push(Entrance { new, temporary, is_move, old, swapped });
             }
-            exits.extend(old.as_ref().zip(aside).map(|(old, temporary)| Exit {
-                old,
-                temporary,
-                is_move,
-                is_swap,
-            }));
+            if let Some((old, temporary)) = old.zip(aside) {
+                exits.push(Exit { old, temporary, is_move, is_swap });
+            }
         }
         exits.sort_unstable_by(|a, b| b.old.path.cmp(&a.old.path));
         entrances.sort_unstable_by(|a, b| a.new.path.cmp(&b.new.path));
@@ -160,6 +156,7 @@ impl<'a> Transaction<'a> {
             if *is_swap && disk.hard_link(&old.path, temporary).is_ok() {
                 continue;
             }
+            // The record must be durable before a file leaves its place.
             if !std::mem::replace(&mut has_detached, true) {
                 self.journal.enter(Phase::Preparing)?;
             }
@@ -170,10 +167,9 @@ impl<'a> Transaction<'a> {
                 disk.rename(&old.path, temporary)
             })?;
         }
-        if has_detached
-            || self.syncs_whole_disk
-            || self.entrances.iter().any(|it| it.new.kind != Kind::File)
-        {
+        // A file's own sync has made its name durable too. All else needs its folder's.
+        let are_files = self.entrances.iter().all(|entrance| entrance.new.kind == Kind::File);
+        if has_detached || self.syncs_whole_disk || !are_files {
             self.sync(disk, false)?;
         }
         Ok(self.journal.enter(Phase::Attaching)?)

@@ -1,7 +1,7 @@
 //! Reading a walk's files in batches, on spare cores, and handing them out in order.
 //!
 //! Whoever is free lists the next batch and then reads it: a helper thread, or the guest's own
-//! while it waits. So a walk needs no helper, and is never slower for having none.
+//! while it waits. So a walk also works with no helper at all.
 
 use std::collections::{HashMap, VecDeque};
 use std::io::{self, Read};
