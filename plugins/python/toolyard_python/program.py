@@ -9,6 +9,8 @@ import os
 import random
 import sys
 import traceback
+from collections.abc import Sequence
+from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 
 from .output import Transcript, flush
@@ -39,6 +41,8 @@ def _start(transcript: Transcript) -> ModuleType:
         os.chdir(workspace)
         sys.path.insert(0, workspace)
         os.environ.setdefault("TMPDIR", workspace)
+    os.environ.setdefault("PYTHONTZPATH", "")
+    sys.meta_path.append(_SecondLook())
     sys.dont_write_bytecode = True
     sys.argv = ["-c"]
     streams = {
@@ -51,6 +55,19 @@ def _start(transcript: Transcript) -> ModuleType:
         setattr(sys, f"__{name}__", stream)
     main = sys.modules["__main__"] = ModuleType("__main__")
     return main
+
+
+class _SecondLook:
+    """Finds a module that the program has just written.
+
+    Python lists a folder again only when its time changes, which a staged write does not cause.
+    """
+
+    def find_spec(
+        self, fullname: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        sys.path_importer_cache.clear()
+        return PathFinder.find_spec(fullname, path, target)
 
 
 def _execute(code: str, main: ModuleType, transcript: Transcript) -> int:

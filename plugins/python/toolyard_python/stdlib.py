@@ -7,6 +7,7 @@ rest are kept as bytecode, which packs smaller than live objects, and run when t
 import importlib
 import linecache
 import marshal
+import mimetypes
 import os
 import sys
 from collections.abc import Iterator
@@ -52,6 +53,8 @@ def embed() -> None:
     sys.path[:] = [FOLDER]
     sys.path_hooks.insert(0, _Folder)
     sys.path_importer_cache.clear()
+    # Each look at a system file would be reported as an attempt to leave the workspace.
+    mimetypes.knownfiles.clear()
     _keep_tracebacks_off_the_disk()
 
 
@@ -66,7 +69,6 @@ def _sources(folder: Path) -> Iterator[Path]:
 
 
 def _keep_tracebacks_off_the_disk() -> None:
-    """A look for the library's source would be reported as an attempt to leave the workspace."""
     read_source = linecache.updatecache
 
     def updatecache(filename: str, module_globals: dict[str, Any] | None = None) -> list[str]:

@@ -63,12 +63,21 @@ async fn imports_the_workspaces_modules_and_leaves_no_bytecode() {
 }
 
 #[tokio::test]
+async fn imports_a_module_that_it_has_just_written() {
+    let desk = Desk::new(&[]).await;
+    let program = "import argparse\nopen('new.py', 'w').write('print(1)')\nimport new";
+    assert_has(&desk.ok("run_python", code(program)).await, &["1\n[exit status 0]"]);
+}
+
+#[tokio::test]
 async fn has_the_standard_library() {
     let desk = Desk::new(&[]).await;
     let program = r#"
 import argparse, configparser, difflib, doctest, email.message, hashlib, html.parser, ipaddress
 import logging, pickle, secrets, shutil, tarfile, tempfile, tomllib, unittest.mock, urllib.parse
-import uuid, xml.etree.ElementTree as xml, gzip
+import uuid, xml.etree.ElementTree as xml, gzip, mimetypes, sqlite3, zoneinfo
+assert mimetypes.guess_type("a.png")[0] == "image/png" and not zoneinfo.TZPATH
+assert sqlite3.connect(":memory:").execute("select 1 + 1").fetchone() == (2,)
 print(xml.fromstring("<a b='1'/>").get("b"), tomllib.loads("x = 2"), "あ".encode("shift_jis"))
 print(hashlib.sha256(b"").hexdigest()[:8], gzip.decompress(gzip.compress(b"z")))
 with tempfile.TemporaryDirectory() as folder:
