@@ -174,21 +174,18 @@ impl OpenFile {
         if !self.can_read {
             return Err(Errno::BadHandle);
         }
-        let room =
-            |size: u64| vec![0; size.saturating_sub(offset).min(len).min(LARGEST_READ) as usize];
-        let (count, mut buffer) = match (&*self.contents.lock(), &self.on_disk) {
+        let wanted = |size: u64| size.saturating_sub(offset).min(len).min(LARGEST_READ) as usize;
+        match (&*self.contents.lock(), &self.on_disk) {
             (Some(draft), _) => {
-                let mut buffer = room(draft.len());
-                (draft.read(&mut buffer, offset)?, buffer)
+                let mut bytes = vec![0; wanted(draft.len())];
+                draft.read(&mut bytes, offset)?;
+                Ok(bytes)
             }
             (None, Some((file, meta))) => {
-                let mut buffer = room(meta.stamp.size);
-                (disk::read_at(file, &mut buffer, offset)?, buffer)
+                Ok(disk::read_vec(file, wanted(meta.stamp.size), offset)?)
             }
-            (None, None) => return Err(Errno::BadHandle),
-        };
-        buffer.truncate(count);
-        Ok(buffer)
+            (None, None) => Err(Errno::BadHandle),
+        }
     }
 
     /// Writes at `offset`, or else at the end.

@@ -23,7 +23,7 @@ pub(crate) use self::meta::Kind;
 pub(super) use self::meta::{Attributes, Meta, Stamp};
 #[cfg(not(target_os = "linux"))]
 use self::portable as native;
-pub(super) use self::portable::{copy_extended_attributes, read_at, sync, write_at};
+pub(super) use self::portable::{copy_extended_attributes, read_at, read_vec, sync, write_at};
 use super::paths::within;
 
 /// Keeps the last two folders open, since work comes folder by folder and a rename needs two.

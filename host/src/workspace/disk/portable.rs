@@ -69,6 +69,28 @@ pub(in crate::workspace) fn read_at(
     Ok(filled)
 }
 
+/// Up to `len` bytes from `offset`. Zeroing the buffer first would show in a search's time.
+pub(in crate::workspace) fn read_vec(file: &File, len: usize, offset: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(len);
+    #[cfg(unix)]
+    while bytes.len() < len {
+        let at = offset + bytes.len() as u64;
+        match rustix::io::pread(file, rustix::buffer::spare_capacity(&mut bytes), at) {
+            Ok(0) => break,
+            Ok(_) | Err(rustix::io::Errno::INTR) => {}
+            Err(error) => return Err(error.into()),
+        }
+    }
+    #[cfg(not(unix))]
+    {
+        bytes.resize(len, 0);
+        let count = read_at(file, &mut bytes, offset)?;
+        bytes.truncate(count);
+    }
+    bytes.truncate(len);
+    Ok(bytes)
+}
+
 pub(in crate::workspace) fn write_at(file: &File, bytes: &[u8], offset: u64) -> io::Result<()> {
     #[cfg(unix)]
     return std::os::unix::fs::FileExt::write_all_at(file, bytes, offset);

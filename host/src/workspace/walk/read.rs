@@ -42,9 +42,7 @@ pub(super) fn load(disk: &mut Disk, item: Item, most: u64) -> io::Result<Loaded>
     } else {
         let (file, meta) = disk.open(item.source.on_disk(&item.path))?;
         if meta.stamp.size <= most {
-            let bytes = contents.insert(vec![0; meta.stamp.size as usize]);
-            let count = disk::read_at(&file, bytes, 0)?;
-            bytes.truncate(count);
+            contents = Some(disk::read_vec(&file, meta.stamp.size as usize, 0)?);
             stamp = Some(meta.stamp);
         }
     }
