@@ -17,7 +17,9 @@ use tokio::sync::oneshot;
 const SPIN: Duration = Duration::from_micros(200);
 const IDLE_LIFE: Duration = Duration::from_secs(10);
 
-type Job = Box<dyn FnOnce() + Send>;
+/// Calls its argument between its work and handing over the result. The thread is then free by the
+/// time that the result brings the next job.
+type Job = Box<dyn FnOnce(&dyn Fn()) + Send>;
 
 /// A pool that grows with the jobs. Those are bounded by the limits on calls.
 #[derive(Clone, Default)]
@@ -53,7 +55,11 @@ impl Workers {
         job: impl FnOnce() -> T + Send + 'static,
     ) -> Result<T, WorkerFailed> {
         let (sender, receiver) = oneshot::channel();
-        self.start(Box::new(move || drop(sender.send(catch_unwind(AssertUnwindSafe(job))))))?;
+        self.start(Box::new(move |become_idle| {
+            let result = catch_unwind(AssertUnwindSafe(job));
+            become_idle();
+            let _ = sender.send(result);
+        }))?;
         self.0.spin(1, || !receiver.is_empty());
         match receiver.await {
             Ok(result) => result.map_err(|panic| WorkerFailed(panic_text(&*panic).to_owned())),
@@ -89,9 +95,10 @@ impl Pool {
         });
         let mut next = Some(first);
         while let Some(job) = next {
-            job();
-            self.idle.lock().push(mailbox.clone());
-            self.busy.fetch_sub(1, Ordering::Relaxed);
+            job(&|| {
+                self.idle.lock().push(mailbox.clone());
+                self.busy.fetch_sub(1, Ordering::Relaxed);
+            });
             next = self.wait_for_job(&mailbox);
         }
     }
