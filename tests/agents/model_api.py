@@ -160,8 +160,8 @@ class ModelApi(ThreadingHTTPServer):
             if named := next((name for name in self.script if name in text), None):
                 cue, results = named, results if named == cue else []
         tools = sorted(set(conversation.tools()))
-        # A request without tools is a side errand, such as finding a title.
-        if not cue or not tools:
+        # A request without tools, or for a fixed format, is a side errand such as finding a title.
+        if not cue or not tools or conversation.request.get("text", {}).get("format"):
             return None
         self.seen[cue] = {"tools": tools, "prompts": prompts, "results": results}
         steps = self.script[cue]
