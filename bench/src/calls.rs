@@ -198,12 +198,8 @@ pub fn edit(setup: &Setup) {
 }
 
 pub fn python(setup: &Setup) {
-    // `python3` may be a version manager's wrapper, whose time is not Python's.
-    let real =
-        Command::new("python3").args(["-c", "import sys; print(sys.executable)"]).output().unwrap();
-    let real = String::from_utf8(real.stdout).unwrap();
     let process: Trial = Box::new(|| {
-        let (time, printed) = crate::run(Command::new(real.trim()).args(["-c", "print(1)"]));
+        let (time, printed) = crate::run(setup.python().args(["-c", "print(1)"]));
         assert_eq!(printed, "1\n");
         time
     });

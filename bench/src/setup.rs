@@ -62,6 +62,11 @@ impl Setup {
         command
     }
 
+    /// That of a virtual environment, so that no version manager or installed package slows it.
+    pub fn python(&self) -> Command {
+        Command::new(self.tools.join("bench-python/bin/python3"))
+    }
+
     pub fn ripgrep(&self) -> Command {
         Command::new(self.tools.join("ripgrep/bin/rg"))
     }
