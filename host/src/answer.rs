@@ -3,7 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Map, Value, json};
 
-use crate::Change;
+use crate::{Change, FileChange, FileChangeKind};
 
 /// The result of a call, whether the tool succeeded or failed.
 #[derive(Clone, Debug, Default)]
@@ -21,6 +21,7 @@ pub enum Content {
     /// Plain text.
     Text(String),
     /// An image file.
+    #[non_exhaustive]
     Image {
         /// The file's bytes.
         data: Vec<u8>,
@@ -28,6 +29,7 @@ pub enum Content {
         mime_type: String,
     },
     /// A sound file.
+    #[non_exhaustive]
     Audio {
         /// The file's bytes.
         data: Vec<u8>,
@@ -63,7 +65,7 @@ impl Answer {
         self.structured.as_ref()
     }
 
-    /// Whether the call failed or was refused. If so, it changed no file.
+    /// Whether the call failed or was refused. If so, a sandboxed tool changed no file.
     pub fn is_error(&self) -> bool {
         self.is_error
     }
@@ -124,15 +126,21 @@ impl Content {
     }
 }
 
-/// A change's files in one bounded line: `a.txt (modified), b.txt (created)`.
+/// A change's files in one bounded line: `a.txt (deleted), b.txt (created)`.
 pub(crate) fn list_files(change: &Change) -> String {
     const MOST: usize = 20;
-    let files = change.files();
-    let named =
-        files.iter().take(MOST).map(|file| format!("{} ({})", file.path.display(), file.kind));
+    let is_deleted = |file: &FileChange| file.kind == FileChangeKind::Deleted;
+    let mut files: Vec<_> = change.files().iter().collect();
+    if files.len() > MOST {
+        // A deletion must not hide behind the cut.
+        files.sort_by_key(|file| !is_deleted(file));
+    }
+    let (named, rest) = files.split_at(files.len().min(MOST));
+    let named = named.iter().map(|file| format!("{} ({})", file.path.display(), file.kind));
     let list = named.collect::<Vec<_>>().join(", ");
-    match files.len().saturating_sub(MOST) {
-        0 => list,
-        more => format!("{list} and {more} more"),
+    match (rest.len(), rest.iter().filter(|file| is_deleted(file)).count()) {
+        (0, _) => list,
+        (more, 0) => format!("{list} and {more} more"),
+        (more, deleted) => format!("{list} and {more} more, {deleted} of them deleted"),
     }
 }

@@ -43,9 +43,15 @@ impl HostBuilder {
         self
     }
 
-    /// Reads a `toolyard.toml`. Default: none is read.
+    /// Reads a `toolyard.toml`, at most one. Default: none is read.
     pub fn config(mut self, file: impl AsRef<Path>) -> Self {
-        let loaded = crate::config::load(file.as_ref(), &mut self.settings);
+        let loaded = match &self.settings.config_file {
+            Some(first) => Err(Error::Config(format!(
+                "a host has one configuration file, and {} has been read",
+                first.display()
+            ))),
+            None => crate::config::load(file.as_ref(), &mut self.settings),
+        };
         self.error = self.error.or(loaded.err());
         self
     }
@@ -57,9 +63,14 @@ impl HostBuilder {
         self
     }
 
-    /// Adds a plugin. If it is broken, it is skipped with a warning.
+    /// Adds a plugin, before any grant or configuration for it. If it is broken, it is skipped with a warning.
     pub fn plugin(mut self, plugin: Plugin) -> Self {
-        self.settings.plugins.insert(plugin.name, plugin.settings);
+        let name = plugin.name;
+        if self.settings.plugins.insert(name.clone(), plugin.settings).is_some() {
+            let twice =
+                format!("the plugin `{name}` is added twice, or after its grants or configuration");
+            self.error.get_or_insert(Error::Config(twice));
+        }
         self
     }
 
@@ -162,6 +173,7 @@ impl HostBuilder {
         let shared = Arc::new(Shared {
             registry: Registry::new(settings.tools.clone()),
             runtime: Arc::new(Runtime::new(&settings.limits, home.cache.clone(), workers.clone())),
+            commit_turn: Default::default(),
             audit: AuditLog::new(workspace.state_dir()),
             skills: skills.into(),
             plugins: Plugins::default(),
@@ -178,6 +190,7 @@ impl HostBuilder {
         warnings.into_iter().for_each(|warning| shared.warn(warning));
         Plugins::load_configured(&shared).await?;
         connect_upstreams(&shared)?;
+        warn_of_unmatched_overrides(&shared);
         Ok(Host { root: Scope::root(shared, approver) })
     }
 }
@@ -222,6 +235,18 @@ fn layout(settings: &Settings, home: &Home, skills: &[Skill]) -> Layout {
         loaded,
         private,
         state: home.state.clone(),
+    }
+}
+
+fn warn_of_unmatched_overrides(shared: &Arc<Shared>) {
+    if !shared.settings.tools.is_empty() {
+        shared.when_settled(|shared| {
+            for name in
+                shared.settings.tools.keys().filter(|name| shared.registry.get(name).is_none())
+            {
+                shared.warn(format!("[tools.{name}] in the configuration matches no tool so far"));
+            }
+        });
     }
 }
 

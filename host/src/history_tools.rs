@@ -14,7 +14,7 @@ use crate::{Answer, Change, Effect, Error, Tool};
 
 const GROUP: &str = "history";
 const DEFAULT_LIMIT: u64 = 10;
-const LARGEST_LIMIT: u64 = 1000;
+const LARGEST_LIMIT: u64 = 200;
 /// Room in an answer for the notes that say what was left out.
 const NOTES: usize = 400;
 
@@ -95,10 +95,15 @@ fn list_changes(run: &Run) -> Result<Outcome, Error> {
 /// Every change gets its line, and the diffs share the room that is left, newest first.
 fn describe(changes: &[Change], room: usize) -> String {
     let heading = |change: &Change| {
-        let (id, time) = (change.id().unwrap_or_default(), format_rfc3339_seconds(change.time()));
-        format!("Change {id}, {time}, by {}: {}", change.tool(), list_files(change))
+        let time = format_rfc3339_seconds(change.time()?);
+        Some(format!(
+            "Change {}, {time}, by {}: {}",
+            change.id()?,
+            change.tool()?,
+            list_files(change)
+        ))
     };
-    let headings: Vec<_> = changes.iter().map(heading).collect();
+    let headings: Vec<_> = changes.iter().filter_map(heading).collect();
     let mut room = room.saturating_sub(headings.iter().map(|heading| heading.len() + 2).sum());
     let (mut text, mut cut) = (String::new(), 0);
     for (change, heading) in changes.iter().zip(headings) {

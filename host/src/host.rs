@@ -41,6 +41,7 @@ pub(crate) struct Shared {
     pub registry: Registry,
     pub runtime: Arc<Runtime>,
     pub workers: Workers,
+    pub commit_turn: Arc<tokio::sync::Mutex<()>>,
     pub audit: AuditLog,
     pub skills: Arc<[Skill]>,
     pub plugins: Plugins,
@@ -150,14 +151,16 @@ impl Host {
     /// Cancels every call, waits for commits that have begun, stops the upstream servers and removes
     /// every tool.
     pub async fn shutdown(&self) {
+        // First, so that no call starts meanwhile.
+        self.shared().plugins.clear();
+        self.shared().registry.clear();
         self.root.cancel_all();
         self.root.idle().await;
         #[cfg(feature = "mcp")]
         if let Some(upstreams) = self.shared().upstreams.get() {
             upstreams.shutdown().await;
+            self.shared().registry.clear();
         }
-        self.shared().plugins.clear();
-        self.shared().registry.clear();
     }
 
     pub(crate) fn shared(&self) -> &Arc<Shared> {
@@ -200,7 +203,21 @@ impl Shared {
         self.plugins.warm_up();
     }
 
-    pub fn has_upstreams(&self) -> bool {
+    /// Runs `check` once the upstream servers have had their moment to connect.
+    pub fn when_settled(self: &Arc<Self>, check: impl FnOnce(&Self) + Send + 'static) {
+        match tokio::runtime::Handle::try_current() {
+            Ok(runtime) if self.has_upstreams() => {
+                let shared = self.clone();
+                runtime.spawn(async move {
+                    shared.settled().await;
+                    check(&shared);
+                });
+            }
+            _ => check(self),
+        }
+    }
+
+    fn has_upstreams(&self) -> bool {
         #[cfg(feature = "mcp")]
         return self.upstreams.get().is_some();
         #[cfg(not(feature = "mcp"))]

@@ -9,6 +9,26 @@ pub(crate) fn real_folder(path: &Path) -> io::Result<PathBuf> {
     if real.is_dir() { Ok(real) } else { Err(io::ErrorKind::NotADirectory.into()) }
 }
 
+/// Like [`real_folder`], from `root` and through no link inside it. A cloned repository could
+/// otherwise turn a grant of `out` into one of any folder.
+pub(crate) fn folder_from(root: &Path, folder: &Path) -> io::Result<PathBuf> {
+    let path = root.join(folder);
+    let is_inside = |step: &Path| {
+        step.parent()
+            .and_then(|parent| parent.canonicalize().ok())
+            .is_some_and(|p| p.starts_with(root))
+    };
+    // Without a slash or a dot at its end, which would follow the link.
+    let mut steps = path.ancestors().map(|step| step.components().collect::<PathBuf>());
+    match steps.find(|step| step.is_symlink() && is_inside(step)) {
+        Some(link) => Err(io::Error::other(format!(
+            "{} is a link: name the folder that it leads to",
+            link.display()
+        ))),
+        None => real_folder(&path),
+    }
+}
+
 /// Whether a folder is too wide to be a workspace without being asked for: a root or the home folder.
 pub(crate) fn is_too_wide(folder: &Path) -> bool {
     let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());

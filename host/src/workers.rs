@@ -54,9 +54,18 @@ impl Workers {
         &self,
         job: impl FnOnce() -> T + Send + 'static,
     ) -> Result<T, WorkerFailed> {
+        self.run_leaving(|_: &mut Option<()>| job()).await
+    }
+
+    /// Like [`Self::run`]. What `job` leaves in its argument is dropped after the result is on its way.
+    pub async fn run_leaving<T: Send + 'static, L>(
+        &self,
+        job: impl FnOnce(&mut Option<L>) -> T + Send + 'static,
+    ) -> Result<T, WorkerFailed> {
         let (sender, receiver) = oneshot::channel();
         self.start(Box::new(move |become_idle| {
-            let result = catch_unwind(AssertUnwindSafe(job));
+            let mut leftover = None;
+            let result = catch_unwind(AssertUnwindSafe(|| job(&mut leftover)));
             become_idle();
             let _ = sender.send(result);
         }))?;

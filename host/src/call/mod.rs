@@ -1,5 +1,7 @@
 //! The one call path: find the tool, check its stability and arguments, run, approve, commit, audit.
 
+mod approve;
+mod commit;
 mod finish;
 mod path;
 mod record;
@@ -10,7 +12,8 @@ use std::sync::Arc;
 use futures::future::BoxFuture;
 use serde_json::Value;
 
-pub(crate) use self::path::undo;
+pub(crate) use self::commit::undo;
+use self::record::Record;
 use crate::approval::DynApprover;
 use crate::tool::{LogSink, ProgressSink};
 use crate::{Answer, Approver, Error, Progress, Scope};
@@ -87,7 +90,9 @@ impl IntoFuture for Call {
     type IntoFuture = BoxFuture<'static, Self::Output>;
 
     fn into_future(self) -> Self::IntoFuture {
-        Box::pin(path::execute(self))
+        // Here and not at the first poll, so that `idle` sees a call that has only been spawned.
+        let record = Arc::new(Record::begin(&self.scope, &self.tool));
+        Box::pin(path::execute(self, record))
     }
 }
 

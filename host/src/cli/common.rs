@@ -90,6 +90,7 @@ impl Common {
         settings.plugins.clear();
         settings.mcp_configs.clear();
         settings.skills.clear();
+        settings.tools.clear();
         settings.bundled = false;
         for profile in settings.profiles.values_mut() {
             (profile.allow, profile.deny) = (None, Vec::new());

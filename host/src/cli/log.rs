@@ -41,9 +41,9 @@ pub(super) async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode>
         let change = history.iter().find(|change| change.id() == Some(id));
         let change = change
             .with_context(|| format!("no change `{id}`: `toolyard log --changes` lists them"))?;
-        vec![change_line(change), change.diff()]
+        change_line(change).into_iter().chain([change.diff()]).collect()
     } else if args.changes {
-        scope.history().await?.iter().take(args.limit).map(change_line).collect()
+        scope.history().await?.iter().take(args.limit).filter_map(change_line).collect()
     } else if args.json {
         host.log(args.limit).await?.iter().map(serde_json::to_string).collect::<Result<_, _>>()?
     } else {
@@ -56,9 +56,9 @@ pub(super) async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode>
     Ok(ExitCode::SUCCESS)
 }
 
-fn change_line(change: &Change) -> String {
-    let (id, tool) = (change.id().unwrap_or_default(), change.tool());
-    format!("{id}  {}  {tool}  {}", local_time(change.time()), list_files(change))
+fn change_line(change: &Change) -> Option<String> {
+    let (id, tool, time) = (change.id()?, change.tool()?, local_time(change.time()?));
+    Some(format!("{id}  {time}  {tool}  {}", list_files(change)))
 }
 
 fn call_lines(entry: &LogEntry) -> String {

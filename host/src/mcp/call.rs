@@ -1,5 +1,6 @@
 //! `tools/call`: runs a call and passes on what it has to say.
 
+use futures::FutureExt;
 use rmcp::ErrorData;
 use rmcp::model::{CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock};
 use serde_json::Value;
@@ -19,10 +20,11 @@ pub(super) enum Event {
     Done(Result<Answer, Error>),
 }
 
-/// A call on a task of its own, so that it can outlive a request. Dropping it cancels the call.
+/// A call that can outlive a request. Dropping it cancels the call.
 pub(super) struct Running {
     events: mpsc::UnboundedReceiver<Event>,
-    task: AbortOnDropHandle<()>,
+    /// None if it ended as it started, as small calls do.
+    task: Option<AbortOnDropHandle<()>>,
 }
 
 impl Running {
@@ -32,14 +34,13 @@ impl Running {
         let relay = Relay { events: sender.clone(), closing: endpoint.closing.clone() };
         let call = endpoint.scope.call(request.name, arguments).approver(relay);
         let call = audience.subscribe(call, &sender).into_future();
-        let task = tokio::spawn(async move {
-            let _ = sender.send(Event::Done(call.await));
-        });
-        Self { events, task: AbortOnDropHandle::new(task) }
+        let mut call = call.map(move |answer| _ = sender.send(Event::Done(answer)));
+        let is_pending = (&mut call).now_or_never().is_none();
+        Self { events, task: is_pending.then(|| AbortOnDropHandle::new(tokio::spawn(call))) }
     }
 
     pub fn is_finished(&self) -> bool {
-        self.task.is_finished()
+        self.task.as_ref().is_none_or(AbortOnDropHandle::is_finished)
     }
 
     async fn next(&mut self) -> Result<Event, ErrorData> {

@@ -97,7 +97,8 @@ impl ServerHandler for Handler {
         context: Context,
     ) -> Result<CallToolResponse, ErrorData> {
         let audience = Audience::new(&context, *self.log_level.lock());
-        let response = call::serve(&self.endpoint, request, &context, audience).await;
+        // Boxed, because rmcp moves this future several times.
+        let response = Box::pin(call::serve(&self.endpoint, request, &context, audience)).await;
         self.endpoint.scope.shared().warm_up();
         response
     }

@@ -63,7 +63,8 @@ impl Policy {
             return Err(refuse("the sandbox", "No grant allows a tunnel.".to_owned()));
         }
         if self.read_only && method != Method::GET && method != Method::HEAD {
-            let remedy = "Only GET and HEAD are sent in a read-only scope or a dry run.";
+            let remedy = "Only GET and HEAD are sent in a read-only scope or a dry run, \
+                and by a `read` tool where writes need an approval.";
             return Err(refuse("the read-only call", remedy.to_owned()));
         }
         Ok(())

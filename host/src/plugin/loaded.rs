@@ -8,7 +8,7 @@ use crate::Tool;
 use crate::declaration::{Declaration, Need};
 use crate::grant::Grants;
 use crate::host::Shared;
-use crate::paths::real_folder;
+use crate::paths::{folder_from, real_folder};
 use crate::permit::Permit;
 use crate::settings::PluginSettings;
 use crate::tool::{Origin, is_valid_name, tool_name};
@@ -121,18 +121,13 @@ fn settle(shared: &Shared, mut grants: Grants) -> Result<Grants, String> {
         if root.is_none() && folder.is_relative() {
             return Err(wrong("there is no workspace for it to be in".into()));
         }
-        let joined = root.map_or_else(|| folder.clone(), |root| root.join(&folder));
-        let real = real_folder(&joined).map_err(|error| wrong(error.to_string()))?;
-        // A cloned repository could otherwise turn a grant of `out` into one of any folder.
-        let is_plain =
-            folder.components().all(|part| matches!(part, std::path::Component::Normal(_)));
-        if is_plain && root.is_some_and(|root| !real.starts_with(root)) {
-            return Err(wrong(format!(
-                "it is a link to {}, outside the workspace",
-                real.display()
-            )));
-        }
-        *folder = real;
+        let real = root.map_or_else(|| real_folder(folder), |root| folder_from(root, folder));
+        *folder = real.map_err(|error| wrong(error.to_string()))?;
     }
+    // A tool that could rewrite the capture command's script would run it outside the sandbox.
+    let named = grants.camera_command.iter().flatten().map(Path::new);
+    named
+        .filter(|path| path.is_absolute() && !path.is_dir())
+        .for_each(|path| shared.workspace.guard(path));
     Ok(grants)
 }

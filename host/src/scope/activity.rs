@@ -1,9 +1,10 @@
 //! The calls running in a scope and its children: waiting for them, and cancelling them.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use parking_lot::Mutex;
-use tokio::sync::watch;
+use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
 /// Cheap to clone.
@@ -12,14 +13,22 @@ pub(super) struct Activity(Arc<Inner>);
 
 #[derive(Default)]
 struct Inner {
-    running: watch::Sender<usize>,
+    running: AtomicUsize,
+    became_idle: Notify,
     /// Replaced after each use, so that later calls start afresh.
     cancel: Mutex<CancellationToken>,
 }
 
 impl Activity {
     pub async fn idle(&self) {
-        let _ = self.0.running.subscribe().wait_for(|running| *running == 0).await;
+        loop {
+            // Made first, so that it hears of a call that ends right after the check.
+            let became_idle = self.0.became_idle.notified();
+            if self.0.running.load(SeqCst) == 0 {
+                return;
+            }
+            became_idle.await;
+        }
     }
 
     pub fn cancel_all(&self) {
@@ -33,7 +42,7 @@ pub(crate) struct Running(Vec<(Activity, CancellationToken)>);
 impl Running {
     pub(super) fn new<'a>(scopes: impl Iterator<Item = &'a Activity>) -> Self {
         let enter = |activity: &Activity| {
-            activity.0.running.send_modify(|running| *running += 1);
+            activity.0.running.fetch_add(1, SeqCst);
             (activity.clone(), activity.0.cancel.lock().clone())
         };
         Self(scopes.map(enter).collect())
@@ -48,7 +57,9 @@ impl Running {
 impl Drop for Running {
     fn drop(&mut self) {
         for (activity, _) in &self.0 {
-            activity.0.running.send_modify(|running| *running -= 1);
+            if activity.0.running.fetch_sub(1, SeqCst) == 1 {
+                activity.0.became_idle.notify_waiters();
+            }
         }
     }
 }

@@ -38,6 +38,12 @@ impl ScopeBuilder {
         self
     }
 
+    /// Like [`Self::allow`] for each of `rules`, but an empty list admits no tool rather than all.
+    pub fn allow_only(mut self, rules: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.profile.allow.get_or_insert_default().extend(rules.into_iter().map(Into::into));
+        self
+    }
+
     /// Leaves out the tools that match, whatever `allow` says.
     pub fn deny(mut self, rule: impl Into<String>) -> Self {
         self.profile.deny.push(rule.into());
@@ -120,7 +126,7 @@ fn folder_inside(parent: Option<&Path>, dir: &Path) -> Result<PathBuf, Error> {
     let wrong =
         |why: String| Error::Config(format!("a scope cannot have `{}`: {why}", dir.display()));
     let parent = parent.ok_or_else(|| wrong("there is no workspace".into()))?;
-    let folder = crate::paths::real_folder(&parent.join(dir)).map_err(|e| wrong(e.to_string()))?;
+    let folder = crate::paths::folder_from(parent, dir).map_err(|e| wrong(e.to_string()))?;
     if !folder.starts_with(parent) {
         return Err(wrong(format!("it is outside {}", parent.display())));
     }
@@ -129,22 +135,10 @@ fn folder_inside(parent: Option<&Path>, dir: &Path) -> Result<PathBuf, Error> {
 
 /// A misspelt `deny` rule would otherwise deny nothing, in silence.
 fn warn_of_unmatched_rules(scope: &Scope) {
-    let warn = |scope: &Scope| {
-        let tools = scope.shared().registry.all();
-        for rule in scope.0.rules.unmatched(&tools) {
-            scope
-                .shared()
-                .warn(format!("the rule `{rule}` of scope `{}` matches no tool", scope.name()));
+    let node = scope.0.clone();
+    scope.shared().when_settled(move |shared| {
+        for rule in node.rules.unmatched(&shared.registry.all()) {
+            shared.warn(format!("the rule `{rule}` of scope `{}` matches no tool", node.name));
         }
-    };
-    match tokio::runtime::Handle::try_current() {
-        Ok(runtime) if scope.shared().has_upstreams() => {
-            let scope = scope.clone();
-            runtime.spawn(async move {
-                scope.shared().settled().await;
-                warn(&scope);
-            });
-        }
-        _ => warn(scope),
-    }
+    });
 }

@@ -90,6 +90,10 @@ pub(super) struct Memory {
 pub(super) struct Stopped(pub String);
 
 impl Memory {
+    pub fn is_small(&self) -> bool {
+        self.used <= 64 << 20
+    }
+
     fn grow(&mut self, bytes: usize) -> wasmtime::Result<bool> {
         self.used = self.used.saturating_add(bytes as u64);
         if self.used > self.limit {

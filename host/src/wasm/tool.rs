@@ -18,7 +18,7 @@ use crate::limits::{exceeded, size, timed_out};
 use crate::permit::Permit;
 use crate::tool::{Containment, Object, Outcome, Run, Runner};
 use crate::workspace::Files;
-use crate::{Access, Answer, Limits, Tool};
+use crate::{Access, Answer, Approval, Effect, Limits, Tool};
 
 pub(crate) struct WasmTool {
     code: Arc<Code>,
@@ -39,6 +39,9 @@ impl WasmTool {
     }
 
     async fn run(self: Arc<Self>, run: Run) -> Result<Outcome, String> {
+        if run.dry_run && self.permit.has(&Need::Camera) {
+            return Err(format!("`{}` uses the camera, so it has no dry run.", run.tool.name));
+        }
         let runtime = self.code.runtime.clone();
         let linked = self.code.linked(run.progress.as_ref()).await;
         let linked =
@@ -49,9 +52,13 @@ impl WasmTool {
         let stop = CancellationToken::new();
         let _stop_on_drop = stop.clone().drop_guard();
         let reactor = Handle::current();
-        let running = runtime.workers.run(move || {
-            let _slot = slot;
-            self.run_here(&run, &linked, &stop, &reactor)
+        let running = runtime.workers.run_leaving(move |leftover| {
+            let (mut store, folders) = self.prepare(&run, &stop)?;
+            let outcome = self.run_in(&mut store, &run, &linked, folders, &stop, &reactor);
+            // Clearing an instance is a fifth of a small call, and the answer need not wait for it.
+            // The thread's next job does, so a large one is cleared at once.
+            *leftover = store.data().memory.is_small().then_some((store, slot));
+            outcome
         });
         // A guest that is stuck in a file call notices nothing, so the time is kept here as well.
         match tokio::time::timeout(timeout, running).await {
@@ -60,26 +67,40 @@ impl WasmTool {
         }
     }
 
-    /// Blocks a worker thread until the guest has returned or been stopped.
-    fn run_here(
+    /// A store that holds what the run may reach, and the paths of its directory arguments.
+    fn prepare(
         &self,
         run: &Run,
+        stop: &CancellationToken,
+    ) -> Result<(Store<CallState>, Vec<PathBuf>), String> {
+        // A `read` label spares a call the approval of writes, so it must hold on the network too.
+        let was_spared =
+            run.tool.effect == Effect::Read && run.scope.approval() == Approval::Writes;
+        let read_only = run.dry_run || run.scope.is_read_only() || was_spared;
+        let permit = Permit { read_only, ..self.permit.clone() };
+        let (files, folders) = self.open_folders(run, &permit)?;
+        let engine = &self.code.runtime.machine()?.engine;
+        let mut store = Store::new(engine, CallState::new(run, permit, files));
+        bound(&mut store, &run.limits, stop.clone());
+        Ok((store, folders))
+    }
+
+    /// Blocks a worker thread until the guest has returned or been stopped.
+    fn run_in(
+        &self,
+        store: &mut Store<CallState>,
+        run: &Run,
         linked: &InstancePre<CallState>,
+        folders: Vec<PathBuf>,
         stop: &CancellationToken,
         reactor: &Handle,
     ) -> Result<Outcome, String> {
-        let machine = self.code.runtime.machine()?;
-        let _ticking = machine.ticker.enter();
-        let permit =
-            Permit { read_only: run.dry_run || run.scope.is_read_only(), ..self.permit.clone() };
-        let (files, folders) = self.open_folders(run, &permit)?;
-        let mut store = Store::new(&machine.engine, CallState::new(run, permit, files));
-        bound(&mut store, &run.limits, stop.clone());
-
-        let called = self.call(&mut store, linked, &run.arguments, folders);
+        let _ticking = self.code.runtime.machine()?.ticker.enter();
+        let called = self.call(store, linked, &run.arguments, folders);
         let result = reactor.block_on(stop.run_until_cancelled(called));
-        let CallState { table, files, mut reports, stdout, stderr, .. } = store.into_data();
-        drop(table);
+        let CallState { table, files, reports, stdout, stderr, .. } = store.data_mut();
+        // This closes the guest's files.
+        drop(std::mem::take(table));
         let stderr = stderr.take();
         reports.printed(&stdout.take());
         reports.printed(&stderr);
@@ -106,11 +127,15 @@ impl WasmTool {
                 Val::Bool(false)
             })?;
         }
-        let typed = named.iter().filter(|_| run.typed_by_person).filter_map(|(path, access)| {
-            let path = run.scope.workspace().map_or_else(|| path.into(), |root| root.join(path));
-            Some((crate::paths::real_folder(&path).ok()?, *access))
+        let typed = named.iter().filter(|_| run.typed_by_person).map(|(typed, access)| {
+            let path = run.scope.workspace().map_or_else(|| typed.into(), |root| root.join(typed));
+            let folder = crate::paths::real_folder(&path);
+            Ok((
+                folder.map_err(|error| format!("Cannot open the folder `{typed}`: {error}."))?,
+                *access,
+            ))
         });
-        let view = permit.view(run, typed.collect());
+        let view = permit.view(run, typed.collect::<Result<_, String>>()?);
         let mut files = run.scope.shared().workspace.begin(view, &run.limits, run.trail.clone());
         let folders = if named.is_empty() { Vec::new() } else { files.narrow(&named)? };
         Ok((files, folders))

@@ -30,7 +30,7 @@ pub(super) struct Landing {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct FileChange {
-    /// Relative to the workspace, or absolute for a file outside it.
+    /// Relative to the scope's workspace, or absolute for a file outside it.
     pub path: PathBuf,
     /// What happened to it.
     pub kind: FileChangeKind,
@@ -81,14 +81,14 @@ impl Change {
         self.landing.as_ref().map(|landing| landing.id.as_str())
     }
 
-    /// The tool that made it. Empty if the change was not committed.
-    pub fn tool(&self) -> &str {
-        self.landing.as_ref().map_or("", |landing| &landing.tool)
+    /// The tool that made it. None if the change was not committed.
+    pub fn tool(&self) -> Option<&str> {
+        self.landing.as_ref().map(|landing| landing.tool.as_str())
     }
 
-    /// When it was committed, or else the epoch.
-    pub fn time(&self) -> SystemTime {
-        self.landing.as_ref().map_or(SystemTime::UNIX_EPOCH, |landing| landing.time)
+    /// When it was committed, if it was.
+    pub fn time(&self) -> Option<SystemTime> {
+        self.landing.as_ref().map(|landing| landing.time)
     }
 
     /// Sorted by path. A folder is listed if it moved, or came or went empty.
@@ -96,7 +96,8 @@ impl Change {
         &self.files
     }
 
-    /// A unified diff. Binary and very large files get one line each, and a long diff is cut.
+    /// A unified diff, with paths from the host's workspace. Binary and very large files get one
+    /// line each, and a long diff is cut.
     pub fn diff(&self) -> String {
         self.diff.to_string()
     }

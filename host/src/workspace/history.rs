@@ -38,7 +38,7 @@ impl Workspace {
         };
         let records = visible(&segments, &guard).map(|stored| stored.map(|stored| stored.record));
         let records = records.filter(|record| record.as_ref().map_or(true, is_wanted));
-        records.take(limit).map(|record| Ok(record?.change(self.root()))).collect()
+        records.take(limit).map(|record| Ok(record?.change(view.cwd.as_deref()))).collect()
     }
 
     /// Stages the reverse of change `id`, or of the last one in `view`.

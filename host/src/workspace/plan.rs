@@ -14,8 +14,8 @@ use crate::Error;
 /// Moving a larger file does not read it. An undo then moves it back even if it has changed.
 const LARGEST_HASHED: u64 = 256 << 20;
 
-pub(super) fn stage(mut tree: Tree, guard: &Guard) -> Result<Option<Staged>, Error> {
-    let mut edits = edits(&mut tree)
+pub(super) fn stage(tree: &mut Tree, guard: &Guard) -> Result<Option<Staged>, Error> {
+    let mut edits = edits(tree)
         .map_err(|errno| Error::Files(format!("cannot read the call's changes back: {errno}")))?;
     if edits.is_empty() {
         return Ok(None);
@@ -25,7 +25,7 @@ pub(super) fn stage(mut tree: Tree, guard: &Guard) -> Result<Option<Staged>, Err
         edit.is_private = guard.is_state(edit.path());
     }
     let diff = diff::render(&edits, &mut tree.disk, guard.workspace.root());
-    Ok(Some(Staged::new(guard.workspace.clone(), edits, diff)))
+    Ok(Some(Staged::new(guard, edits, diff)))
 }
 
 fn edits(tree: &mut Tree) -> Result<Vec<Edit>> {

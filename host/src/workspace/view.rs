@@ -90,10 +90,10 @@ impl Guard {
         }
         self.within_fences(path, want)?;
         rules.not_private(&folded)?;
-        rules.not_hidden(&folded)?;
+        self.each_spelling(path, &folded, |path| rules.not_hidden(path))?;
         if want >= Want::Write {
             self.not_loaded(&folded, want)?;
-            rules.not_protected(&folded)?;
+            self.each_spelling(path, &folded, |path| rules.not_protected(path))?;
         }
         let Some(parent) = parent else { return Ok(()) };
         if self.holds_cwd(path) {
@@ -108,18 +108,22 @@ impl Guard {
             return Ok(());
         }
         let (rules, folded) = (&self.workspace.0.rules, Folded::new(link));
-        rules.not_hidden(&folded)?;
+        self.each_spelling(link, &folded, |link| rules.not_hidden(link))?;
         if want >= Want::Write && self.within_fences(link, Want::Read).is_ok() {
-            rules.not_protected(&folded)?;
+            self.each_spelling(link, &folded, |link| rules.not_protected(link))?;
         }
         Ok(())
     }
 
     pub fn check_link_place(&self, link: &Path) -> Verdict {
-        if self.workspace.0.rules.name_something_below(&Folded::new(link)) {
-            return Err(Denial::sandbox("A link there would get round a hide or protect rule."));
-        }
-        Ok(())
+        self.each_spelling(link, &Folded::new(link), |link| {
+            if self.workspace.0.rules.name_something_below(link) {
+                return Err(Denial::sandbox(
+                    "A link there would get round a hide or protect rule.",
+                ));
+            }
+            Ok(())
+        })
     }
 
     /// Whether a tool may leave a link at `link` that leads to `end`.
@@ -170,6 +174,21 @@ impl Guard {
     pub fn granted(&self) -> impl Iterator<Item = &Path> {
         let fenced = self.view.fences.iter().flat_map(|fence| &fence.folders);
         fenced.chain(&self.view.extra).map(|(folder, _)| folder.as_path())
+    }
+
+    /// Outside the workspace, rules also match from each granted folder that holds the path.
+    fn each_spelling(
+        &self,
+        path: &Path,
+        folded: &Folded,
+        rule: impl Fn(&Folded) -> Verdict,
+    ) -> Verdict {
+        rule(folded)?;
+        if self.workspace.root().is_some_and(|root| within(path, root)) {
+            return Ok(());
+        }
+        let mut rests = self.granted().filter_map(|folder| path.strip_prefix(folder).ok());
+        rests.try_for_each(|rest| rule(&Folded::new(rest)))
     }
 
     fn within_fences(&self, path: &Path, want: Want) -> Verdict {

@@ -187,3 +187,30 @@ fn the_command_asks_at_a_terminal_and_refuses_without_one() {
         assert_eq!(yard.path("a.txt").exists(), lands);
     }
 }
+
+#[tokio::test]
+async fn a_failed_answer_is_held_back_too_where_every_call_needs_an_approval() {
+    let yard = Yard::new();
+    yard.write("a.txt", "private\n");
+    let host = yard.builder().bundled().approve(Approval::Always).build().await.unwrap();
+    let edit = || {
+        host.call("edit_file", json!({ "path": "a.txt", "old_text": "privat3", "new_text": "" }))
+    };
+    let text = edit().approver(Scripted::new(Decision::Declined)).await.unwrap().text();
+    assert_eq!(text, "The call was declined. Nothing was changed.");
+    fails(edit().approver(Scripted::new(Decision::Approved)), &["private"]).await;
+}
+
+#[tokio::test]
+async fn a_question_about_many_files_names_the_deletions_first() {
+    let yard = Yard::new();
+    yard.write("z.txt", "thesis");
+    let approver = Scripted::new(Decision::Declined);
+    let host = yard.builder().bundled().approve(Approval::Destructive).build().await.unwrap();
+    let command = json!({ "command": "for n in $(seq 30); do echo > a$n; done; rm z.txt" });
+    fails(host.call("run_shell", command).approver(approver.clone()), &["declined"]).await;
+    assert_has(
+        &approver.take()[0].to_string(),
+        &["\nz.txt (deleted), a1 (created)", "and 11 more"],
+    );
+}

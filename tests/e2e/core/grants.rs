@@ -68,13 +68,17 @@ async fn folders_can_be_granted_one_by_one() {
 #[tokio::test]
 #[cfg(unix)]
 #[ignore = "needs the test guests"]
-async fn a_link_in_the_workspace_cannot_move_a_granted_folder_outside() {
+async fn a_link_in_the_workspace_cannot_move_a_granted_folder() {
     let yard = Yard::new();
     yard.write("../elsewhere/a", "text");
     std::os::unix::fs::symlink(yard.path("../elsewhere"), yard.path("out")).unwrap();
-    let host = granted(&yard, [Grant::Dir("out".into(), Access::Write)]).await;
-    assert!(host.tools().is_empty());
-    assert_has(&host.warnings().join("\n"), &["out", "outside the workspace"]);
+    std::os::unix::fs::symlink(".", yard.path("all")).unwrap();
+    for folder in ["out", "./out", "out/", "out/.", "../ws/out", "all", text(&yard.path("out"))] {
+        let host = granted(&yard, [Grant::Dir(folder.into(), Access::Write)]).await;
+        assert!(host.tools().is_empty(), "{folder}");
+        assert_has(&host.warnings().join("\n"), &["is a link"]);
+        assert!(host.scope().child().dir(folder).build().is_err(), "{folder}");
+    }
 }
 
 #[tokio::test]
@@ -155,4 +159,45 @@ async fn a_grant_to_a_plugin_that_does_not_exist_is_an_error() {
     let error =
         Yard::new().builder().bundled().grant("editng", Grant::Camera).build().await.unwrap_err();
     assert_has(&error.to_string(), &["`editng`", "Did you mean `editing`?"]);
+}
+
+#[tokio::test]
+#[ignore = "needs the test guests"]
+async fn rules_match_from_a_folder_that_only_a_plugin_was_granted() {
+    let yard = Yard::new();
+    let [open, hidden, protected] =
+        ["a", "secrets/a", "keep/a"].map(|file| yard.write(format!("../x/{file}"), "text"));
+    let granted = plugin("probe").grant(Grant::Dir(yard.path("../x"), Access::Write));
+    let host =
+        yard.builder().hide("secrets/**").protect("keep/**").plugin(granted).build().await.unwrap();
+    ok(host.call("write", json!({ "path": open, "text": "new" }))).await;
+    fails(host.call("read", json!({ "path": hidden })), &["`secrets/**`"]).await;
+    fails(host.call("write", json!({ "path": protected, "text": "new" })), &["`keep/**`"]).await;
+}
+
+#[tokio::test]
+async fn no_tool_can_rewrite_the_capture_command_and_a_dry_run_does_not_start_it() {
+    let yard = Yard::new();
+    let script = yard.write("camera.sh", format!("touch {}", text(&yard.path("ran"))));
+    let config =
+        format!("[plugins.system]\ncamera = true\ncamera_command = ['sh', '{}']\n", text(&script));
+    let builder = yard.builder().bundled().preliminary().config(yard.write("../c.toml", config));
+    let host = builder.build().await.unwrap();
+    fails(host.call("save_to_file", json!({ "path": "camera.sh", "content": "" })), &["Refused"])
+        .await;
+    fails(host.call("capture_image", json!({})).dry_run(), &["no dry run"]).await;
+    assert!(!yard.path("ran").exists());
+}
+
+#[tokio::test]
+async fn settings_that_would_be_dropped_or_ignored_are_reported() {
+    let yard = Yard::new();
+    let config = yard.write("../c.toml", "[tools.delet_file]\neffect = 'read'\n");
+    let host = yard.builder().bundled().config(&config).build().await.unwrap();
+    assert_has(&host.warnings().join("\n"), &["[tools.delet_file]", "matches no tool"]);
+
+    let late = yard.builder().grant("p", Grant::State).plugin(toolyard::Plugin::file("p.wasm"));
+    assert_has(&late.build().await.unwrap_err().to_string(), &["`p`", "after its grants"]);
+    let twice = yard.builder().config(&config).config(&config);
+    assert_has(&twice.build().await.unwrap_err().to_string(), &["one configuration file"]);
 }

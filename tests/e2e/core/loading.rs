@@ -230,7 +230,7 @@ fn a_cache_that_others_can_write_to_is_not_used() {
         yard.run(&["call", "p_answer", "--plugin", text(&yard.write("../p.wasm", constant(42)))]);
     assert_eq!(ran.stdout, "{\"result\":42}\n");
     assert_has(&ran.stderr, &["other users can write"]);
-    assert_eq!(cache_entries(&yard), [PathBuf::new(); 0]);
+    assert!(cache_entries(&yard).is_empty());
 }
 
 #[test]

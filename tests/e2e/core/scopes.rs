@@ -33,6 +33,7 @@ async fn a_later_tool_appears_in_every_scope_that_admits_it_but_an_isolated_one(
     assert_eq!(names(&by_group), ["late"]);
     assert_eq!(names(&denying), ["early"]);
     assert_eq!(names(&isolated), ["early"]);
+    assert!(child().allow_only([""; 0]).build().unwrap().tools().is_empty());
     assert_eq!(ok(open.call("late", json!({}))).await, "late");
     for (scope, tool) in [(&denying, "late"), (&isolated, "late"), (&open, "never")] {
         assert!(
@@ -86,6 +87,8 @@ async fn a_dir_scope_has_that_folder_as_its_workspace_and_no_other() {
     let read = |scope: &Scope, path: &str| scope.call("read_file", json!({ "path": path }));
 
     assert_eq!(ok(read(&scope, "a")).await, "inner");
+    let saved = scope.call("save_to_file", json!({ "path": "new", "content": "" }));
+    assert_has(&ok(saved).await, &[": new (created)."]);
     fails(read(&scope, "../a"), &["the scope `tester`"]).await;
     fails(read(&scope, "secret"), &["Refused"]).await;
     assert_eq!(ok(read(&host.scope(), super::text(&further))).await, "further");
@@ -121,7 +124,9 @@ async fn a_scope_waits_for_and_cancels_its_childrens_calls_and_no_others() {
     parent.cancel_all();
     parent.idle().await;
     assert_has(&inside.await.unwrap().text(), &["cancelled"]);
-    ok(child.call("count", json!({}))).await;
+    let unpolled = child.call("count", json!({})).into_future();
+    assert!(parent.idle().now_or_never().is_none());
+    assert!(!unpolled.await.unwrap().is_error());
     assert!(!outside.is_finished());
     host.shutdown().await;
     assert_has(&outside.await.unwrap().text(), &["cancelled"]);

@@ -41,7 +41,7 @@ async fn undo_restores_bytes_and_modes_and_can_be_undone() {
     assert_eq!(snapshot(&yard.workspace), after);
     let history = scope.history().await.unwrap();
     assert_eq!(
-        history.iter().map(|change| change.tool()).collect::<Vec<_>>(),
+        history.iter().map(|change| change.tool().unwrap()).collect::<Vec<_>>(),
         ["undo", "undo", "files_run"]
     );
 }
@@ -112,7 +112,7 @@ async fn the_history_tools_keep_to_their_callers_scope() {
     }
     assert_eq!(
         changed(&call(&child, "undo_change", json!({ "id": inside })).await),
-        ["src/a modified"]
+        ["a modified"]
     );
     assert_eq!([yard.read("src/a"), yard.read("docs/a")], ["src/a", "two"]);
     assert!(scope.child().read_only().build().unwrap().undo(None).await.is_err());

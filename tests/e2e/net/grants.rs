@@ -140,6 +140,9 @@ async fn a_read_only_scope_or_a_dry_run_sends_only_get_and_head() {
     }
     let dry_run = probe.host.call("net_send", with("POST")).dry_run().await.unwrap();
     assert_has(&dry_run.text(), &["Refused: ", "GET and HEAD"]);
+    let careful = probe.host.scope().child().approve(toolyard::Approval::Writes).build().unwrap();
+    let unasked = careful.call("net_send_reading", with("POST")).await.unwrap();
+    assert_has(&unasked.text(), &["Refused: ", "GET and HEAD"]);
     read("GET").await;
     read("HEAD").await;
     probe.call("send", with("POST")).await;

@@ -30,7 +30,7 @@ fn png(width: u32, height: u32, rows: usize) -> Vec<u8> {
 
 fn image(answer: &Answer) -> (&[u8], &str) {
     let found = answer.content().iter().find_map(|content| match content {
-        Content::Image { data, mime_type } => Some((&data[..], &mime_type[..])),
+        Content::Image { data, mime_type, .. } => Some((&data[..], &mime_type[..])),
         _ => None,
     });
     found.expect("an image")

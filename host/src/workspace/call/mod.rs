@@ -120,8 +120,8 @@ impl Files {
     }
 
     /// The call's changes, or None if it made none.
-    pub fn finish(self) -> Result<Option<Staged>, Error> {
-        plan::stage(self.tree, &self.guard)
+    pub fn finish(&mut self) -> Result<Option<Staged>, Error> {
+        plan::stage(&mut self.tree, &self.guard)
     }
 
     /// Finds what `attempt` names, which may be a folder that only leads to reachable ones.

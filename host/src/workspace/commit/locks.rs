@@ -4,7 +4,6 @@ use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use tempfile::NamedTempFile;
 
@@ -13,7 +12,6 @@ use crate::Error;
 const COMMIT_LOCK: &str = "commit";
 /// Starts a claim's name, and tells its format: paths that end in a zero byte.
 const CLAIM: &str = "claim-1-";
-const LONGEST_PAUSE: Duration = Duration::from_millis(8);
 
 /// Held while a commit checks and writes, and never while a tool runs.
 pub(super) struct CommitLock<'a> {
@@ -70,22 +68,10 @@ impl<'a> CommitLock<'a> {
 }
 
 impl Locks {
-    pub(super) fn acquire(
-        folder: &Path,
-        paths: &[PathBuf],
-        give_up: &dyn Fn() -> bool,
-    ) -> Result<Self, Error> {
-        let mut pause = LONGEST_PAUSE / 16;
-        while !give_up() {
-            let lock = CommitLock::acquire(folder)?;
-            if lock.claimed(paths.iter().map(PathBuf::as_path), None)?.is_empty() {
-                return Self::write(folder, paths).map_err(failed(folder));
-            }
-            drop(lock);
-            std::thread::sleep(pause);
-            pause = (pause * 2).min(LONGEST_PAUSE);
-        }
-        Err(Error::Files("the call ended while it waited for another's files".into()))
+    pub(super) fn try_acquire(folder: &Path, paths: &[PathBuf]) -> Result<Option<Self>, Error> {
+        let lock = CommitLock::acquire(folder)?;
+        let is_free = lock.claimed(paths.iter().map(PathBuf::as_path), None)?.is_empty();
+        is_free.then(|| Self::write(folder, paths).map_err(failed(folder))).transpose()
     }
 
     fn write(folder: &Path, paths: &[PathBuf]) -> io::Result<Self> {

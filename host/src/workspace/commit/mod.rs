@@ -18,12 +18,15 @@ use self::transaction::Transaction;
 use super::disk::{Disk, Kind};
 use super::edit::Edit;
 use super::paths::Folded;
+use super::view::Guard;
 use super::{Change, Workspace};
 use crate::Error;
 
 /// A call's changes, ready to commit. Dropping them leaves no trace.
 pub(crate) struct Staged {
     workspace: Workspace,
+    /// Where the caller's relative paths start.
+    cwd: Option<PathBuf>,
     edits: Vec<Edit>,
     diff: String,
 }
@@ -42,12 +45,12 @@ impl From<Error> for CommitError {
 }
 
 impl Staged {
-    pub(super) fn new(workspace: Workspace, edits: Vec<Edit>, diff: String) -> Self {
-        Self { workspace, edits, diff }
+    pub(super) fn new(guard: &Guard, edits: Vec<Edit>, diff: String) -> Self {
+        Self { workspace: guard.workspace.clone(), cwd: guard.view.cwd.clone(), edits, diff }
     }
 
     pub fn change(&self) -> Change {
-        Change::new(&self.edits, &self.diff, self.workspace.root())
+        Change::new(&self.edits, &self.diff, self.cwd.as_deref())
     }
 
     /// Every path that it changes: what to lock, so that the next run meets no other conflict.
@@ -56,7 +59,7 @@ impl Staged {
     }
 
     pub fn commit(self, tool: &str, held: Option<&Locks>) -> Result<Change, CommitError> {
-        let Self { workspace, mut edits, diff } = self;
+        let Self { workspace, cwd, mut edits, diff } = self;
         let (lock, mut journal) = workspace.settled_journal()?;
         let claimed = lock.claimed(edits.iter().flat_map(Edit::paths), held)?;
         let conflicts = if claimed.is_empty() { outdated(&mut edits) } else { claimed };
@@ -68,7 +71,7 @@ impl Staged {
         journal.append(&record)?;
         Transaction::new(&record, &mut journal).run()?;
         drop(lock);
-        Ok(if record.is_private() { Change::default() } else { record.change(workspace.root()) })
+        Ok(if record.is_private() { Change::default() } else { record.change(cwd.as_deref()) })
     }
 }
 
@@ -110,9 +113,9 @@ fn outdated(edits: &mut Vec<Edit>) -> Vec<PathBuf> {
 }
 
 impl Workspace {
-    /// Keeps other calls, in any process, from committing to `paths`. Waits for their holders.
-    pub fn lock(&self, paths: &[PathBuf], give_up: &dyn Fn() -> bool) -> Result<Locks, Error> {
-        Locks::acquire(&self.0.locks, paths, give_up)
+    /// Keeps other calls, in any process, from committing to `paths`. None if one is held.
+    pub fn try_lock(&self, paths: &[PathBuf]) -> Result<Option<Locks>, Error> {
+        Locks::try_acquire(&self.0.locks, paths)
     }
 
     pub(super) fn recover(&self) -> Result<(), Error> {
