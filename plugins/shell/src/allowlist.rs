@@ -45,7 +45,8 @@ impl Allowlist {
 
     /// Notes a refusal by `command NAME`, which does not ask the resolver.
     pub fn watch(&self, event: ToolEvent) -> HookAction<ToolEvent> {
-        if let ("command", Some(name)) = (event.name.as_str(), event.args.first())
+        let name = event.args.iter().find(|word| !matches!(word.as_str(), "-p" | "--"));
+        if let ("command", Some(name)) = (event.name.as_str(), name)
             && !name.starts_with('-')
             && !self.allows(name)
         {

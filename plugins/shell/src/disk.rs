@@ -13,6 +13,7 @@ use bashkit::{
 };
 
 use crate::mangling::Mangling;
+use crate::programs;
 
 pub struct Disk {
     pub mangling: Mangling,
@@ -29,7 +30,11 @@ impl Disk {
     }
 
     fn is_scratch(&self, path: &Path) -> bool {
-        (path.starts_with("/tmp") || path.starts_with("/dev")) && !path.starts_with(&self.real_top)
+        (path.starts_with("/tmp") || path.starts_with("/dev")) && !self.is_near_workspace(path)
+    }
+
+    fn is_near_workspace(&self, path: &Path) -> bool {
+        path.starts_with(&self.real_top)
     }
 }
 
@@ -50,6 +55,9 @@ impl FileSystemExt for Disk {}
 impl FileSystem for Disk {
     async fn read_file(&self, path: &Path) -> Result<Vec<u8>> {
         let path = real_or!(self.read_file(path));
+        if let Some(script) = programs::script(&path).filter(|_| !self.is_near_workspace(&path)) {
+            return Ok(script);
+        }
         let content = fs::read(&path).map_err(|error| match error.kind() {
             ErrorKind::NotFound | ErrorKind::PermissionDenied => error,
             _ if path.is_dir() => io::Error::other("is a directory"),
@@ -87,7 +95,11 @@ impl FileSystem for Disk {
 
     /// Describes a link itself: bashkit follows links in a layer above this one.
     async fn stat(&self, path: &Path) -> Result<Metadata> {
-        Ok(describe(&fs::symlink_metadata(real_or!(self.stat(path)))?))
+        let path = real_or!(self.stat(path));
+        match programs::stat(&path).filter(|_| !self.is_near_workspace(&path)) {
+            Some(made_up) => Ok(made_up),
+            None => Ok(describe(&fs::symlink_metadata(path)?)),
+        }
     }
 
     async fn read_dir(&self, path: &Path) -> Result<Vec<DirEntry>> {

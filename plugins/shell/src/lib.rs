@@ -3,6 +3,7 @@
 mod allowlist;
 mod disk;
 mod mangling;
+mod programs;
 mod shell;
 mod transcript;
 

@@ -112,6 +112,8 @@ fn a_configured_list_holds_however_a_command_is_reached() {
         r"find . -name a -exec rev {} \;",
         "eval 'rev a'",
         "command rev a",
+        "command -p rev a",
+        "/usr/bin/rev a",
         "env rev a",
         "timeout 5 rev a",
         "bash -c 'rev a'",
