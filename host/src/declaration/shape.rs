@@ -220,7 +220,8 @@ impl Shape {
             Self::String => "a string".into(),
             Self::Bytes => "a base64 string".into(),
             Self::Json => "any JSON value".into(),
-            Self::Directory(_) => "a folder's path".into(),
+            Self::Directory(Access::Read) => "a folder's path".into(),
+            Self::Directory(Access::Write) => "the path of a folder to change".into(),
             Self::List(_) => "an array".into(),
             Self::Tuple(items) => format!("an array of {} values", items.len()),
             Self::Option(inner) if matches!(**inner, Self::Option(_)) => {

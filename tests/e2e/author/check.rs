@@ -130,3 +130,17 @@ fn effects_and_needs_may_only_shrink() {
     keeps(&f("@needs state"), &and_g("state"));
     breaks(&f("@needs state"), &and_g("skills"), "`g` needs `skills`, and the plugin did not");
 }
+
+#[test]
+fn a_tool_may_not_reach_further_than_its_directory_arguments_did() {
+    let with = |items: &str| {
+        format!("use toolyard:plugin/files@0.1.0.{{directory, writable-directory}};\n{items}")
+    };
+    let confined = with("f: func(d: directory);");
+    breaks(&confined, &with("f: func(d: option<directory>);"), "`f` is no longer confined");
+    let added = "f: func(d: directory);\n/// @needs workspace read\ng: func();";
+    breaks(&confined, &with(added), "`g` is not confined");
+    keeps(&confined, &with("f: func(d: directory); g: func(d: directory);"));
+    let second = |kind: &str| with(&format!("f: func(d: writable-directory, e: {kind});"));
+    breaks_one_way(&second("directory"), &second("writable-directory"), "`f`: input.e was");
+}

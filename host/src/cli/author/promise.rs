@@ -5,6 +5,7 @@
 use std::collections::BTreeSet;
 use std::mem::discriminant;
 
+use crate::Access;
 use crate::Stability::{Deprecated, Preliminary, Stable};
 use crate::declaration::shape::{Case, Field};
 use crate::declaration::{Declaration, Function, Need, Shape};
@@ -43,6 +44,9 @@ pub(super) fn compare(old: &Declaration, new: &Declaration) -> Findings {
         if old_needs.is_some() {
             let more = beyond(&after.needs, &before.needs.iter().cloned().collect());
             breaks.extend(more.iter().map(|need| format!("`{name}` now needs `{need}`")));
+            if more.is_empty() && whole_grant(after) > whole_grant(before) {
+                breaks.push(format!("`{name}` is no longer confined to a directory argument"));
+            }
         }
     }
 
@@ -50,12 +54,27 @@ pub(super) fn compare(old: &Declaration, new: &Declaration) -> Findings {
         |tool: &&Function| old.tools.iter().filter(promised).all(|it| it.name != tool.name);
     for tool in new.tools.iter().filter(is_new) {
         let more = old_needs.iter().flat_map(|old_needs| beyond(&tool.needs, old_needs));
+        let mut more = more.peekable();
         let list = if tool.stability == Preliminary { &mut *notes } else { &mut *breaks };
+        let widest = old.tools.iter().filter_map(whole_grant).max();
+        if old_needs.is_some() && more.peek().is_none() && whole_grant(tool) > widest {
+            let name = &tool.name;
+            list.push(format!(
+                "`{name}` is not confined to a directory argument, and the plugin was"
+            ));
+        }
         list.extend(
             more.map(|need| format!("`{}` needs `{need}`, and the plugin did not", tool.name)),
         );
     }
     findings
+}
+
+/// What a tool may do in all that is granted. None if a required directory argument confines it.
+fn whole_grant(tool: &Function) -> Option<Access> {
+    let is_confined = tool.parameters.iter().any(|it| matches!(it.shape, Shape::Directory(_)));
+    let needed = |access: &Access| tool.needs.contains(&Need::Workspace(*access));
+    [Access::Write, Access::Read].into_iter().find(needed).filter(|_| !is_confined)
 }
 
 /// Whether each of two functions takes and returns exactly what the other does.
@@ -202,8 +221,8 @@ fn fits(sent: &Shape, accepted: &Shape) -> bool {
         (Shape::Integer(sent), Shape::F64) => sent.bits <= 32,
         (_, Shape::Json)
         | (Shape::F32, Shape::F64)
-        | (Shape::Char | Shape::Enum(_), Shape::String)
-        | (Shape::Directory(_), Shape::Directory(_)) => true,
+        | (Shape::Char | Shape::Enum(_), Shape::String) => true,
+        (Shape::Directory(was), Shape::Directory(is)) => is <= was,
         _ => sent == accepted,
     }
 }
