@@ -67,6 +67,8 @@ fn arguments_that_would_undo_the_setup_are_rejected() {
         ("codex -- exec --config=mcp_servers.a.command=sh", "the setting `mcp_servers`"),
         ("codex -- exec -cfeatures.shell_tool=true", "is not passed"),
         ("codex -- -m gpt-5.5 exec hi", "as the first"),
+        ("codex -- hi sandbox -- touch x", "`codex sandbox` is not an agent's run"),
+        ("claude -- -r x mcp list", "`claude mcp` is not an agent's run"),
         ("pi -- --tools +bash", "`--tools` is not passed"),
         ("pi -- -e extension.ts", "`-e` is not passed"),
         ("pi -- --api-key=hunter2", "`--api-key` is not passed"),
@@ -207,4 +209,21 @@ fn cursor_is_denied_writes_and_a_workspaces_own_servers() {
     let ran = desk.run(&["cursor", "--preliminary", "--print"]);
     assert_eq!(ran.code, Some(2));
     assert_has(&ran.stderr, &[".cursor/mcp.json", "other MCP servers"]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+#[ignore = "needs Landlock"]
+fn a_cli_in_a_shared_folder_may_read_only_itself_and_its_helpers() {
+    let desk = Desk::new();
+    for name in ["claude", "claude-helper", "other"] {
+        desk.stand_in(name, "");
+    }
+    let printed = desk.run(&["claude", "--print"]).stdout;
+    let is_listed = |path: &str| {
+        let path = desk.absolute(path);
+        printed.split([' ', ',', '\n']).any(|word| word == path)
+    };
+    assert!(is_listed("../bin/claude-helper"), "{printed}");
+    assert!(!is_listed("../bin") && !is_listed("../bin/other"), "{printed}");
 }

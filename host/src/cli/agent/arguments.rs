@@ -21,7 +21,10 @@ pub(super) fn check(cli: Cli, arguments: &[String]) -> Result<()> {
         } else if word.starts_with('-') && word != "-" && !options_ended {
             // A value that looks like an option is judged as one: the CLI may read it so.
             check_option(cli, word, || words.next_if(|next| !next.starts_with('-')))?;
-        } else if std::mem::take(&mut first_positional) && lists(dialect.other_commands, word) {
+        } else if (std::mem::take(&mut first_positional) || !options_ended)
+            && lists(dialect.other_commands, word)
+        {
+            // A CLI may take a subcommand after its prompt.
             match word {
                 "exec" | "e" => bail!("write `exec` in full, as the first of {cli}'s arguments"),
                 _ => bail!("`{cli} {word}` is not an agent's run: start it without toolyard"),

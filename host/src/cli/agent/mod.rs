@@ -66,7 +66,7 @@ pub(super) struct Args {
     #[arg(long, value_name = "NAME")]
     env: Vec<String>,
 
-    /// Give up on a subagent or a call that has been silent for this long
+    /// Give up on a subagent that is silent for this long, or a call that outlasts the CLI by it
     #[arg(long, value_name = "TIME", default_value = "5m", value_parser = humantime::parse_duration)]
     max_silence: Duration,
 

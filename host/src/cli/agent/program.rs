@@ -16,8 +16,9 @@ pub(super) fn find(name: &str) -> Option<PathBuf> {
 
 /// The folders of the program and, if it is a script, of its interpreter.
 pub(super) fn installation(program: &Path) -> Vec<PathBuf> {
+    let name = program.file_stem().unwrap_or_default().to_string_lossy();
     let Ok(program) = program.canonicalize() else { return Vec::new() };
-    let mut paths = vec![package(&program)];
+    let mut paths = package(&program, &name);
     if let Some(interpreter) = interpreter(&program).and_then(|it| it.canonicalize().ok()) {
         // conda's Node does not start without its prefix's OpenSSL settings.
         let prefix = interpreter.ancestors().nth(2).unwrap_or(&interpreter);
@@ -28,11 +29,23 @@ pub(super) fn installation(program: &Path) -> Vec<PathBuf> {
     paths
 }
 
-/// npm spreads a package's dependencies over the outermost `node_modules`.
-fn package(program: &Path) -> PathBuf {
+/// npm spreads a package's dependencies over the outermost `node_modules`, and installers make a
+/// folder such as `NAME/versions/1.0`. Any other may hold the user's projects, so of that only the
+/// program and its helpers, `NAME-…`, count.
+fn package(program: &Path, name: &str) -> Vec<PathBuf> {
     let modules = program.ancestors().filter(|folder| folder.ends_with("node_modules")).last();
-    let folder = modules.or(program.parent()).filter(|folder| !holds_user_home(folder));
-    folder.unwrap_or(program).to_owned()
+    let versions = Path::new(name).join("versions");
+    let is_installed = program.ancestors().take(3).any(|folder| folder.ends_with(&versions));
+    let folder = modules.or(program.parent().filter(|_| is_installed));
+    if let Some(folder) = folder.filter(|folder| !holds_user_home(folder)) {
+        return vec![folder.to_owned()];
+    }
+    let beside = program.parent().and_then(|folder| folder.read_dir().ok());
+    let helpers = beside.into_iter().flatten().flatten().filter(|entry| {
+        entry.file_name().to_string_lossy().starts_with(&format!("{name}-"))
+            && is_executable(&entry.path())
+    });
+    helpers.map(|entry| entry.path()).chain([program.to_owned()]).collect()
 }
 
 pub(super) fn holds_user_home(folder: &Path) -> bool {

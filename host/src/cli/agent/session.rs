@@ -57,7 +57,7 @@ pub(super) async fn run(
         ));
     }
     if !let_calls_finish(scope, &mut signals, max_silence).await {
-        say(format!("gave up on a call after {silence} of silence: its changes were dropped."));
+        say(format!("gave up on a call after {silence} more: its changes were dropped."));
     }
     Ok(signals::exit_code(status))
 }

@@ -20,8 +20,9 @@ pub(super) const DIALECT: Dialect = Dialect {
                   model_reasoning_summary model_verbosity model_context_window openai_base_url \
                   service_tier",
     other_commands: "agents app-server archive cloud completion debug delete doctor e exec \
-                     exec-server features login logout mcp mcp-server migrate-nfs-db \
-                     migrate-rollouts plugin queue remote-control review sandbox unarchive update",
+                     exec-server execpolicy features login logout mcp mcp-server migrate-nfs-db \
+                     migrate-rollouts plugin queue remote-control responses-api-proxy review \
+                     sandbox unarchive update",
     variables: "OPENAI_* CODEX_API_KEY CODEX_CA_CERTIFICATE",
     configure,
     gave_up: subagents::gave_up,
