@@ -105,6 +105,9 @@ fn unsafe_settings_are_refused_at_start() {
     assert!(complaint(serve().env("TOOLYARD_TOKEN", ""), &local).contains("TOOLYARD_TOKEN"));
     let shared = [("TOOLYARD_TOKEN", TOKEN), ("READER_TOKEN", TOKEN)];
     assert!(complaint(serve().envs(shared), &local).contains("`reader`"));
+    let twins = "[profiles.a]\ntoken_env = 'OWN'\n[profiles.b]\ntoken_env = 'OWN'\n";
+    let said = complaint(serve_with(&yard, twins).env("OWN", TOKEN.repeat(2)), &local);
+    assert!(said.contains("`b` has the token of /mcp/a"), "{said}");
 
     let taken = start(&yard, &[]);
     let address = taken.address.to_string();

@@ -81,6 +81,14 @@ impl Server {
                 "profile `{name}` has the server's token, which opens everything: give it its own"
             )));
         }
+        let is_same = |route: &Route| {
+            route.token.as_ref().zip(token.as_ref()).is_some_and(|(a, b)| a.matches(b.reveal()))
+        };
+        if let Some((path, _)) = self.router.routes.iter().find(|(_, route)| is_same(route)) {
+            return Err(Error::Config(format!(
+                "profile `{name}` has the token of {path}, and would open that too: give it its own"
+            )));
+        }
         self.add_route(format!("/mcp/{name}"), scope, token)
     }
 

@@ -55,7 +55,7 @@ impl Router {
 pub(super) struct Route {
     pub endpoint: Arc<Endpoint>,
     /// Opens this route and no other.
-    token: Option<Token>,
+    pub token: Option<Token>,
     service: StreamableHttpService<Handler, LocalSessionManager>,
 }
 
