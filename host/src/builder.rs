@@ -160,6 +160,8 @@ impl HostBuilder {
         error.map_or(Ok(()), Err)?;
         settings.limits.check().map_err(Error::Config)?;
         settle_folders(&mut settings)?;
+        // Each plugin's load reads it anew, but a damaged one should stop the start.
+        Lock::load(&settings)?;
         let home = Home::locate(settings.home.as_deref())?;
 
         let mut warnings = Vec::new();
@@ -177,7 +179,6 @@ impl HostBuilder {
             audit: AuditLog::new(workspace.state_dir()),
             skills: skills.into(),
             plugins: Plugins::default(),
-            lock: Lock::load(&settings)?,
             #[cfg(feature = "mcp")]
             upstreams: Default::default(),
             secrets: Default::default(),

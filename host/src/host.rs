@@ -7,7 +7,6 @@ use parking_lot::{Mutex, RwLock};
 use serde_json::Value;
 
 use crate::audit::AuditLog;
-use crate::distribution::Lock;
 use crate::home::Home;
 use crate::net::Redactor;
 use crate::plugin::Plugins;
@@ -45,7 +44,6 @@ pub(crate) struct Shared {
     pub audit: AuditLog,
     pub skills: Arc<[Skill]>,
     pub plugins: Plugins,
-    pub lock: Lock,
     #[cfg(feature = "mcp")]
     pub upstreams: OnceLock<crate::upstream::Upstreams>,
     pub secrets: RwLock<Secrets>,

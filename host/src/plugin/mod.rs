@@ -16,6 +16,7 @@ use tokio_util::task::AbortOnDropHandle;
 pub(crate) use self::loaded::{Loaded, Part};
 pub use self::spec::Plugin;
 use crate::Error;
+use crate::distribution::Lock;
 use crate::host::Shared;
 use crate::settings::{PluginSettings, Source};
 use crate::tool::Origin;
@@ -129,9 +130,10 @@ fn load_bundled(shared: &Shared) -> Result<(), Error> {
 
 async fn load(shared: &Shared, name: &str, settings: &PluginSettings) -> Result<Loaded, Error> {
     let read = async {
+        let lock = Lock::load(&shared.settings).map_err(|error| error.to_string())?;
         let source = match settings.source.clone().ok_or("it has no source")? {
             Source::Oci(reference) => Source::File(
-                crate::distribution::fetch(name, &reference, &shared.home, &shared.lock).await?,
+                crate::distribution::fetch(name, &reference, &shared.home, &lock).await?,
             ),
             other => other,
         };
@@ -145,11 +147,7 @@ async fn load(shared: &Shared, name: &str, settings: &PluginSettings) -> Result<
         });
         let part = part.await.map_err(|failure| failure.to_string())??;
         let needs = part.declaration.needs().into_iter().flatten();
-        shared.lock.verify(
-            name,
-            &part.digest,
-            &needs.map(|n| n.to_string()).collect::<Vec<_>>(),
-        )?;
+        lock.verify(name, &part.digest, &needs.map(|n| n.to_string()).collect::<Vec<_>>())?;
         Loaded::new(shared, Origin::Plugin(name.to_owned()), name, settings, vec![part])
     };
     read.await.map_err(|cause| Error::Plugin { name: name.to_owned(), cause })
@@ -172,23 +170,26 @@ fn install(shared: &Shared, mut new: Loaded) -> Result<(), Error> {
     Ok(())
 }
 
-fn watch(shared: &Shared, settings: &PluginSettings) -> Option<Watched> {
-    match &settings.source {
-        Some(Source::File(file)) if shared.settings.reload => Some(Watched::new(absolute(file))),
+/// The plugin's file, and the lock that may accept a version which it has refused.
+fn watch(shared: &Shared, settings: &PluginSettings) -> Vec<Watched> {
+    let file = match &settings.source {
+        Some(Source::File(file)) => Some(absolute(file)),
         _ => None,
-    }
+    };
+    let files = file.into_iter().chain(Lock::path(&shared.settings));
+    files.filter(|_| shared.settings.reload).map(Watched::new).collect()
 }
 
-/// Reloads the plugin whenever its file changes.
-fn follow(shared: &Arc<Shared>, name: &str, settings: &PluginSettings, watched: Option<Watched>) {
+/// Reloads the plugin whenever one of its files changes.
+fn follow(shared: &Arc<Shared>, name: &str, settings: &PluginSettings, watched: Vec<Watched>) {
     async fn task(
         host: Weak<Shared>,
         name: String,
         settings: PluginSettings,
-        mut watched: Watched,
+        mut watched: Vec<Watched>,
     ) {
         loop {
-            watched.changed().await;
+            futures::future::select_all(watched.iter_mut().map(|it| Box::pin(it.changed()))).await;
             let Some(shared) = host.upgrade() else { return };
             match reload(&shared, &name, &settings).await {
                 Ok(()) => tracing::info!("reloaded the plugin `{name}`"),
@@ -201,7 +202,7 @@ fn follow(shared: &Arc<Shared>, name: &str, settings: &PluginSettings, watched: 
 
     let mut watchers = shared.plugins.watchers.lock();
     watchers.remove(name);
-    if let Some(watched) = watched {
+    if !watched.is_empty() {
         let task = task(Arc::downgrade(shared), name.to_owned(), settings.clone(), watched);
         watchers.insert(name.to_owned(), AbortOnDropHandle::new(tokio::spawn(task)));
     }

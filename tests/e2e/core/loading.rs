@@ -245,3 +245,28 @@ fn tools_run_where_address_space_is_limited() {
     assert_eq!(ran.stdout, "{\"result\":42}\n", "{}", ran.stderr);
     assert_has(&ran.stderr, &["without the instance pool"]);
 }
+
+#[tokio::test]
+async fn a_first_call_waits_for_the_compiler_with_progress_and_outside_its_deadline() {
+    let yard = Yard::with_empty_cache();
+    let mut limits = toolyard::Limits::default();
+    limits.timeout = std::time::Duration::from_secs(1);
+    let host =
+        || yard.builder().plugin(Plugin::bytes("p", constant(1)).limits(limits.clone())).build();
+    ok(host().await.unwrap().call("p_answer", json!({}))).await;
+    // This is what another process holds while it compiles the same plugin.
+    let entry = cache_entries(&yard).remove(0);
+    let compiling = fs::File::create(entry.with_extension("lock")).unwrap();
+    compiling.lock().unwrap();
+    fs::remove_file(entry).unwrap();
+
+    let (sender, mut reports) = tokio::sync::mpsc::unbounded_channel();
+    let call = host().await.unwrap().call("p_answer", json!({}));
+    let waiting = tokio::spawn(ok(call.on_progress(move |report| _ = sender.send(report))));
+    // They come half a second apart.
+    for _ in 0..4 {
+        assert_has(&reports.recv().await.unwrap().message.unwrap(), &["Compiling `p`"]);
+    }
+    drop(compiling);
+    assert_eq!(waiting.await.unwrap(), r#"{"result":1}"#);
+}

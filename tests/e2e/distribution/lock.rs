@@ -86,4 +86,10 @@ async fn a_reload_does_not_get_round_the_lock() {
     crate::upstream::warning(&host, "toolyard lock --update").await;
     let answer = host.call("notes_edition", json!({})).await.unwrap();
     assert_eq!(answer.structured().unwrap()["result"], 1);
+
+    let mut changes = host.scope().changes();
+    user.succeeds(&["lock", "--update"]);
+    changes.next().await;
+    let answer = host.call("notes_edition", json!({})).await.unwrap();
+    assert_eq!(answer.structured().unwrap()["result"], 2);
 }
