@@ -102,7 +102,7 @@ impl Code {
         if let Some(component) = cached() {
             return Ok(component);
         }
-        let code = self.compile(engine, entry.as_ref(), Priority::Normal)?;
+        let code = self.compile(entry.as_ref(), Priority::Normal)?;
         // A mapped file takes no memory until it is used.
         let component = match cached() {
             Some(component) => Ok(component),
@@ -122,18 +122,13 @@ impl Code {
         let _lock = entry.lock();
         if !entry.exists() {
             // A call will meet the same error, and report it.
-            let _ = self.compile(engine, Some(&entry), Priority::Background);
+            let _ = self.compile(Some(&entry), Priority::Background);
             release_memory();
         }
         Some(())
     }
 
-    fn compile(
-        &self,
-        engine: &Engine,
-        entry: Option<&Entry>,
-        priority: Priority,
-    ) -> Result<Vec<u8>, String> {
+    fn compile(&self, entry: Option<&Entry>, priority: Priority) -> Result<Vec<u8>, String> {
         let _span = tracing::debug_span!("compile", plugin = self.plugin).entered();
         let binary = self.binary.lock().clone().ok_or("it is already linked")?;
         // A pool of its own, whose threads end with the work and leave the embedder's alone.
@@ -142,7 +137,8 @@ impl Code {
             .start_handler(move |_| set_priority(priority))
             .build()
             .map_err(|error| format!("cannot start the compiler: {error}"))?;
-        let code = threads.install(|| engine.precompile_component(&binary.bytes()?));
+        let machine = self.runtime.machine()?;
+        let code = threads.install(|| machine.compile(&binary.bytes()?));
         let code = code.map_err(|error| format!("it does not compile: {error:#}"))?;
         if let Some(Err(error)) = entry.map(|entry| entry.store(&code)) {
             tracing::warn!("cannot cache the compiled code of `{}`: {error}", self.plugin);

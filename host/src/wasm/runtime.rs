@@ -38,6 +38,8 @@ pub(super) struct Machine {
     pub engine: Engine,
     pub linker: Linker<CallState>,
     pub ticker: Ticker,
+    /// For an engine that makes the same code, but has no pool.
+    compiling: Config,
 }
 
 impl Runtime {
@@ -76,10 +78,13 @@ impl Runtime {
 
 impl Machine {
     fn new(limits: &Limits) -> wasmtime::Result<Self> {
-        let engine = Engine::new(&pooled(limits)).or_else(|error| {
-            tracing::info!("running without the instance pool, which is slower: {error:#}");
-            Engine::new(&compact(limits))
-        })?;
+        let (engine, compiling) = match Engine::new(&pooled(limits)) {
+            Ok(engine) => (engine, common(limits)),
+            Err(error) => {
+                tracing::info!("running without the instance pool, which is slower: {error:#}");
+                (Engine::new(&compact(limits))?, compact(limits))
+            }
+        };
         let mut linker = Linker::new(&engine);
         linker.allow_shadowing(true);
         wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
@@ -89,7 +94,12 @@ impl Machine {
         super::config::link(&mut linker)?;
         super::answer::link(&mut linker)?;
         super::system::link(&mut linker)?;
-        Ok(Self { ticker: Ticker::start(&engine)?, engine, linker })
+        Ok(Self { ticker: Ticker::start(&engine)?, engine, linker, compiling })
+    }
+
+    /// Uses an engine of its own, since one keeps its compiler's buffers for as long as it lives.
+    pub fn compile(&self, component: &[u8]) -> wasmtime::Result<Vec<u8>> {
+        Engine::new(&self.compiling)?.precompile_component(component)
     }
 }
 

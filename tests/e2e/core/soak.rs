@@ -1,4 +1,4 @@
-//! Long runs, after which the process must use no more than it did half way.
+//! Long runs, after which the process must have given back what it used.
 //!
 //! They measure the whole process, so run each alone: `cargo test -- --ignored --nocapture NAME`.
 
@@ -12,7 +12,8 @@ use toolyard::{Limits, Plugin};
 
 use super::loading::constant;
 use super::{ok, plugin, probe};
-use crate::support::Yard;
+use crate::mcp::client::{Client, Generation};
+use crate::support::{Yard, eventually, repo};
 
 #[derive(Debug)]
 struct Usage {
@@ -21,13 +22,15 @@ struct Usage {
     descriptors: usize,
 }
 
+fn status(process: &str, field: &str) -> usize {
+    let status = std::fs::read_to_string(format!("/proc/{process}/status")).unwrap();
+    let line = status.lines().find_map(|line| line.strip_prefix(field)).unwrap();
+    line.split_whitespace().next().unwrap().parse().unwrap()
+}
+
 impl Usage {
     fn now() -> Self {
-        let status = std::fs::read_to_string("/proc/self/status").unwrap();
-        let field = |name: &str| {
-            let line = status.lines().find_map(|line| line.strip_prefix(name)).unwrap();
-            line.split_whitespace().next().unwrap().parse().unwrap()
-        };
+        let field = |name| status("self", name);
         let descriptors = std::fs::read_dir("/proc/self/fd").unwrap().count();
         Self { resident_kib: field("VmRSS:"), threads: field("Threads:"), descriptors }
     }
@@ -90,4 +93,22 @@ async fn opt_in_loads_and_unloads_level_off() {
         }
     };
     assert_levels_off(10_000, part).await;
+}
+
+#[tokio::test]
+#[ignore = "opt-in: compiles every bundled plugin"]
+async fn opt_in_the_background_compiler_gives_its_memory_back() {
+    let yard = Yard::with_empty_cache();
+    let mut client = Client::serve(&yard, Generation::Old, &[]);
+    client.tools();
+    let files = |folder, ending: &str| {
+        let paths =
+            std::fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path());
+        paths.filter(|path| path.extension().is_some_and(|it| it == ending)).count()
+    };
+    let bundled = files(repo().join("host/bundled"), "xz");
+    let is_compiled = async || files(yard.home.join("cache/compiled"), "v1") == bundled;
+    eventually("all are compiled", is_compiled).await;
+    let process = client.server.id().to_string();
+    eventually("its heap is small", async || status(&process, "RssAnon:") < 32 << 10).await;
 }
