@@ -35,7 +35,7 @@ fn save(text: &str) -> serde_json::Value {
     json!({ "path": "a.txt", "content": text })
 }
 
-#[tokio::test]
+on_both_runtimes!(the_diff_that_is_shown_is_the_one_that_is_committed);
 async fn the_diff_that_is_shown_is_the_one_that_is_committed() {
     let yard = Yard::new();
     yard.write("a.txt", "old\n");
@@ -59,7 +59,7 @@ async fn the_diff_that_is_shown_is_the_one_that_is_committed() {
     assert_eq!(yard.read("a.txt"), "new\n");
 }
 
-#[tokio::test]
+on_both_runtimes!(a_call_that_is_declined_unanswered_or_has_nobody_to_ask_changes_nothing);
 async fn a_call_that_is_declined_unanswered_or_has_nobody_to_ask_changes_nothing() {
     struct Silent;
     impl Approver for Silent {
@@ -134,7 +134,7 @@ async fn a_child_cannot_approve_what_its_parent_wants_to_see() {
     assert!(lenient.take().is_empty());
 }
 
-#[tokio::test]
+on_both_runtimes!(no_lock_is_held_while_asking_and_an_approved_call_does_not_run_again);
 async fn no_lock_is_held_while_asking_and_an_approved_call_does_not_run_again() {
     /// Edits the same file through toolyard before it approves.
     struct Meddler(Host);

@@ -17,8 +17,10 @@ fn log_file(yard: &Yard) -> PathBuf {
         .unwrap()
 }
 
-#[tokio::test]
-#[ignore = "needs the test guests"]
+on_both_runtimes!(
+    #[ignore = "needs the test guests"]
+    every_call_and_refusal_is_logged_without_its_contents
+);
 async fn every_call_and_refusal_is_logged_without_its_contents() {
     let yard = Yard::new();
     let host = probe(&yard).build().await.unwrap();

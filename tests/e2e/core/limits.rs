@@ -15,8 +15,10 @@ async fn limited(yard: &Yard, change: impl FnOnce(&mut Limits)) -> Host {
     probe(yard).limits(limits).build().await.unwrap()
 }
 
-#[tokio::test]
-#[ignore = "needs the test guests"]
+on_both_runtimes!(
+    #[ignore = "needs the test guests"]
+    loops_and_sleeps_end_at_the_deadline
+);
 async fn loops_and_sleeps_end_at_the_deadline() {
     let yard = Yard::new();
     let host =
@@ -99,8 +101,10 @@ async fn large_requests_and_attachments_are_refused() {
     fails(host.call("attach", json!({ "bytes": 0, "times": 1_000_000 })), &["attachments"]).await;
 }
 
-#[tokio::test]
-#[ignore = "needs the test guests"]
+on_both_runtimes!(
+    #[ignore = "needs the test guests"]
+    calls_queue_for_a_slot_until_the_queue_is_full
+);
 async fn calls_queue_for_a_slot_until_the_queue_is_full() {
     let yard = Yard::new();
     let host = limited(&yard, |limits| (limits.calls, limits.queue) = (1, 1)).await;
@@ -113,8 +117,10 @@ async fn calls_queue_for_a_slot_until_the_queue_is_full() {
     assert_eq!(queued.await.unwrap().text(), r#"{"result":1}"#);
 }
 
-#[tokio::test]
-#[ignore = "needs the test guests"]
+on_both_runtimes!(
+    #[ignore = "needs the test guests"]
+    a_cancelled_call_stops_frees_its_slot_and_changes_nothing
+);
 async fn a_cancelled_call_stops_frees_its_slot_and_changes_nothing() {
     let yard = Yard::new();
     let host =
@@ -148,8 +154,10 @@ async fn a_read_is_answered_while_eight_endless_calls_run_to_their_deadline() {
     }
 }
 
-#[tokio::test]
-#[ignore = "needs the test guests"]
+on_both_runtimes!(
+    #[ignore = "needs the test guests"]
+    one_call_cannot_spoil_the_next
+);
 async fn one_call_cannot_spoil_the_next() {
     let yard = Yard::new();
     let host = limited(&yard, |_| {}).await;
@@ -159,8 +167,10 @@ async fn one_call_cannot_spoil_the_next() {
     }
 }
 
-#[tokio::test]
-#[ignore = "needs the test guests"]
+on_both_runtimes!(
+    #[ignore = "needs the test guests"]
+    a_call_that_does_not_succeed_names_the_changes_that_were_dropped
+);
 async fn a_call_that_does_not_succeed_names_the_changes_that_were_dropped() {
     let yard = Yard::new();
     let host = limited(&yard, |_| {}).await;

@@ -1,5 +1,25 @@
 //! The host itself: reflection, limits, grants, scopes, approvals, the audit log and the command.
 
+/// Makes two tests of an async function. The command has one thread, but an embedder may have many.
+macro_rules! on_both_runtimes {
+    ($(#[$attribute:meta])* $test:ident) => {
+        mod $test {
+            #[tokio::test]
+            $(#[$attribute])*
+            async fn on_one_thread() {
+                super::$test().await;
+            }
+
+            #[tokio::test(flavor = "multi_thread", worker_threads = 4)]
+            $(#[$attribute])*
+            async fn on_many_threads() {
+                // Only a spawned task moves between the workers.
+                tokio::spawn(super::$test()).await.unwrap();
+            }
+        }
+    };
+}
+
 mod approvals;
 mod audit;
 mod command;

@@ -36,7 +36,7 @@ async fn divide(Division { dividend, divisor }: Division) -> Result<Value, &'sta
     Ok(json!({ "quotient": dividend.checked_div(divisor.unwrap_or(1)).ok_or("division by zero")? }))
 }
 
-#[tokio::test]
+on_both_runtimes!(an_async_function_is_a_tool);
 async fn an_async_function_is_a_tool() {
     let yard = Yard::new();
     let host = yard.builder().build().await.unwrap();
@@ -100,7 +100,7 @@ async fn groups_come_bundled_first_then_others_then_upstream() {
     assert_eq!(groups, [&bundled[..], &["native", "zebra", "mcp:a"]].concat());
 }
 
-#[tokio::test]
+on_both_runtimes!(tools_come_and_go_while_the_host_runs_and_subscribers_are_told);
 async fn tools_come_and_go_while_the_host_runs_and_subscribers_are_told() {
     let yard = Yard::new();
     let host = yard.builder().build().await.unwrap();

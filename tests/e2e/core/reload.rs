@@ -35,8 +35,10 @@ async fn a_new_version_takes_over_and_a_broken_one_does_not() {
     }
 }
 
-#[tokio::test]
-#[ignore = "needs the test guests"]
+on_both_runtimes!(
+    #[ignore = "needs the test guests"]
+    a_running_call_finishes_on_the_old_version
+);
 async fn a_running_call_finishes_on_the_old_version() {
     let yard = Yard::new();
     let host = yard.builder().plugin(Plugin::file(guest("probe")).name("p")).build().await.unwrap();

@@ -110,8 +110,10 @@ async fn a_profile_is_a_named_scope_and_a_rule_that_matches_nothing_gets_a_warni
     assert_has(&host.profile("author").unwrap_err().to_string(), &["`author`", "`reviewer`"]);
 }
 
-#[tokio::test]
-#[ignore = "needs the test guests"]
+on_both_runtimes!(
+    #[ignore = "needs the test guests"]
+    a_scope_waits_for_and_cancels_its_childrens_calls_and_no_others
+);
 async fn a_scope_waits_for_and_cancels_its_childrens_calls_and_no_others() {
     let yard = Yard::new();
     let host = probe(&yard).build().await.unwrap();
