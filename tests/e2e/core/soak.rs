@@ -107,6 +107,7 @@ async fn opt_in_the_background_compiler_gives_its_memory_back() {
         paths.filter(|path| path.extension().is_some_and(|it| it == ending)).count()
     };
     let bundled = files(repo().join("host/bundled"), "xz");
+    assert!(bundled > 0, "host/bundled holds no plugins, so there is nothing to wait for");
     let is_compiled = async || files(yard.home.join("cache/compiled"), "v1") == bundled;
     eventually("all are compiled", is_compiled).await;
     let process = client.server.id().to_string();

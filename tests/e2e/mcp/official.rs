@@ -49,6 +49,7 @@ impl Language {
         let log = String::from_utf8_lossy(&output.stderr);
         assert!(output.status.success(), "{self:?} on {generation:?}: {log}");
         let report: Report = serde_json::from_slice(&output.stdout).unwrap();
+        assert_eq!(report.results.len(), calls.len(), "{self:?} left out a call's result: {log}");
         assert!(
             report.results.iter().all(|result| result["isError"] == false),
             "{:?}",

@@ -4,7 +4,11 @@ use super::*;
 
 /// Whether it runs. An orphan that has ended may wait a long time to be reaped in a container.
 pub(super) fn is_running(pid: &str) -> bool {
-    let listing = Command::new("ps").args(["-o", "stat=", "-p", pid]).output().unwrap();
+    let listing = Command::new("ps").args(["-o", "stat=", "-p", pid]).output();
+    let listing = listing.expect("the tests need `ps`, from procps");
+    // A `ps` that fails lists nothing, just as it does for a process that has ended.
+    let complaint = String::from_utf8_lossy(&listing.stderr);
+    assert!(complaint.is_empty(), "`ps` cannot look for process `{pid}`: {complaint}");
     !matches!(listing.stdout.trim_ascii().first(), None | Some(b'Z'))
 }
 
