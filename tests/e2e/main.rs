@@ -12,6 +12,7 @@ mod editing;
 mod files;
 mod mcp;
 mod net;
+mod released;
 mod support;
 mod toolbox;
 mod upstream;
