@@ -32,63 +32,37 @@
 // The command uses parts of every module that nothing else does.
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
-mod answer;
-mod approval;
-mod audit;
-mod builder;
+// The layers, from the bottom up. Each imports only from those before it, as `tests/layers` checks.
+mod support;
+
+mod policy;
+
+mod tool;
+
+mod runners;
+
 mod call;
+
+mod host;
+
+#[cfg(feature = "mcp")]
+mod mcp;
+
+#[cfg(feature = "cli")]
+mod launcher;
+
+#[cfg(feature = "cli")]
+mod authoring;
+
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
-mod config;
-mod declaration;
-mod digest;
-mod distribution;
-mod error;
-mod grant;
-#[cfg(feature = "bundled")]
-mod history_tools;
-mod home;
-mod host;
-mod limits;
-mod machine;
-#[cfg(feature = "mcp")]
-mod mcp;
-mod native;
-mod net;
-mod paths;
-mod permit;
-mod plugin;
-mod registry;
-mod schema;
-mod scope;
-mod settings;
-mod skills;
-mod spelling;
-mod tool;
-mod tool_list;
-mod trail;
-#[cfg(feature = "mcp")]
-mod upstream;
-mod wasm;
-mod watch;
-mod workers;
-mod workspace;
 
-pub use crate::answer::{Answer, Content};
-pub use crate::approval::{Approval, ApprovalRequest, Approver, Decision};
-pub use crate::audit::{CallOutcome, LogEntry};
-pub use crate::builder::HostBuilder;
-pub use crate::call::Call;
-pub use crate::declaration::{Access, Effect};
-pub use crate::error::Error;
-pub use crate::grant::Grant;
-pub use crate::host::Host;
-pub use crate::limits::Limits;
-pub use crate::native::NativeTool;
-pub use crate::net::Secret;
-pub use crate::plugin::Plugin;
-pub use crate::scope::{Scope, ScopeBuilder, ToolChanges};
-pub use crate::tool::{Progress, Stability, Tool};
-pub use crate::tool_list::ToolList;
-pub use crate::workspace::{Change, FileChange, FileChangeKind};
+pub use toolyard_files::{Change, FileChange, FileChangeKind};
+pub use toolyard_wit::{Access, Effect, Stability};
+
+pub use crate::call::{Call, CallOutcome, LogEntry};
+pub use crate::host::{Host, HostBuilder, NativeTool, Plugin, Scope, ScopeBuilder, ToolChanges};
+pub use crate::policy::{Approval, ApprovalRequest, Approver, Decision, Grant, Limits, Secret};
+pub use crate::support::Error;
+pub use crate::tool::{Answer, Content, Progress, Tool, ToolList};

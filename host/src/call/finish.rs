@@ -1,20 +1,19 @@
 //! What the host does to every answer: secrets out, length bounded, stability marked, notes added.
 
 use serde_json::Value;
+use toolyard_files::{list_files, readable_size};
+use toolyard_wit::Stability;
 
-use crate::answer::list_files;
-use crate::limits::{exceeded, size};
-use crate::net::Redactor;
-use crate::trail::Facts;
-use crate::{Answer, Content, Limits, Stability, Tool};
+use crate::policy::limits::exceeded;
+use crate::policy::{Limits, Redactor};
+use crate::tool::{Answer, Content, Observations, Tool};
 
 pub(super) fn finish(
     answer: &mut Answer,
     tool: &Tool,
     limits: &Limits,
-    facts: &Facts,
+    observed: &Observations,
     redactor: &Redactor,
-    dry_run: bool,
 ) {
     // Before the cut, which could leave half a secret that no longer matches.
     redact(answer, redactor);
@@ -25,7 +24,7 @@ pub(super) fn finish(
     if tool.stability == Stability::Preliminary {
         mark_preliminary(answer);
     }
-    for mut note in notes(answer, facts, dry_run) {
+    for mut note in notes(answer, observed) {
         redactor.text(&mut note);
         answer.note(note);
     }
@@ -73,7 +72,7 @@ fn cut(answer: &mut Answer, limits: &Limits) {
     let longest = text_bytes.max(structured.map_or(0, |json| json.len()));
     if longest > output {
         let what = format!("[Cut here. Ask for less: the answer has {longest} bytes, more than");
-        answer.note(format!("{}]", exceeded(&what, size(limits.output), "output")));
+        answer.note(format!("{}]", exceeded(&what, readable_size(limits.output), "output")));
         // Half of a JSON value fits no schema. A change that has landed is no failure, though, and
         // a model that took it for one would make it again.
         if answer.structured.take().is_some() && answer.change.is_empty() {
@@ -82,7 +81,7 @@ fn cut(answer: &mut Answer, limits: &Limits) {
     }
     if attached_bytes > limits.request {
         let what = "Attachments were left out: they took the answer past";
-        answer.note(exceeded(what, size(limits.request), "request"));
+        answer.note(exceeded(what, readable_size(limits.request), "request"));
     }
 }
 
@@ -121,16 +120,16 @@ fn mark_preliminary(answer: &mut Answer) {
     }
 }
 
-fn notes(answer: &Answer, facts: &Facts, dry_run: bool) -> Vec<String> {
-    let mut notes: Vec<_> = facts.refusals.iter().map(ToString::to_string).collect();
-    if facts.more_refusals > 0 {
-        notes.push(format!("{} more operations were refused.", facts.more_refusals));
+fn notes(answer: &Answer, observed: &Observations) -> Vec<String> {
+    let mut notes: Vec<_> = observed.refusals.iter().map(ToString::to_string).collect();
+    if observed.more_refusals > 0 {
+        notes.push(format!("{} more operations were refused.", observed.more_refusals));
     }
     let change = &answer.change;
     match change.id() {
         _ if change.files().is_empty() => {}
-        Some(id) if !dry_run => notes.push(format!("Change {id}: {}.", list_files(change))),
-        _ => notes.push(format!("A dry run, so nothing was changed: {}.", list_files(change))),
+        Some(id) => notes.push(format!("Change {id}: {}.", list_files(change))),
+        None => notes.push(format!("A dry run, so nothing was changed: {}.", list_files(change))),
     }
     notes
 }

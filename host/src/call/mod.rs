@@ -1,10 +1,14 @@
 //! The one call path: find the tool, check its stability and arguments, run, approve, commit, audit.
 
+mod activity;
 mod approve;
+mod audit;
 mod commit;
 mod finish;
 mod path;
 mod record;
+mod run;
+mod services;
 
 use std::fmt;
 use std::sync::Arc;
@@ -12,19 +16,22 @@ use std::sync::Arc;
 use futures::future::BoxFuture;
 use serde_json::Value;
 
-pub(crate) use self::commit::undo;
-use self::record::Record;
-use crate::approval::DynApprover;
-use crate::tool::{LogSink, ProgressSink};
-use crate::{Answer, Approver, Error, Progress, Scope};
+pub(crate) use self::activity::{ActiveCall, Activity};
+pub use self::audit::{CallOutcome, LogEntry};
+pub(crate) use self::commit::{history, undo};
+use self::record::AuditDraft;
+pub(crate) use self::services::{CallServices, Caller};
+use crate::policy::{Approver, DynApprover};
+use crate::support::Error;
+use crate::tool::{Answer, LogSink, Progress, ProgressSink};
 
-/// A call that starts when it is awaited, from [`Scope::call`].
+/// A call that starts when it is awaited, from [`Scope::call`](crate::Scope::call).
 ///
 /// It gives an error only if the scope has no such tool. Dropping the future cancels the call, and
 /// its changes are dropped unless they are already being committed.
 #[must_use = "a call does nothing until it is awaited"]
 pub struct Call {
-    scope: Scope,
+    caller: Arc<dyn Caller>,
     tool: String,
     arguments: Value,
     progress: Option<ProgressSink>,
@@ -35,9 +42,9 @@ pub struct Call {
 }
 
 impl Call {
-    pub(crate) fn new(scope: Scope, tool: String, arguments: Value) -> Self {
+    pub(crate) fn new(caller: Arc<dyn Caller>, tool: String, arguments: Value) -> Self {
         Self {
-            scope,
+            caller,
             tool,
             arguments,
             progress: None,
@@ -91,7 +98,7 @@ impl IntoFuture for Call {
 
     fn into_future(self) -> Self::IntoFuture {
         // Here and not at the first poll, so that `idle` sees a call that has only been spawned.
-        let record = Arc::new(Record::begin(&self.scope, &self.tool));
+        let record = Arc::new(AuditDraft::begin(&self.caller, &self.tool));
         Box::pin(path::execute(self, record))
     }
 }

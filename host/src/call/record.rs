@@ -1,33 +1,34 @@
 //! A call's line in the audit log. It is written on drop, so that no way of ending escapes it.
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
+use toolyard_files::Change;
 
-use crate::audit::{self, CallOutcome, LogEntry};
-use crate::scope::Running;
-use crate::trail::Trail;
-use crate::{Change, Scope};
+use super::Caller;
+use crate::call::{ActiveCall, CallOutcome, LogEntry, audit};
+use crate::tool::RunObserver;
 
 const MOST_FILES: usize = 32;
 const LONGEST_NAME: usize = 128;
 
-pub(super) struct Record {
-    scope: Scope,
+pub(super) struct AuditDraft {
+    caller: Arc<dyn Caller>,
     started: Instant,
     entry: Mutex<LogEntry>,
-    trail: Mutex<Trail>,
+    observer: Mutex<RunObserver>,
     /// Keeps the scope busy until the line is written.
-    pub running: Running,
+    pub running: ActiveCall,
 }
 
-impl Record {
-    pub fn begin(scope: &Scope, tool: &str) -> Self {
+impl AuditDraft {
+    pub fn begin(caller: &Arc<dyn Caller>, tool: &str) -> Self {
         let entry = LogEntry {
             version: audit::VERSION,
             time: Timestamp::now(),
-            scope: scope.name().to_owned(),
+            scope: caller.terms().name.clone(),
             tool: tool[..tool.floor_char_boundary(LONGEST_NAME)].to_owned(),
             digest: None,
             outcome: CallOutcome::Cancelled,
@@ -39,11 +40,11 @@ impl Record {
             refusals: Vec::new(),
         };
         Self {
-            scope: scope.clone(),
+            caller: caller.clone(),
             started: Instant::now(),
             entry: Mutex::new(entry),
-            trail: Mutex::default(),
-            running: scope.enter(),
+            observer: Mutex::default(),
+            running: caller.enter(),
         }
     }
 
@@ -51,15 +52,15 @@ impl Record {
         self.entry.lock().digest = digest.map(str::to_owned);
     }
 
-    /// The trail of the next run, in place of that of a run that met a conflict.
-    pub fn fresh_trail(&self) -> Trail {
-        let trail = Trail::default();
-        *self.trail.lock() = trail.clone();
-        trail
+    /// The observer of the next run, in place of that of a run that met a conflict.
+    pub fn fresh_observer(&self) -> RunObserver {
+        let observer = RunObserver::default();
+        *self.observer.lock() = observer.clone();
+        observer
     }
 
-    pub fn trail(&self) -> Trail {
-        self.trail.lock().clone()
+    pub fn observer(&self) -> RunObserver {
+        self.observer.lock().clone()
     }
 
     pub fn ended(&self, outcome: CallOutcome) {
@@ -81,24 +82,21 @@ impl Record {
     }
 }
 
-impl Drop for Record {
+impl Drop for AuditDraft {
     fn drop(&mut self) {
-        let shared = self.scope.shared();
-        let facts = self.trail.get_mut().facts();
+        let services = self.caller.services();
+        let observed = self.observer.get_mut().observed();
         let entry = self.entry.get_mut();
-        let root = shared.workspace.root();
         entry.micros = self.started.elapsed().as_micros().try_into().unwrap_or(u64::MAX);
-        entry.hosts = facts.hosts;
-        entry.refusals.extend(facts.refusals.iter().map(ToString::to_string));
-        entry.read.extend(facts.opened.iter().map(|path| {
-            root.and_then(|root| path.strip_prefix(root).ok()).unwrap_or(path).display().to_string()
-        }));
-        let redactor = shared.redactor();
+        entry.hosts = observed.hosts;
+        entry.refusals.extend(observed.refusals.iter().map(ToString::to_string));
+        entry.read.extend(observed.opened.iter().map(|path| path.display().to_string()));
+        let redactor = services.secrets.redactor();
         let texts = [&mut entry.refusals, &mut entry.files, &mut entry.read, &mut entry.hosts];
         texts.into_iter().flatten().chain([&mut entry.tool]).for_each(|text| redactor.text(text));
         for refusal in &entry.refusals {
             tracing::info!(tool = entry.tool, "{refusal}");
         }
-        shared.audit.append(entry);
+        services.audit.append(entry);
     }
 }

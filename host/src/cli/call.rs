@@ -6,10 +6,13 @@ use std::process::ExitCode;
 use anyhow::{Context, anyhow, ensure};
 use serde_json::Value;
 
-use super::{Common, terminal};
-use crate::spelling::did_you_mean;
-use crate::tool::Object;
-use crate::{Answer, ApprovalRequest, Approver, Content, Decision, Error, Scope};
+use super::{CommonFlags, terminal};
+use crate::host::Scope;
+use crate::policy::{ApprovalRequest, Approver, Decision};
+use crate::support::Error;
+use crate::support::signals::{Catch, Signals};
+use crate::support::spelling::did_you_mean;
+use crate::tool::{Answer, Content, JsonObject};
 
 /// The status of a process that SIGINT ended.
 const INTERRUPTED: u8 = 130;
@@ -21,7 +24,7 @@ Examples:
   toolyard call read_file path=README.md limit=20
   toolyard call edit_file path=a.txt old_text=cat new_text=dog --dry-run
   toolyard call search_files --args '{"pattern": "fn main", "glob": "*.rs"}'"#)]
-pub(super) struct Args {
+pub(super) struct CallArgs {
     /// The tool's name
     tool: String,
 
@@ -42,18 +45,16 @@ pub(super) struct Args {
     dry_run: bool,
 }
 
-pub(super) async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
+pub(super) async fn run(args: CallArgs, common: &CommonFlags) -> anyhow::Result<ExitCode> {
     let mut arguments = match args.args.as_deref() {
         Some("-") => parse_object(&io::read_to_string(io::stdin())?)?,
         Some(json) => parse_object(json)?,
-        None => Object::new(),
+        None => JsonObject::new(),
     };
     let (host, scope) = common.open().await?;
     let status = async {
-        if scope.find(&args.tool).is_none()
-            && let Some(upstreams) = host.shared().upstreams.get()
-        {
-            upstreams.settled_for(&args.tool).await;
+        if scope.find(&args.tool).is_none() {
+            host.settled_for(&args.tool).await;
         }
         add_pairs(&mut arguments, &args, &scope)?;
         call(&args, arguments, &scope).await
@@ -63,8 +64,9 @@ pub(super) async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode>
     status
 }
 
-async fn call(args: &Args, arguments: Object, scope: &Scope) -> anyhow::Result<ExitCode> {
-    let mut call = scope.call(&args.tool, arguments.into()).typed_by_person().approver(Prompt);
+async fn call(args: &CallArgs, arguments: JsonObject, scope: &Scope) -> anyhow::Result<ExitCode> {
+    let mut call =
+        scope.call(&args.tool, arguments.into()).typed_by_person().approver(TerminalApprover);
     if args.dry_run {
         call = call.dry_run();
     }
@@ -76,9 +78,10 @@ async fn call(args: &Args, arguments: Object, scope: &Scope) -> anyhow::Result<E
             }
         });
     }
+    let mut signals = Signals::catch(Catch::Interrupt)?;
     let answer = tokio::select! {
         answer = call => answer,
-        _ = tokio::signal::ctrl_c() => return Ok(ExitCode::from(INTERRUPTED)),
+        _ = signals.next() => return Ok(ExitCode::from(INTERRUPTED)),
     };
     let answer = answer.map_err(|error| match error {
         Error::UnknownTool(name) => {
@@ -91,11 +94,11 @@ async fn call(args: &Args, arguments: Object, scope: &Scope) -> anyhow::Result<E
     Ok(if answer.is_error() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
-fn parse_object(json: &str) -> anyhow::Result<Object> {
+fn parse_object(json: &str) -> anyhow::Result<JsonObject> {
     serde_json::from_str(json.trim_start_matches('\u{feff}')).context("`--args` is no JSON object")
 }
 
-fn add_pairs(arguments: &mut Object, args: &Args, scope: &Scope) -> anyhow::Result<()> {
+fn add_pairs(arguments: &mut JsonObject, args: &CallArgs, scope: &Scope) -> anyhow::Result<()> {
     let tool = scope.find(&args.tool);
     for pair in &args.pairs {
         let (key, text) =
@@ -111,7 +114,7 @@ fn add_pairs(arguments: &mut Object, args: &Args, scope: &Scope) -> anyhow::Resu
     Ok(())
 }
 
-fn show(answer: &Answer, args: &Args) -> io::Result<()> {
+fn show(answer: &Answer, args: &CallArgs) -> io::Result<()> {
     let diff = if args.dry_run { answer.change().diff() } else { String::new() };
     if args.json {
         let mut result = answer.to_mcp();
@@ -134,9 +137,9 @@ fn show(answer: &Answer, args: &Args) -> io::Result<()> {
 }
 
 /// Asks the person at the terminal.
-struct Prompt;
+struct TerminalApprover;
 
-impl Approver for Prompt {
+impl Approver for TerminalApprover {
     async fn approve(&self, request: &ApprovalRequest) -> Decision {
         if !io::stdin().is_terminal() || !io::stderr().is_terminal() {
             return Decision::Unavailable;

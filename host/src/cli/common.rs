@@ -1,17 +1,15 @@
 //! The flags that every command takes, and the host that they describe.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::ensure;
 
-use crate::home::Home;
-use crate::paths::is_too_wide;
-use crate::settings::Source;
-use crate::{Host, HostBuilder, Plugin, Scope, config};
+use crate::host::{Host, HostBuilder, Plugin, Scope, config};
+use crate::support::{Home, is_too_wide};
 
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Common options")]
-pub(super) struct Common {
+pub(super) struct CommonFlags {
     /// The folder that the tools work in [default: the current one]
     #[arg(long, global = true, value_name = "DIR")]
     pub workspace: Option<PathBuf>,
@@ -49,13 +47,13 @@ pub(super) struct Common {
     pub preliminary: bool,
 }
 
-impl Common {
+impl CommonFlags {
     /// The configuration file, with the flags over it.
     pub fn builder(&self) -> anyhow::Result<HostBuilder> {
         let mut builder = Host::builder().bundled().reload();
         let settings = &mut builder.settings;
         // These come first, so that the file can hold their grants without a source of its own.
-        for plugin in self.plugin.iter().map(|flag| parse_plugin(flag)) {
+        for plugin in self.plugin.iter().map(|flag| Plugin::from_flag(flag)) {
             let name = plugin.name;
             ensure!(
                 settings.plugins.insert(name.clone(), plugin.settings).is_none(),
@@ -85,17 +83,7 @@ impl Common {
 
     /// The same for a command that needs the workspace's files and history, but no tools.
     pub async fn open_without_tools(&self) -> anyhow::Result<(Host, Scope)> {
-        let mut builder = self.builder()?;
-        let settings = &mut builder.settings;
-        settings.plugins.clear();
-        settings.mcp_configs.clear();
-        settings.skills.clear();
-        settings.tools.clear();
-        settings.bundled = false;
-        for profile in settings.profiles.values_mut() {
-            (profile.allow, profile.deny) = (None, Vec::new());
-        }
-        self.scoped(builder).await
+        self.scoped(self.builder()?.without_tools()).await
     }
 
     async fn scoped(&self, builder: HostBuilder) -> anyhow::Result<(Host, Scope)> {
@@ -103,24 +91,5 @@ impl Common {
         let scope =
             self.profile.as_ref().map_or_else(|| Ok(host.scope()), |name| host.profile(name))?;
         Ok((host, scope))
-    }
-}
-
-fn parse_plugin(flag: &str) -> Plugin {
-    let named = flag.split_once('=').filter(|(name, _)| crate::tool::is_valid_name(name));
-    let (name, source) = match named {
-        Some((name, source)) if !Path::new(flag).exists() => (Some(name), source),
-        _ => (None, flag),
-    };
-    let mut plugin = Plugin::file(source);
-    if let Some(reference) = source.strip_prefix("oci://") {
-        let repository = reference.split('@').next().and_then(|name| name.rsplit('/').next());
-        plugin.name =
-            repository.and_then(|name| name.split(':').next()).unwrap_or_default().to_owned();
-        plugin.settings.source = Some(Source::Oci(reference.to_owned()));
-    }
-    match name {
-        Some(name) => plugin.name(name),
-        None => plugin,
     }
 }

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::Context;
 use serde_json::{Value, json};
 
-use super::{Common, terminal};
+use super::{CommonFlags, terminal};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -15,14 +15,14 @@ Examples:
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub(super) struct Args {
+pub(super) struct ConnectArgs {
     /// The application to print the settings for
     #[arg(ignore_case = true)]
-    client: Client,
+    client: McpClient,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Client {
+enum McpClient {
     ClaudeDesktop,
     ClaudeCode,
     #[value(alias = "vs-code")]
@@ -31,7 +31,7 @@ enum Client {
     Codex,
 }
 
-impl Client {
+impl McpClient {
     fn settings(self, mut server: Value) -> anyhow::Result<String> {
         Ok(match self {
             Self::Codex => toml::to_string(&json!({ "mcp_servers": { "toolyard": server } }))?,
@@ -56,7 +56,10 @@ impl Client {
     }
 }
 
-pub(super) async fn run(Args { client }: Args, common: &Common) -> anyhow::Result<ExitCode> {
+pub(super) async fn run(
+    ConnectArgs { client }: ConnectArgs,
+    common: &CommonFlags,
+) -> anyhow::Result<ExitCode> {
     // A mistake is better found here than in the client's log.
     let (host, _) = common.open_without_tools().await?;
     let scope = host.scope();
@@ -76,9 +79,9 @@ pub(super) async fn run(Args { client }: Args, common: &Common) -> anyhow::Resul
 }
 
 /// `serve` with the same options, in a form that works from any folder.
-fn arguments(workspace: &Path, common: &Common) -> anyhow::Result<Vec<String>> {
+fn arguments(workspace: &Path, common: &CommonFlags) -> anyhow::Result<Vec<String>> {
     // Taken apart whole, so that a new option cannot be forgotten here.
-    let Common {
+    let CommonFlags {
         workspace: _,
         config,
         plugin,

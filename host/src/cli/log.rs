@@ -5,10 +5,10 @@ use std::process::ExitCode;
 use std::time::SystemTime;
 
 use anyhow::Context;
+use toolyard_files::{Change, list_files};
 
-use super::{Common, terminal};
-use crate::answer::list_files;
-use crate::{CallOutcome, Change, LogEntry};
+use super::{CommonFlags, terminal};
+use crate::call::{CallOutcome, LogEntry};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -16,7 +16,7 @@ Examples:
   toolyard log              The last calls in this workspace, newest first
   toolyard log --changes    Only the changes that can be undone
   toolyard log ID           One change, with its diff")]
-pub(super) struct Args {
+pub(super) struct LogArgs {
     /// Show the change with this id
     #[arg(conflicts_with_all = ["changes", "json"])]
     id: Option<String>,
@@ -34,7 +34,7 @@ pub(super) struct Args {
     json: bool,
 }
 
-pub(super) async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
+pub(super) async fn run(args: LogArgs, common: &CommonFlags) -> anyhow::Result<ExitCode> {
     let (host, scope) = common.open_without_tools().await?;
     let lines: Vec<String> = if let Some(id) = &args.id {
         let history = scope.history().await?;

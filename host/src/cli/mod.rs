@@ -7,6 +7,7 @@ mod common;
 mod connect;
 mod lock;
 mod log;
+mod logging;
 mod push;
 mod serve;
 mod terminal;
@@ -17,7 +18,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use self::common::Common;
+use self::common::CommonFlags;
 
 /// The exit status for misuse. A tool that fails gives 1.
 const MISUSE: u8 = 2;
@@ -25,11 +26,11 @@ const MISUSE: u8 = 2;
 /// Runs an AI agent's tools in a sandbox, and serves them over MCP.
 #[derive(Parser)]
 #[command(name = "toolyard", version, max_term_width = 100, after_help = EXAMPLES)]
-struct Cli {
+struct CommandLine {
     #[command(subcommand)]
     command: Command,
     #[command(flatten)]
-    common: Common,
+    common: CommonFlags,
 }
 
 const EXAMPLES: &str = "\
@@ -41,25 +42,25 @@ Examples:
 #[derive(Subcommand)]
 enum Command {
     /// Serve the tools over MCP, on stdio or HTTP
-    Serve(serve::Args),
+    Serve(serve::ServeArgs),
     /// Print the settings that point an MCP client at toolyard
-    Connect(connect::Args),
+    Connect(connect::ConnectArgs),
     /// List the tools, and what each plugin can reach
-    Tools(tools::Args),
+    Tools(tools::ToolsArgs),
     /// Call one tool
-    Call(call::Args),
+    Call(call::CallArgs),
     /// Show past calls and their changes
-    Log(log::Args),
+    Log(log::LogArgs),
     /// Take back a change
-    Undo(undo::Args),
+    Undo(undo::UndoArgs),
     /// Run a coding agent that can write only through toolyard
-    Agent(agent::Args),
+    Agent(agent::AgentArgs),
     #[command(flatten)]
-    Author(author::Command),
+    Author(author::AuthorCommand),
     /// Publish a plugin to an OCI registry
-    Push(push::Args),
+    Push(push::PushArgs),
     /// Pin every configured plugin in toolyard.lock
-    Lock(lock::Args),
+    Lock(lock::LockArgs),
     /// Print a shell's completion script
     #[command(after_help = "Example:\n  source <(toolyard completions bash)")]
     Completions {
@@ -70,8 +71,8 @@ enum Command {
 
 /// Runs the command that the process's arguments ask for.
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
-    terminal::start_log(matches!(
+    let cli = CommandLine::parse();
+    logging::start_log(matches!(
         cli.command,
         Command::Call(_) | Command::Undo(_) | Command::Agent(_)
     ));
@@ -88,7 +89,7 @@ pub fn main() -> ExitCode {
     })
 }
 
-async fn run(Cli { command, common }: Cli) -> anyhow::Result<ExitCode> {
+async fn run(CommandLine { command, common }: CommandLine) -> anyhow::Result<ExitCode> {
     match command {
         Command::Serve(args) => serve::run(args, &common).await,
         Command::Connect(args) => connect::run(args, &common).await,
@@ -102,7 +103,7 @@ async fn run(Cli { command, common }: Cli) -> anyhow::Result<ExitCode> {
         Command::Lock(args) => lock::run(args, &common).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "toolyard", &mut script);
+            clap_complete::generate(shell, &mut CommandLine::command(), "toolyard", &mut script);
             terminal::print(&String::from_utf8_lossy(&script))?;
             Ok(ExitCode::SUCCESS)
         }

@@ -3,12 +3,11 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Context;
+use anyhow::anyhow;
 
-use super::Common;
+use super::CommonFlags;
 use super::terminal::print;
-use crate::declaration::{self, Declaration};
-use crate::distribution::oci;
+use crate::host::distribution::publish;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -17,7 +16,7 @@ Examples:
   toolyard push notes.wasm localhost:5000/notes:dev
 
 Credentials are those of `docker login`. A registry on loopback is reached by plain HTTP.")]
-pub(super) struct Args {
+pub(super) struct PushArgs {
     /// The plugin's component
     file: PathBuf,
     /// Where to publish it: REGISTRY/NAME:TAG
@@ -25,13 +24,9 @@ pub(super) struct Args {
     reference: String,
 }
 
-pub(super) async fn run(args: Args, _: &Common) -> anyhow::Result<ExitCode> {
-    let failed = || format!("cannot push {}", args.file.display());
-    let component = declaration::read_file(&args.file).with_context(failed)?;
-    Declaration::read(&component).and_then(|it| it.check_imports()).with_context(failed)?;
-
-    let file_name = args.file.file_name().unwrap_or_default().to_string_lossy();
-    let manifest = oci::push(component, &file_name, &args.reference).await.with_context(failed)?;
+pub(super) async fn run(args: PushArgs, _: &CommonFlags) -> anyhow::Result<ExitCode> {
+    let manifest = publish(&args.file, &args.reference).await;
+    let manifest = manifest.map_err(|why| anyhow!("cannot push {}: {why}", args.file.display()))?;
     print(&format!("oci://{}@{manifest}", args.reference.trim_start_matches("oci://")))?;
     Ok(ExitCode::SUCCESS)
 }

@@ -6,10 +6,11 @@ use std::process::ExitCode;
 
 use tokio_util::sync::CancellationToken;
 
-use super::Common;
-use crate::mcp::http::{Auth, Server, Token};
-use crate::plugin::bundled;
-use crate::{Host, Scope};
+use super::CommonFlags;
+use crate::host::plugin::bundled;
+use crate::host::{Host, Scope};
+use crate::mcp::http::{Auth, HttpServer, Token};
+use crate::support::signals::{Catch, Signals};
 
 const TOKEN_VARIABLE: &str = "TOOLYARD_TOKEN";
 
@@ -20,7 +21,7 @@ Examples:
 
 #[derive(clap::Args)]
 #[command(after_help = after_help())]
-pub(super) struct Args {
+pub(super) struct ServeArgs {
     /// Serve over HTTP at this address, in place of stdio. Port 0 picks a free one
     #[arg(long, value_name = "ADDR", value_parser = parse_address)]
     http: Option<SocketAddr>,
@@ -58,7 +59,7 @@ fn parse_host(text: &str) -> Result<String, String> {
     }
 }
 
-pub(super) async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
+pub(super) async fn run(args: ServeArgs, common: &CommonFlags) -> anyhow::Result<ExitCode> {
     let (host, scope) = common.open().await?;
     let served = match args.http {
         Some(address) => over_http(address, args, common, &host, scope).await,
@@ -69,35 +70,36 @@ pub(super) async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode>
 }
 
 async fn over_stdio(scope: Scope) -> anyhow::Result<()> {
-    let mut signals = StopSignals::catch()?;
+    let mut signals = Signals::catch(Catch::Stop)?;
     if io::stdin().is_terminal() {
         eprintln!(
             "This is an MCP server, for a client to start: `toolyard connect CLIENT` prints the settings.\n\
              Waiting for messages on stdin. Ctrl-C stops."
         );
     }
-    tokio::select! { served = scope.serve_stdio() => Ok(served?),
-        () = signals.next() => Ok(()),
+    tokio::select! {
+        served = scope.serve_stdio() => Ok(served?),
+        _ = signals.next() => Ok(()),
     }
 }
 
 async fn over_http(
     address: SocketAddr,
-    args: Args,
-    common: &Common,
+    args: ServeArgs,
+    common: &CommonFlags,
     host: &Host,
     scope: Scope,
 ) -> anyhow::Result<()> {
-    let mut signals = StopSignals::catch()?;
+    let mut signals = Signals::catch(Catch::Stop)?;
     let (auth, generated) = match Token::from_env(TOKEN_VARIABLE) {
         _ if args.no_auth => (Auth::Open, None),
         Ok(Some(token)) => (Auth::Bearer(token), None),
         Ok(None) => Token::generate().map(|token| (Auth::Bearer(token.clone()), Some(token)))?,
         Err(error) => return Err(error.into()),
     };
-    let mut server = Server::bind(address, scope, auth).await?;
+    let mut server = HttpServer::bind(address, scope, auth).await?;
     server.allow_hosts(args.allow_host);
-    add_profiles(&mut server, host, common.profile.as_deref())?;
+    server.add_profiles(host, common.profile.as_deref())?;
 
     eprintln!("Serving MCP at {}", server.url());
     if let Some(token) = generated {
@@ -116,44 +118,4 @@ async fn over_http(
         () = second_signal => {}
     }
     Ok(())
-}
-
-/// Gives each profile its path. With `--profile`, the others would offer more than was asked for.
-fn add_profiles(server: &mut Server, host: &Host, only: Option<&str>) -> anyhow::Result<()> {
-    let profiles = &host.shared().settings.profiles;
-    for (name, profile) in profiles.iter().filter(|(name, _)| only.is_none_or(|only| only == *name))
-    {
-        let token = profile.token_env.as_deref().map(Token::from_env).transpose()?.flatten();
-        if let (Some(variable), None) = (&profile.token_env, &token) {
-            tracing::warn!("{variable} is not set, so profile `{name}` has no token of its own");
-        }
-        server.add_profile(name, host.profile(name)?, token)?;
-    }
-    Ok(())
-}
-
-/// Ctrl-C and, on Unix, SIGTERM.
-struct StopSignals {
-    #[cfg(unix)]
-    terminate: tokio::signal::unix::Signal,
-}
-
-impl StopSignals {
-    fn catch() -> io::Result<Self> {
-        Ok(Self {
-            #[cfg(unix)]
-            terminate: tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?,
-        })
-    }
-
-    async fn next(&mut self) {
-        #[cfg(unix)]
-        let terminate = self.terminate.recv();
-        #[cfg(not(unix))]
-        let terminate = std::future::pending::<()>();
-        tokio::select! {
-            _ = terminate => {}
-            Ok(()) = tokio::signal::ctrl_c() => {}
-        }
-    }
 }

@@ -3,12 +3,11 @@
 use std::fmt::Write;
 use std::process::ExitCode;
 
-use super::{Common, terminal};
-use crate::declaration::Need;
-use crate::grant::Grants;
-use crate::plugin::Loaded;
-use crate::tool_list::{signature, summary};
-use crate::{Access, Host, ToolList};
+use toolyard_wit::Need;
+
+use super::{CommonFlags, terminal};
+use crate::host::Host;
+use crate::tool::{ToolList, signature, summary};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -16,7 +15,7 @@ Examples:
   toolyard tools
   toolyard tools --plugin notes.wasm --grant notes:workspace=read
   toolyard tools --profile reviewer --json")]
-pub(super) struct Args {
+pub(super) struct ToolsArgs {
     /// Print them as MCP's `tools/list` gives them
     #[arg(long, conflicts_with = "prompt")]
     json: bool,
@@ -26,14 +25,14 @@ pub(super) struct Args {
     prompt: bool,
 }
 
-pub(super) async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
+pub(super) async fn run(args: ToolsArgs, common: &CommonFlags) -> anyhow::Result<ExitCode> {
     let (host, scope) = common.open().await?;
     host.settled().await;
     let tools = scope.tools();
     let text = match args {
-        Args { json: true, .. } => format!("{:#}", tools.to_mcp()),
-        Args { prompt: true, .. } => tools.to_prompt(),
-        Args { .. } => listing(&tools) + &reach(&host, &tools),
+        ToolsArgs { json: true, .. } => format!("{:#}", tools.to_mcp()),
+        ToolsArgs { prompt: true, .. } => tools.to_prompt(),
+        ToolsArgs { .. } => listing(&tools) + &reach(&host, &tools),
     };
     host.shutdown().await;
     terminal::print(&text)?;
@@ -56,63 +55,15 @@ fn listing(tools: &ToolList) -> String {
 /// What each plugin with a listed tool can reach, and what it needs but lacks.
 fn reach(host: &Host, tools: &ToolList) -> String {
     let mut text = String::from("Plugins\n");
-    for plugin in host.shared().plugins.all() {
-        if !tools.iter().any(|tool| tool.origin == plugin.origin) {
-            continue;
-        }
-        let reached = reached(&plugin);
+    for entitlement in host.entitlements(tools) {
+        let (plugin, reached) = (&entitlement.plugin, entitlement.reached());
         let reached = if reached.is_empty() { "nothing".into() } else { reached.join(", ") };
-        let _ = writeln!(text, "  {} reaches {reached}", plugin.name);
-        for need in plugin.needs.iter().flatten().filter(|need| !is_met(need, &plugin.grants)) {
-            let _ = writeln!(text, "      lacks {need}: {}", remedy(&plugin.name, need));
+        let _ = writeln!(text, "  {plugin} reaches {reached}");
+        for need in entitlement.lacking() {
+            let _ = writeln!(text, "      lacks {need}: {}", remedy(plugin, need));
         }
     }
     text
-}
-
-fn reached(plugin: &Loaded) -> Vec<String> {
-    let grants = &plugin.grants;
-    let wants = |need: &Need| plugin.needs.as_ref().is_none_or(|needs| needs.contains(need));
-    let mut reached = Vec::new();
-    if let Some(most) =
-        [Access::Write, Access::Read].into_iter().find(|a| wants(&Need::Workspace(*a)))
-    {
-        reached
-            .extend(grants.workspace.map(|access| format!("the workspace ({})", access.min(most))));
-        let dirs = grants.dirs.iter();
-        reached
-            .extend(dirs.map(|(dir, access)| format!("{} ({})", dir.display(), most.min(*access))));
-    }
-    for granted in &grants.net {
-        let Some(needs) = &plugin.needs else {
-            reached.push(format!("net {granted}"));
-            continue;
-        };
-        for need in needs {
-            match need {
-                Need::Net(host) if crate::net::needs_cover(host, granted) => {
-                    reached.push(format!(
-                        "net {}",
-                        if granted.contains('*') { host } else { granted }
-                    ));
-                }
-                _ => {}
-            }
-        }
-    }
-    let secrets = grants.secrets.keys().cloned().map(Need::Secret);
-    let switches = secrets.chain([Need::State, Need::Skills, Need::System, Need::Camera]);
-    reached
-        .extend(switches.filter(|need| wants(need) && grants.covers(need)).map(|n| n.to_string()));
-    reached.dedup();
-    reached
-}
-
-fn is_met(need: &Need, grants: &Grants) -> bool {
-    match need {
-        Need::Net(host) => grants.net.iter().any(|granted| crate::net::needs_cover(host, granted)),
-        other => grants.covers(other),
-    }
 }
 
 fn remedy(plugin: &str, need: &Need) -> String {

@@ -2,8 +2,9 @@
 
 use std::process::ExitCode;
 
-use super::{Common, terminal};
-use crate::answer::list_files;
+use toolyard_files::list_files;
+
+use super::{CommonFlags, terminal};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -13,12 +14,12 @@ Exits with 1, and changes nothing, if a file has changed since.
 Examples:
   toolyard undo       The last change
   toolyard undo ID    One that `toolyard log` shows")]
-pub(super) struct Args {
+pub(super) struct UndoArgs {
     /// The change to take back [default: the last one]
     id: Option<String>,
 }
 
-pub(super) async fn run(args: Args, common: &Common) -> anyhow::Result<ExitCode> {
+pub(super) async fn run(args: UndoArgs, common: &CommonFlags) -> anyhow::Result<ExitCode> {
     let (_, scope) = common.open_without_tools().await?;
     match scope.undo(args.id.as_deref()).await {
         Ok(change) => {

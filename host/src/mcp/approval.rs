@@ -12,22 +12,23 @@ use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
 use super::Context;
-use super::call::Event;
-use crate::{ApprovalRequest, Approver, Decision};
+use super::call::CallEvent;
+use crate::policy::{ApprovalRequest, Approver, Decision};
 
 /// The question's name in `inputRequests`, and its reply's in `inputResponses`.
 const KEY: &str = "approval";
 
 /// The approver of every call over MCP: it hands the question to whoever serves the call.
 pub(super) struct Relay {
-    pub events: mpsc::UnboundedSender<Event>,
+    pub events: mpsc::UnboundedSender<CallEvent>,
     pub closing: CancellationToken,
 }
 
 impl Approver for Relay {
     async fn approve(&self, request: &ApprovalRequest) -> Decision {
         let (reply, decision) = oneshot::channel();
-        let _ = self.events.send(Event::Question(Question { text: request.to_string(), reply }));
+        let _ =
+            self.events.send(CallEvent::Question(Question { text: request.to_string(), reply }));
         // A reply that arrived just before the end still counts.
         tokio::select! {
             biased;

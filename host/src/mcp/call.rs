@@ -9,32 +9,34 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::approval::{Asking, Question, Relay};
 use super::notice::{Audience, Notice};
-use super::parked::{Subject, Waiting};
+use super::parked::{CallFingerprint, Waiting};
 use super::{Context, Endpoint};
-use crate::{Answer, Approval, Content, Decision, Error};
+use crate::policy::{Approval, Decision};
+use crate::support::Error;
+use crate::tool::{Answer, Content};
 
 /// What a running call tells whoever serves it, in order.
-pub(super) enum Event {
+pub(super) enum CallEvent {
     Notice(Notice),
     Question(Question),
     Done(Result<Answer, Error>),
 }
 
 /// A call that can outlive a request. Dropping it cancels the call.
-pub(super) struct Running {
-    events: mpsc::UnboundedReceiver<Event>,
+pub(super) struct ServedCall {
+    events: mpsc::UnboundedReceiver<CallEvent>,
     /// None if it ended as it started, as small calls do.
     task: Option<AbortOnDropHandle<()>>,
 }
 
-impl Running {
+impl ServedCall {
     fn start(endpoint: &Endpoint, request: CallToolRequestParams, audience: &Audience) -> Self {
         let (sender, events) = mpsc::unbounded_channel();
         let arguments = Value::Object(request.arguments.unwrap_or_default());
         let relay = Relay { events: sender.clone(), closing: endpoint.closing.clone() };
         let call = endpoint.scope.call(request.name, arguments).approver(relay);
         let call = audience.subscribe(call, &sender).into_future();
-        let mut call = call.map(move |answer| _ = sender.send(Event::Done(answer)));
+        let mut call = call.map(move |answer| _ = sender.send(CallEvent::Done(answer)));
         let is_pending = (&mut call).now_or_never().is_none();
         Self { events, task: is_pending.then(|| AbortOnDropHandle::new(tokio::spawn(call))) }
     }
@@ -43,7 +45,7 @@ impl Running {
         self.task.as_ref().is_none_or(AbortOnDropHandle::is_finished)
     }
 
-    async fn next(&mut self) -> Result<Event, ErrorData> {
+    async fn next(&mut self) -> Result<CallEvent, ErrorData> {
         let lost = || ErrorData::internal_error("the call ended without an answer", None);
         self.events.recv().await.ok_or_else(lost)
     }
@@ -59,17 +61,18 @@ pub(super) async fn serve(
     let Endpoint { scope, parked, .. } = endpoint;
     // A client may know a tool from an earlier run, before its upstream server is back.
     if scope.find(&request.name).is_none() {
-        unless_cancelled(context, scope.shared().settled()).await?;
+        unless_cancelled(context, scope.settled()).await?;
     }
 
     // Only a call that can be parked pays for hashing its arguments.
-    let subject = (scope.approval() != Approval::Never).then(|| Subject::of(&request));
+    let subject =
+        (scope.terms().approval != Approval::Never).then(|| CallFingerprint::of(&request));
     let resumed = match (&request.request_state, &subject) {
         (Some(state), Some(subject)) => parked.take(state, subject)?.zip(Some(subject)),
         _ => None,
     };
     let mut running = match resumed {
-        None => Running::start(endpoint, request, &audience),
+        None => ServedCall::start(endpoint, request, &audience),
         Some((waiting, subject)) => match Question::reply_in(&request) {
             None => return Ok(parked.park(waiting, subject).into()),
             Some(decision) => {
@@ -81,17 +84,17 @@ pub(super) async fn serve(
 
     loop {
         match unless_cancelled(context, running.next()).await?? {
-            Event::Notice(notice) => {
+            CallEvent::Notice(notice) => {
                 unless_cancelled(context, audience.tell(notice, &context.peer)).await?;
             }
-            Event::Question(question) => match (Asking::of(context), &subject) {
+            CallEvent::Question(question) => match (Asking::of(context), &subject) {
                 (Some(Asking::Directly), _) => question.ask(context).await,
                 (Some(Asking::ByRetry), Some(subject)) => {
                     return Ok(parked.park(Waiting { running, question }, subject).into());
                 }
                 _ => question.settle(Decision::Unavailable),
             },
-            Event::Done(answer) => return answer.map(response).map_err(protocol_error),
+            CallEvent::Done(answer) => return answer.map(response).map_err(protocol_error),
         }
     }
 }

@@ -82,10 +82,9 @@ impl ServerHandler for Handler {
         _: Context,
     ) -> Result<ListToolsResult, ErrorData> {
         // Some clients never list again, so upstream servers get a moment to connect.
-        let host = self.endpoint.scope.shared();
-        host.settled().await;
+        self.endpoint.scope.settled().await;
         // Compiling starts only now, so that it cannot slow the start.
-        host.warm_up();
+        self.endpoint.scope.warm_up();
         serde_json::from_value(self.endpoint.scope.tools().to_mcp()).map_err(|error| {
             ErrorData::internal_error(format!("cannot list the tools: {error}"), None)
         })
@@ -99,7 +98,7 @@ impl ServerHandler for Handler {
         let audience = Audience::new(&context, *self.log_level.lock());
         // Boxed, because rmcp moves this future several times.
         let response = Box::pin(call::serve(&self.endpoint, request, &context, audience)).await;
-        self.endpoint.scope.shared().warm_up();
+        self.endpoint.scope.warm_up();
         response
     }
 

@@ -16,10 +16,12 @@ use std::sync::Arc;
 
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
+use toolyard_files::readable_size;
 
 use self::parked::Parked;
-use crate::limits::{exceeded, size};
-use crate::{Error, Scope};
+use crate::host::Scope;
+use crate::policy::limits::exceeded;
+use crate::support::Error;
 
 /// Old-generation sessions open at once on one endpoint.
 const MOST_SESSIONS: usize = 1024;
@@ -43,12 +45,12 @@ impl Endpoint {
 
     /// The longest message that is read, in bytes.
     fn message_limit(&self) -> usize {
-        self.scope.shared().settings.limits.request.try_into().unwrap_or(usize::MAX)
+        self.scope.settings().limits.request.try_into().unwrap_or(usize::MAX)
     }
 }
 
 fn message_too_long(limit: usize) -> String {
-    exceeded("The message is longer than", size(limit as u64), "request")
+    exceeded("The message is longer than", readable_size(limit as u64), "request")
 }
 
 fn random_bytes<const N: usize>() -> Result<[u8; N], Error> {

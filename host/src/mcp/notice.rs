@@ -1,9 +1,6 @@
 //! Progress and log lines, for the clients that ask for them.
 #![expect(deprecated, reason = "the new generation deprecates logging, which the old one has")]
 
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::Instant;
-
 use rmcp::model::{
     LoggingLevel, LoggingMessageNotificationParam, ProgressNotificationParam, ProgressToken,
 };
@@ -11,8 +8,9 @@ use rmcp::{Peer, RoleServer};
 use tokio::sync::mpsc;
 
 use super::Context;
-use super::call::Event;
-use crate::{Call, Progress};
+use super::call::CallEvent;
+use crate::call::Call;
+use crate::tool::Progress;
 
 pub(super) type LogLevel = LoggingLevel;
 
@@ -38,17 +36,21 @@ impl Audience {
     }
 
     /// Makes the call report those things to `events`.
-    pub fn subscribe(&self, mut call: Call, events: &mpsc::UnboundedSender<Event>) -> Call {
+    pub fn subscribe(&self, mut call: Call, events: &mpsc::UnboundedSender<CallEvent>) -> Call {
+        let sender = || {
+            let events = events.clone();
+            move |notice| _ = events.send(CallEvent::Notice(notice))
+        };
         if self.progress_token.is_some() {
-            let outlet = Outlet::new(events);
-            call = call.on_progress(move |progress| outlet.send(Notice::Progress(progress)));
+            let send = sender();
+            call = call.on_progress(move |progress| send(Notice::Progress(progress)));
         }
         if let Some(least) = self.log_level {
-            let outlet = Outlet::new(events);
+            let send = sender();
             call = call.on_log(move |level, line| {
                 let level = log_level(level);
                 if level as u8 >= least as u8 {
-                    outlet.send(Notice::Log(level, line.to_owned()));
+                    send(Notice::Log(level, line.to_owned()));
                 }
             });
         }
@@ -71,15 +73,15 @@ impl Audience {
         }
     }
 
-    /// The protocol wants progress to grow, and JSON has no NaN or infinity.
+    /// The protocol wants progress to grow.
     fn advance(&mut self, progress: Progress) -> Option<ProgressNotificationParam> {
         let Progress { done, total, message } = progress;
-        if !done.is_finite() || done <= self.last_progress {
+        if done <= self.last_progress {
             return None;
         }
         self.last_progress = done;
         let mut notification = ProgressNotificationParam::new(self.progress_token.clone()?, done);
-        notification.total = total.filter(|total| total.is_finite());
+        notification.total = total;
         notification.message = message;
         Some(notification)
     }
@@ -91,29 +93,5 @@ fn log_level(level: tracing::Level) -> LogLevel {
         tracing::Level::WARN => LogLevel::Warning,
         tracing::Level::INFO => LogLevel::Info,
         _ => LogLevel::Debug,
-    }
-}
-
-/// Drops the notices of a tool that reports in a tight loop, which would swamp the connection.
-struct Outlet {
-    events: mpsc::UnboundedSender<Event>,
-    opened: Instant,
-    sent: AtomicU64,
-}
-
-impl Outlet {
-    const BURST: u64 = 128;
-    const EACH_SECOND: f64 = 20.0;
-
-    fn new(events: &mpsc::UnboundedSender<Event>) -> Self {
-        Self { events: events.clone(), opened: Instant::now(), sent: AtomicU64::new(0) }
-    }
-
-    fn send(&self, notice: Notice) {
-        let earned = (self.opened.elapsed().as_secs_f64() * Self::EACH_SECOND) as u64;
-        if self.sent.load(Ordering::Relaxed) < Self::BURST + earned {
-            self.sent.fetch_add(1, Ordering::Relaxed);
-            let _ = self.events.send(Event::Notice(notice));
-        }
     }
 }

@@ -12,23 +12,23 @@ use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use super::approval::Question;
-use super::call::Running;
+use super::call::ServedCall;
 use super::random_bytes;
-use crate::Error;
+use crate::support::Error;
 
 /// Past this, the oldest call is given up: its client has most likely left.
 const MOST_PARKED: usize = 64;
 
 /// A call, and the question that holds it up.
 pub(super) struct Waiting {
-    pub running: Running,
+    pub running: ServedCall,
     pub question: Question,
 }
 
 /// A digest of a call's tool and arguments, which its retry must repeat.
-pub(super) struct Subject([u8; 32]);
+pub(super) struct CallFingerprint([u8; 32]);
 
-impl Subject {
+impl CallFingerprint {
     pub fn of(request: &CallToolRequestParams) -> Self {
         let mut call = json!([request.name, request.arguments.clone().unwrap_or_default()]);
         call.sort_all_objects();
@@ -41,11 +41,11 @@ pub(super) struct Parked {
     /// Starts every state that was sealed here, to tell a damaged one from another replica's.
     issuer: String,
     codec: RequestStateCodec,
-    table: Mutex<Table>,
+    table: Mutex<ParkedCalls>,
 }
 
 #[derive(Default)]
-struct Table {
+struct ParkedCalls {
     last_ticket: u64,
     calls: BTreeMap<u64, Waiting>,
 }
@@ -61,7 +61,7 @@ impl Parked {
     }
 
     /// Keeps the call, and gives the answer that asks its question.
-    pub fn park(&self, waiting: Waiting, subject: &Subject) -> InputRequiredResult {
+    pub fn park(&self, waiting: Waiting, subject: &CallFingerprint) -> InputRequiredResult {
         let question = waiting.question.input_requests();
         let mut table = self.table.lock();
         table.calls.retain(|_, waiting| !waiting.running.is_finished());
@@ -69,17 +69,21 @@ impl Parked {
             table.calls.pop_first();
         }
         table.last_ticket += 1;
-        let ticket = table.last_ticket;
-        table.calls.insert(ticket, waiting);
+        let handle_slot = table.last_ticket;
+        table.calls.insert(handle_slot, waiting);
 
         let bound = SealOptions::new().associated_data(&subject.0);
-        let sealed = self.codec.seal_with(ticket.to_string().as_bytes(), &bound);
+        let sealed = self.codec.seal_with(handle_slot.to_string().as_bytes(), &bound);
         InputRequiredResult::new(Some(question), Some(format!("{}.{sealed}", self.issuer)))
     }
 
     /// Hands the call back, once. None if the state comes from another replica, profile or run:
     /// the call then starts afresh, and asks again.
-    pub fn take(&self, state: &str, subject: &Subject) -> Result<Option<Waiting>, ErrorData> {
+    pub fn take(
+        &self,
+        state: &str,
+        subject: &CallFingerprint,
+    ) -> Result<Option<Waiting>, ErrorData> {
         let Some(sealed) = state.strip_prefix(&self.issuer).and_then(|rest| rest.strip_prefix('.'))
         else {
             return Ok(None);
@@ -87,11 +91,11 @@ impl Parked {
         let refuse = |why: &str| {
             ErrorData::invalid_params(format!("{why}: call again without `requestState`"), None)
         };
-        let ticket: u64 = self
+        let handle_slot: u64 = self
             .codec
             .open_json_with(sealed, &subject.0)
             .map_err(|_| refuse("the approval was not given for this tool and these arguments"))?;
-        let waiting = self.table.lock().calls.remove(&ticket);
+        let waiting = self.table.lock().calls.remove(&handle_slot);
         waiting.map(Some).ok_or_else(|| refuse("the approval was already used, or has expired"))
     }
 }

@@ -2,17 +2,14 @@
 //!
 //! The diff is made from the text around each replacement, so its cost does not grow with the file.
 
-use std::fmt::Write;
 use std::io;
 use std::ops::Range;
 use std::path::Path;
 
-use similar::{ChangeTag, TextDiff};
+use toolyard_text::{CONTEXT_LINES, HunkOptions, hunks};
 
 use crate::output::{self, count, cut_marks, line_feeds, widen};
 use crate::text::Document;
-
-const CONTEXT: usize = 3;
 
 /// The most bytes of context on either side of a replacement, for files with very long lines.
 const REACH: usize = 1000;
@@ -82,7 +79,14 @@ impl Diff {
         for excerpt in excerpts {
             let between = line_feeds(&text[counted..excerpt.range.start]);
             let (old, new) = excerpt.sides(text);
-            let hunks = hunks(&old, &new, old_line + between, new_line + between);
+            let options = HunkOptions {
+                old_lines_above: old_line + between,
+                new_lines_above: new_line + between,
+                cut_mark: Some('…'),
+                always_count: true,
+                deadline: None,
+            };
+            let hunks = hunks(&old, &new, options);
             counted = excerpt.range.end;
             old_line += between + line_feeds(old.as_bytes());
             new_line += between + line_feeds(new.as_bytes());
@@ -112,7 +116,7 @@ impl Diff {
 }
 
 fn record(excerpts: &mut Vec<Excerpt>, text: &[u8], replacement: Replacement<Vec<u8>>) {
-    let range = widen(text, replacement.0.clone(), CONTEXT, REACH);
+    let range = widen(text, replacement.0.clone(), CONTEXT_LINES, REACH);
     match excerpts.last_mut() {
         Some(last) if range.start <= last.range.end => {
             last.range.end = last.range.end.max(range.end);
@@ -137,35 +141,4 @@ impl Excerpt {
         let show = |bytes| format!("{before}{}{after}", String::from_utf8_lossy(bytes));
         (show(&text[self.range.clone()]), show(&new))
     }
-}
-
-/// The hunks that turn `old` into `new`, which have that many lines above them.
-fn hunks(old: &str, new: &str, old_above: usize, new_above: usize) -> String {
-    let [old, new] = [old, new].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
-    let diff = TextDiff::from_slices(&old, &new);
-    let mut text = String::new();
-    for group in diff.grouped_ops(CONTEXT) {
-        let (Some(first), Some(last)) = (group.first(), group.last()) else { continue };
-        let old_span = span(old_above, first.old_range().start..last.old_range().end);
-        let new_span = span(new_above, first.new_range().start..last.new_range().end);
-        let _ = writeln!(text, "@@ -{old_span} +{new_span} @@");
-        for change in group.iter().flat_map(|op| diff.iter_changes(op)) {
-            let sign = match change.tag() {
-                ChangeTag::Equal => " ",
-                ChangeTag::Delete => "-",
-                ChangeTag::Insert => "+",
-            };
-            let ending = match change.value() {
-                line if line.ends_with('\n') => "",
-                line if line.ends_with('…') => "\n",
-                _ => "\n\\ No newline at end of file\n",
-            };
-            text.extend([sign, change.value(), ending]);
-        }
-    }
-    text
-}
-
-fn span(above: usize, lines: Range<usize>) -> String {
-    format!("{},{}", above + lines.start + usize::from(!lines.is_empty()), lines.len())
 }

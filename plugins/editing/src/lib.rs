@@ -9,7 +9,6 @@ mod list;
 mod manage;
 mod nearest;
 mod output;
-mod paths;
 mod read;
 mod replace;
 mod search;
@@ -17,6 +16,7 @@ mod text;
 mod tree;
 
 use toolyard_sdk::Directory;
+use toolyard_text::paths;
 
 use crate::tree::Tree;
 

@@ -1,13 +1,12 @@
 //! The `system` tools: the machine's load, and pictures.
 
-// A link to the editing tools' file: screenshots are where look-alike names turn up.
-mod paths;
 mod picture;
 
 use std::fs;
 
 use exports::toolyard::system::system::{Disk, Guest, Measure, Process, Ranking, Space, Stats};
 use toolyard_sdk::{camera, system};
+use toolyard_text::paths;
 
 toolyard_sdk::plugin!("system.wit", System);
 

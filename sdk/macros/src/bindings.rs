@@ -2,28 +2,14 @@
 
 use proc_macro2::{Ident, Literal, TokenStream};
 use quote::quote;
+use toolyard_wit::section;
+use toolyard_wit::source::{PluginWit, offered};
 use wit_bindgen_core::{Files, WorldGenerator};
 use wit_bindgen_rust::{Opts, WithOption};
 use wit_parser::WorldItem;
 
-use crate::declaration::section;
-use crate::wit_source::{PluginWit, WitFile};
-
-const OFFERED: [(&str, &str); 5] = [
-    ("answer.wit", include_str!("../wit/answer.wit")),
-    ("files.wit", include_str!("../wit/files.wit")),
-    ("system.wit", include_str!("../wit/system.wit")),
-    ("types.wit", include_str!("../wit/types.wit")),
-    ("world.wit", include_str!("../wit/world.wit")),
-];
-
-/// The package `toolyard:plugin`.
-pub(crate) fn offered() -> Vec<WitFile> {
-    OFFERED.iter().map(|&(name, text)| WitFile { path: name.into(), text: text.into() }).collect()
-}
-
 pub(crate) fn for_sdk() -> Result<TokenStream, String> {
-    let wit = PluginWit::parse(offered(), vec![offered()], None)?;
+    let wit = PluginWit::parse(vec![offered()], None)?;
     generate(wit, "crate", Vec::new())
 }
 
@@ -33,7 +19,7 @@ pub(crate) fn for_plugin(wit: PluginWit, implementation: &Ident) -> Result<Token
         let world = &wit.section.world;
         return Err(format!("the world `{world}` has no tools: export an interface or a function"));
     }
-    let declaration = serde_json::to_vec(&wit.section).map_err(|error| error.to_string())?;
+    let declaration = wit.section.to_json();
     let (name, length, bytes) =
         (section::NAME, declaration.len(), Literal::byte_string(&declaration));
     let from_sdk = interfaces_from_sdk(&wit);

@@ -2,10 +2,7 @@
 
 mod bindings;
 mod code_first;
-mod declaration;
-mod tag_check;
 mod wit_first;
-mod wit_source;
 
 use proc_macro::TokenStream;
 

@@ -7,20 +7,20 @@ use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 use syn::parse::{Parse, ParseStream};
 use syn::{LitStr, Token};
+use toolyard_wit::source::{PluginWit, read_packages};
 
 use crate::bindings;
-use crate::wit_source::{self, PluginWit};
 
 syn::custom_keyword!(world);
 
 /// `"notes.wit", Notes` and perhaps `, world = "name"`.
-pub(crate) struct Arguments {
+pub(crate) struct PluginArguments {
     path: LitStr,
     implementation: Ident,
     world: Option<String>,
 }
 
-impl Parse for Arguments {
+impl Parse for PluginArguments {
     fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
         let path = input.parse()?;
         input.parse::<Token![,]>()?;
@@ -34,12 +34,12 @@ impl Parse for Arguments {
     }
 }
 
-pub(crate) fn expand(arguments: Arguments) -> syn::Result<TokenStream> {
+pub(crate) fn expand(arguments: PluginArguments) -> syn::Result<TokenStream> {
     let at_path = |message| syn::Error::new(arguments.path.span(), message);
     let root = PathBuf::from(env::var_os("CARGO_MANIFEST_DIR").unwrap_or_default());
-    let packages = wit_source::read(&root.join(arguments.path.value())).map_err(at_path)?;
+    let packages = read_packages(&root.join(arguments.path.value())).map_err(at_path)?;
     let paths: Vec<_> = packages.iter().flatten().map(|f| f.path.display().to_string()).collect();
-    let plugin = PluginWit::parse(bindings::offered(), packages, arguments.world.as_deref())
+    let plugin = PluginWit::parse(packages, arguments.world.as_deref())
         .and_then(|wit| bindings::for_plugin(wit, &arguments.implementation))
         .map_err(at_path)?;
     Ok(quote! {

@@ -5,11 +5,12 @@ The build generates `wit_world`. It keeps only the modules imported here, at the
 
 from pathlib import Path
 
-import text
 from componentize_py_types import Err
 from wit_world import exports
 from wit_world.exports.words import Count
 from wit_world.imports.files import Directory
+
+import text
 
 
 class Words(exports.Words):

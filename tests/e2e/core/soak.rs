@@ -13,7 +13,7 @@ use toolyard::{Limits, Plugin};
 use super::loading::constant;
 use super::{ok, plugin, probe};
 use crate::mcp::client::{Client, Generation};
-use crate::support::{Yard, eventually, repo};
+use crate::support::{Yard, eventually};
 
 #[derive(Debug)]
 struct Usage {
@@ -106,8 +106,7 @@ async fn opt_in_the_background_compiler_gives_its_memory_back() {
             std::fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path());
         paths.filter(|path| path.extension().is_some_and(|it| it == ending)).count()
     };
-    let bundled = files(repo().join("host/bundled"), "xz");
-    assert!(bundled > 0, "host/bundled holds no plugins, so there is nothing to wait for");
+    let bundled = toolyard_bundled::COMPONENTS.len();
     let is_compiled = async || files(yard.home.join("cache/compiled"), "v1") == bundled;
     eventually("all are compiled", is_compiled).await;
     let process = client.server.id().to_string();

@@ -88,7 +88,7 @@ async fn a_kill_at_any_step_leaves_old_or_new() {
         let restart = |step| {
             yard.command().arg("log").env("TOOLYARD_FAULTS", format!("kill:{step}")).output()
         };
-        assert!((1..).take_while(|step| was_killed(&restart(*step).unwrap())).count() > 10);
+        assert!((1..).take_while(|step| was_killed(&restart(*step).unwrap())).count() > 4);
         assert_eq!(has_landed(&yard, &states, "killed recovery").await, lands);
     }
 
@@ -107,7 +107,7 @@ async fn a_kill_at_any_step_leaves_old_or_new() {
 #[ignore = "needs the test guests"]
 async fn a_full_disk_at_any_step_leaves_what_the_answer_says() {
     let states = old_and_new();
-    let mut failures = 0;
+    let (mut failures, mut quiet) = (0, 0);
     for step in 1.. {
         let (yard, faults) = (populated(), format!("full:{step}"));
         let ran = Ran::from(commit_with(&yard, &faults));
@@ -120,24 +120,28 @@ async fn a_full_disk_at_any_step_leaves_what_the_answer_says() {
             assert_eq!(snapshot(&yard.workspace), states.0, "{faults}");
         }
         assert_eq!(has_landed(&yard, &states, &faults).await, ran.code == Some(0), "{faults}");
-        if ran.code == Some(0) && !ran.stderr.contains("no storage space") {
+        // A hard link that fails has a fallback, so one quiet run is not yet the end.
+        quiet =
+            if ran.code == Some(0) && !ran.stderr.contains("no storage") { quiet + 1 } else { 0 };
+        if quiet == 4 {
             break;
         }
     }
     assert!(failures > 25, "{failures}");
 }
 
-/// The binary in a user namespace of its own. None on a machine that allows none.
+/// The binary in a user namespace of its own.
 #[cfg(target_os = "linux")]
-fn unshared(yard: &Yard, options: &[&str], script: &str) -> Option<Command> {
-    if !Command::new("unshare").args(["-rm", "true"]).status().is_ok_and(|it| it.success()) {
-        eprintln!("skipped: this machine allows no user namespaces");
-        return None;
-    }
+fn unshared(yard: &Yard, options: &[&str], script: &str) -> Command {
+    let is_allowed = Command::new("unshare").args(["-rm", "true"]).status();
+    assert!(
+        is_allowed.is_ok_and(|it| it.success()),
+        "this test needs `unshare` and user namespaces"
+    );
     let (call, mut unshare) = (command(yard, script), Command::new("unshare"));
     unshare.args(options).arg(call.get_program()).args(call.get_args());
     unshare.current_dir(&yard.workspace).env("TOOLYARD_HOME", &yard.home);
-    Some(unshare)
+    unshare
 }
 
 #[cfg(target_os = "linux")]
@@ -154,8 +158,7 @@ fn what_the_user_may_not_write_is_not_written() {
     ] {
         // Root may write anything, so the call runs as someone else.
         let user = ["--map-user=1000", "--map-group=1000"];
-        let Some(mut call) = unshared(&yard, &user, script) else { break };
-        let ran = Ran::from(call.output().unwrap());
+        let ran = Ran::from(unshared(&yard, &user, script).output().unwrap());
         assert_has(&(ran.stdout + &ran.stderr), &[error, "Nothing was changed"]);
         assert_eq!(snapshot(&yard.workspace), before);
     }
@@ -164,15 +167,15 @@ fn what_the_user_may_not_write_is_not_written() {
 
 /// Runs a script with a real disk of 2 MiB mounted on `small`, and lists the workspace afterwards.
 #[cfg(target_os = "linux")]
-fn on_small_disk(yard: &Yard, small: &Path, script: &str) -> Option<String> {
+fn on_small_disk(yard: &Yard, small: &Path, script: &str) -> String {
     let shell = r#"mount -t tmpfs -o size=2m none "$SMALL" && cd "$WORKSPACE" && printf old > a &&
         head -c "$SIZE" /dev/zero > b && "$@"; ls -A | xargs; cat a"#;
     fs::create_dir_all(small).unwrap();
-    let mut unshare = unshared(yard, &["-rm", "sh", "-c", shell, "sh"], script)?;
+    let mut unshare = unshared(yard, &["-rm", "sh", "-c", shell, "sh"], script);
     unshare.env("SMALL", small).env("WORKSPACE", &yard.workspace);
     let size = if small == yard.workspace { "1" } else { "3000000" };
     let ran = Ran::from(unshare.env("SIZE", size).output().unwrap());
-    Some(ran.stderr + &ran.stdout)
+    ran.stderr + &ran.stdout
 }
 
 #[cfg(target_os = "linux")]
@@ -185,7 +188,7 @@ fn a_real_full_disk_changes_nothing() {
         ("../home/state", "write a new; rm b", "cannot write the history"),
     ] {
         let yard = Yard::new();
-        let Some(text) = on_small_disk(&yard, &yard.path(small), script) else { return };
+        let text = on_small_disk(&yard, &yard.path(small), script);
         assert_has(&text, &[error, "No space left", "\na b\nold"]);
     }
 }

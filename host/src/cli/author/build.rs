@@ -1,14 +1,14 @@
 //! `toolyard build`: from a project to its component.
 
-use std::path::{self, Path, PathBuf};
+use std::path::{self, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
+use toolyard_wit::Declaration;
 
-use super::toolchain::{self, BuildFailed, Language};
-use super::{pack, read_wit, warn_about, write_component};
+use super::warn_about;
+use crate::authoring::{BuildFailed, compile, write_component};
 use crate::cli::terminal;
-use crate::declaration::Declaration;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -18,13 +18,13 @@ picks up the new one. The exit status is 1 if the compiler fails.
 Examples:
   toolyard build
   toolyard inspect \"$(toolyard build notes)\"")]
-pub(in crate::cli) struct Args {
+pub(in crate::cli) struct BuildArgs {
     /// The project's folder
     #[arg(default_value = ".")]
     path: PathBuf,
 }
 
-pub(super) fn run(Args { path }: &Args) -> Result<ExitCode> {
+pub(super) fn run(BuildArgs { path }: &BuildArgs) -> Result<ExitCode> {
     let real = path.canonicalize().with_context(|| format!("cannot open {}", path.display()))?;
     let name = real.file_name().context("a project cannot be the root folder")?;
     // Not the canonical path: on Windows that has a form which compilers refuse.
@@ -42,14 +42,4 @@ pub(super) fn run(Args { path }: &Args) -> Result<ExitCode> {
     write_component(&output, &component)?;
     println!("{}", output.display());
     Ok(ExitCode::SUCCESS)
-}
-
-fn compile(project: &Path) -> Result<Vec<u8>> {
-    let componentize = match Language::of(project)? {
-        Language::Rust => return toolchain::cargo(project),
-        Language::Python => toolchain::componentize_py,
-        Language::Js => toolchain::componentize_js,
-    };
-    let section = read_wit(&project.join("wit"), None)?;
-    pack::embed(componentize(project, &section)?, section)
 }

@@ -1,13 +1,13 @@
 //! `toolyard check`: holds a new version of a plugin to what the old one promised.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use toolyard_wit::compatibility;
 
-use super::{promise, read_component, read_wit, wit_source};
+use crate::authoring::read_declaration;
 use crate::cli::terminal;
-use crate::declaration::Declaration;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -18,15 +18,16 @@ be removed once it has been deprecated.
 Examples:
   toolyard check notes-1.0.wasm notes.wasm
   toolyard check released.wit notes.wasm")]
-pub(in crate::cli) struct Args {
+pub(in crate::cli) struct CheckArgs {
     /// The released version: a plugin, or its WIT file or folder
     old: PathBuf,
     /// The new version, in any of the same forms
     new: PathBuf,
 }
 
-pub(super) fn run(args: &Args) -> Result<ExitCode> {
-    let findings = promise::compare(&read(&args.old)?, &read(&args.new)?);
+pub(super) fn run(args: &CheckArgs) -> Result<ExitCode> {
+    let findings =
+        compatibility::compare(&read_declaration(&args.old)?, &read_declaration(&args.new)?);
     for (kind, lines) in [("note", &findings.notes), ("breaking", &findings.breaks)] {
         lines.iter().try_for_each(|line| terminal::print(&format!("{kind}: {line}")))?;
     }
@@ -36,11 +37,4 @@ pub(super) fn run(args: &Args) -> Result<ExitCode> {
     let (old, new) = (args.old.display(), args.new.display());
     terminal::print(&format!("{new} keeps the promises of {old}"))?;
     Ok(ExitCode::SUCCESS)
-}
-
-fn read(path: &Path) -> Result<Declaration> {
-    if path.is_dir() || wit_source::is_wit(path) {
-        return Ok(Declaration::from_section(read_wit(path, None)?)?);
-    }
-    read_component(path).map(|(_, declaration)| declaration)
 }

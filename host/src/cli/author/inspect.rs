@@ -5,11 +5,13 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
+use toolyard_files::readable_size;
+use toolyard_wit::{Declaration, Function, Need, Section};
 
-use super::{read_component, warn_about};
+use super::warn_about;
+use crate::authoring::read_component;
 use crate::cli::terminal;
-use crate::declaration::{Declaration, Function, Need, Section};
-use crate::{digest, limits};
+use crate::support::digest;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -17,7 +19,7 @@ Examples:
   toolyard inspect notes.wasm
   toolyard inspect notes.wasm --json
   toolyard inspect notes.wasm --wit > released.wit")]
-pub(in crate::cli) struct Args {
+pub(in crate::cli) struct InspectArgs {
     /// The plugin
     file: PathBuf,
     /// Print the same as JSON
@@ -28,7 +30,7 @@ pub(in crate::cli) struct Args {
     wit: bool,
 }
 
-pub(super) fn run(args: &Args) -> Result<ExitCode> {
+pub(super) fn run(args: &InspectArgs) -> Result<ExitCode> {
     let (bytes, declaration) = read_component(&args.file)?;
     warn_about(&declaration);
     let report = if args.wit {
@@ -84,7 +86,7 @@ fn as_text(bytes: &[u8], declaration: &Declaration) -> String {
     let needs = declaration.needs().as_ref().map(words);
     let undeclared = || vec!["not declared: it gets whatever it is granted".into()];
     let mut text = row("Digest", [digest::of(bytes)])
-        + &row("Size", [limits::size(bytes.len() as u64)])
+        + &row("Size", [readable_size(bytes.len() as u64)])
         + &row("Needs", needs.unwrap_or_else(undeclared))
         + &row("Imports", declaration.imports.clone());
     for tool in &declaration.tools {

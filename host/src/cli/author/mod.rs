@@ -5,76 +5,36 @@ mod check;
 mod inspect;
 mod new;
 mod pack;
-mod promise;
-mod tag_check;
-mod toolchain;
-mod wit_source;
 
-use std::fs;
-use std::path::Path;
-use std::process::{self, ExitCode};
+use std::process::ExitCode;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::Result;
+use toolyard_wit::Declaration;
 
-use self::wit_source::{PluginWit, WitFile};
-use super::{Common, terminal};
-use crate::declaration::{self, Declaration, Section};
+use super::{CommonFlags, terminal};
 
 #[derive(clap::Subcommand)]
-pub(super) enum Command {
+pub(super) enum AuthorCommand {
     /// Start a plugin project
-    New(new::Args),
+    New(new::NewArgs),
     /// Build a plugin project, and print its component's path
-    Build(build::Args),
+    Build(build::BuildArgs),
     /// Embed a declaration in a component that was built elsewhere
-    Pack(pack::Args),
+    Pack(pack::PackArgs),
     /// Show a plugin's tools, needs and digest, without running it
-    Inspect(inspect::Args),
+    Inspect(inspect::InspectArgs),
     /// Fail if a plugin's new version breaks the old one's promises
-    Check(check::Args),
+    Check(check::CheckArgs),
 }
 
-pub(super) async fn run(command: Command, _: &Common) -> Result<ExitCode> {
+pub(super) async fn run(command: AuthorCommand, _: &CommonFlags) -> Result<ExitCode> {
     match command {
-        Command::New(args) => new::run(&args),
-        Command::Build(args) => build::run(&args),
-        Command::Pack(args) => pack::run(&args),
-        Command::Inspect(args) => inspect::run(&args),
-        Command::Check(args) => check::run(&args),
+        AuthorCommand::New(args) => new::run(&args),
+        AuthorCommand::Build(args) => build::run(&args),
+        AuthorCommand::Pack(args) => pack::run(&args),
+        AuthorCommand::Inspect(args) => inspect::run(&args),
+        AuthorCommand::Check(args) => check::run(&args),
     }
-}
-
-const OFFERED: [(&str, &str); 5] = [
-    ("answer.wit", include_str!("../../../wit/answer.wit")),
-    ("files.wit", include_str!("../../../wit/files.wit")),
-    ("system.wit", include_str!("../../../wit/system.wit")),
-    ("types.wit", include_str!("../../../wit/types.wit")),
-    ("world.wit", include_str!("../../../wit/world.wit")),
-];
-
-/// Reads a WIT file or folder as the SDK's macro would.
-fn read_wit(path: &Path, world: Option<&str>) -> Result<Section> {
-    let offered = OFFERED.map(|(name, text)| WitFile { path: name.into(), text: text.into() });
-    wit_source::read(path)
-        .and_then(|packages| PluginWit::parse(offered.into(), packages, world))
-        .map(|wit| wit.section)
-        .map_err(|problem| anyhow!(problem))
-}
-
-fn read_component(path: &Path) -> Result<(Vec<u8>, Declaration)> {
-    let unreadable = || format!("cannot read {}", path.display());
-    let bytes = declaration::read_file(path).with_context(unreadable)?;
-    let declaration = Declaration::read(&bytes).with_context(unreadable)?;
-    Ok((bytes, declaration))
-}
-
-/// Replaces `path` in one step, so that a server which watches it never loads half a file.
-fn write_component(path: &Path, bytes: &[u8]) -> Result<()> {
-    let partial = path.with_added_extension(format!("{}.partial", process::id()));
-    fs::write(&partial, bytes)
-        .and_then(|()| fs::rename(&partial, path))
-        .inspect_err(|_| _ = fs::remove_file(&partial))
-        .with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// Says what will keep a plugin, or some of its functions, from loading.

@@ -3,16 +3,17 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
+use toolyard_wit::{Declaration, embed};
 
-use super::{promise, read_component, read_wit, warn_about, write_component};
-use crate::declaration::{Declaration, Section, section};
+use super::warn_about;
+use crate::authoring::{read_component, read_wit, write_component};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   toolyard pack main.wasm --wit wit --output notes.wasm")]
-pub(in crate::cli) struct Args {
+pub(in crate::cli) struct PackArgs {
     /// The component
     file: PathBuf,
     /// The WIT folder, or file, that it was built from
@@ -26,7 +27,7 @@ pub(in crate::cli) struct Args {
     output: PathBuf,
 }
 
-pub(super) fn run(args: &Args) -> Result<ExitCode> {
+pub(super) fn run(args: &PackArgs) -> Result<ExitCode> {
     let (component, _) = read_component(&args.file)?;
     let section = read_wit(&args.wit, args.world.as_deref())?;
     let plugin = embed(component, section).with_context(|| {
@@ -36,41 +37,4 @@ pub(super) fn run(args: &Args) -> Result<ExitCode> {
     write_component(&args.output, &plugin)?;
     println!("{}", args.output.display());
     Ok(ExitCode::SUCCESS)
-}
-
-/// Appends the section, once it is known to describe what the component really exports.
-pub(super) fn embed(mut component: Vec<u8>, section: Section) -> Result<Vec<u8>> {
-    const CUSTOM_SECTION: u8 = 0;
-    let mut payload = with_length(section::NAME.as_bytes());
-    serde_json::to_writer(&mut payload, &section)?;
-
-    let exported = Declaration::of_exports(&component)?.tools;
-    for tool in Declaration::from_section(section)?.tools {
-        let name = &tool.wit_name;
-        match exported.iter().find(|it| it.interface == tool.interface && it.name == tool.name) {
-            Some(export) if promise::have_same_types(export, &tool) => {}
-            Some(_) => bail!("it exports `{name}` with other parameters or another result"),
-            None => bail!(
-                "it does not export `{name}` in {}. If that function is `@unstable`, turn on its \
-                 feature in the compiler",
-                tool.interface.as_deref().unwrap_or("its world")
-            ),
-        }
-    }
-    component.push(CUSTOM_SECTION);
-    component.extend(with_length(&payload));
-    Ok(component)
-}
-
-/// Puts the length first, in LEB128.
-fn with_length(bytes: &[u8]) -> Vec<u8> {
-    let mut encoded = Vec::new();
-    let mut length = bytes.len();
-    while length >= 0x80 {
-        encoded.push(length as u8 | 0x80);
-        length >>= 7;
-    }
-    encoded.push(length as u8);
-    encoded.extend(bytes);
-    encoded
 }

@@ -12,7 +12,7 @@ use hyper_util::server::graceful::GracefulShutdown;
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 
-use super::reply::Refusal;
+use super::reply::HttpRefusal;
 use super::router::Router;
 
 const MOST_CONNECTIONS: usize = 512;
@@ -69,7 +69,7 @@ pub(super) async fn accept(
     }
 }
 
-fn busy() -> Refusal {
+fn busy() -> HttpRefusal {
     let why = format!("{MOST_CONNECTIONS} connections are open: try again shortly.");
-    Refusal::new(StatusCode::SERVICE_UNAVAILABLE, why)
+    HttpRefusal::new(StatusCode::SERVICE_UNAVAILABLE, why)
 }

@@ -6,7 +6,7 @@ use http::header::{AUTHORIZATION, HOST, ORIGIN};
 use http::uri::Authority;
 use http::{HeaderMap, HeaderName, StatusCode};
 
-use super::reply::Refusal;
+use super::reply::HttpRefusal;
 use super::{Auth, Token};
 
 pub(super) struct Gate {
@@ -17,21 +17,24 @@ pub(super) struct Gate {
 
 impl Gate {
     /// Keeps out web pages, which can make a browser send requests to any address.
-    pub fn check_site(&self, headers: &HeaderMap) -> Result<(), Refusal> {
+    pub fn check_site(&self, headers: &HeaderMap) -> Result<(), HttpRefusal> {
         let host = single(headers, HOST).and_then(|host| host.parse::<Authority>().ok());
         let Some(host) = host else {
-            return Err(Refusal::new(StatusCode::BAD_REQUEST, "One valid Host header is needed."));
+            return Err(HttpRefusal::new(
+                StatusCode::BAD_REQUEST,
+                "One valid Host header is needed.",
+            ));
         };
         if !self.goes_by(host.host()) {
             let name = host.host();
             let why = format!("This server is not known as {name}: `--allow-host {name}` adds it.");
-            return Err(Refusal::new(StatusCode::FORBIDDEN, why));
+            return Err(HttpRefusal::new(StatusCode::FORBIDDEN, why));
         }
         let origin = single(headers, ORIGIN).and_then(|origin| origin.split_once("://"));
         let same_site = origin.is_some_and(|(_, site)| site.eq_ignore_ascii_case(host.as_str()));
         if headers.contains_key(ORIGIN) && !same_site {
             let why = "Requests from a web page of another origin are not served.";
-            return Err(Refusal::new(StatusCode::FORBIDDEN, why));
+            return Err(HttpRefusal::new(StatusCode::FORBIDDEN, why));
         }
         Ok(())
     }
@@ -44,7 +47,11 @@ impl Gate {
     }
 
     /// Admits the server's token, and that of the profile which is asked for.
-    pub fn check_token(&self, headers: &HeaderMap, profile: Option<&Token>) -> Result<(), Refusal> {
+    pub fn check_token(
+        &self,
+        headers: &HeaderMap,
+        profile: Option<&Token>,
+    ) -> Result<(), HttpRefusal> {
         let Auth::Bearer(main) = &self.auth else { return Ok(()) };
         let offered = single(headers, AUTHORIZATION)
             .and_then(|value| value.split_once(' '))
@@ -56,7 +63,7 @@ impl Gate {
             Some(offered) if profile.is_some_and(|token| token.matches(offered)) => return Ok(()),
             Some(_) => "The token does not open this path.",
         };
-        Err(Refusal::new(StatusCode::UNAUTHORIZED, why))
+        Err(HttpRefusal::new(StatusCode::UNAUTHORIZED, why))
     }
 }
 

@@ -19,7 +19,8 @@ use self::gate::Gate;
 use self::router::{Route, Router};
 pub(crate) use self::token::Token;
 use super::Endpoint;
-use crate::{Error, Scope};
+use crate::host::{Host, Scope};
+use crate::support::Error;
 
 /// A session ends after this long without a request or an open stream.
 const IDLE_SESSION: Duration = Duration::from_secs(30 * 60);
@@ -35,7 +36,7 @@ pub(crate) enum Auth {
 }
 
 /// A bound socket, and the scopes to serve on it.
-pub(crate) struct Server {
+pub(crate) struct HttpServer {
     listener: TcpListener,
     address: SocketAddr,
     router: Router,
@@ -45,7 +46,7 @@ pub(crate) struct Server {
     stopped: CancellationToken,
 }
 
-impl Server {
+impl HttpServer {
     /// A server for `scope` at `/mcp`.
     pub async fn bind(address: SocketAddr, scope: Scope, auth: Auth) -> Result<Self, Error> {
         if matches!(auth, Auth::Open) && !address.ip().to_canonical().is_loopback() {
@@ -67,13 +68,23 @@ impl Server {
         Ok(server)
     }
 
+    /// Gives each profile its path, or `only` one: the others would offer more than was asked for.
+    pub fn add_profiles(&mut self, host: &Host, only: Option<&str>) -> Result<(), Error> {
+        let is_wanted = |name: &str| only.is_none_or(|only| only == name);
+        for (name, profile) in host.profiles().iter().filter(|(name, _)| is_wanted(name)) {
+            let token = profile.token_env.as_deref().map(Token::from_env).transpose()?.flatten();
+            if let (Some(variable), None) = (&profile.token_env, &token) {
+                tracing::warn!(
+                    "{variable} is not set, so profile `{name}` has no token of its own"
+                );
+            }
+            self.add_profile(name, host.profile(name)?, token)?;
+        }
+        Ok(())
+    }
+
     /// Serves `scope` at `/mcp/<name>` as well, which `token` opens too.
-    pub fn add_profile(
-        &mut self,
-        name: &str,
-        scope: Scope,
-        token: Option<Token>,
-    ) -> Result<(), Error> {
+    fn add_profile(&mut self, name: &str, scope: Scope, token: Option<Token>) -> Result<(), Error> {
         if let (Auth::Bearer(main), Some(own)) = (&self.router.gate.auth, &token)
             && main.matches(own.reveal())
         {

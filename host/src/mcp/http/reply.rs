@@ -19,19 +19,19 @@ pub(super) fn text(status: StatusCode, line: &str) -> Response {
 }
 
 /// Why a request is turned away.
-pub(super) struct Refusal {
+pub(super) struct HttpRefusal {
     status: StatusCode,
     why: String,
 }
 
-impl Refusal {
+impl HttpRefusal {
     pub fn new(status: StatusCode, why: impl Into<String>) -> Self {
         Self { status, why: why.into() }
     }
 }
 
-impl From<Refusal> for Response {
-    fn from(Refusal { status, why }: Refusal) -> Self {
+impl From<HttpRefusal> for Response {
+    fn from(HttpRefusal { status, why }: HttpRefusal) -> Self {
         let mut response = text(status, &why);
         let (name, value) = match status {
             StatusCode::UNAUTHORIZED => (WWW_AUTHENTICATE, "Bearer"),

@@ -15,7 +15,7 @@ use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, Stream
 use tokio_util::sync::CancellationToken;
 
 use super::gate::Gate;
-use super::reply::{self, Refusal, Response};
+use super::reply::{self, HttpRefusal, Response};
 use super::{LINGER, Token};
 use crate::mcp::handler::Handler;
 use crate::mcp::{Endpoint, message_too_long};
@@ -38,14 +38,17 @@ impl Router {
         self.route(request).await.unwrap_or_else(Response::from)
     }
 
-    async fn route(&self, request: Request<Incoming>) -> Result<Response, Refusal> {
+    async fn route(&self, request: Request<Incoming>) -> Result<Response, HttpRefusal> {
         self.gate.check_site(request.headers())?;
         let route = self.routes.get(request.uri().path().trim_end_matches('/'));
         // Before the 404, so that the names of the profiles stay private.
         self.gate.check_token(request.headers(), route.and_then(|route| route.token.as_ref()))?;
         let Some(route) = route else {
             let paths = Vec::from_iter(self.routes.keys().map(String::as_str)).join(", ");
-            return Err(Refusal::new(StatusCode::NOT_FOUND, format!("MCP is served at {paths}.")));
+            return Err(HttpRefusal::new(
+                StatusCode::NOT_FOUND,
+                format!("MCP is served at {paths}."),
+            ));
         };
         route.serve(request).await
     }
@@ -81,7 +84,7 @@ impl Route {
         Self { endpoint, token, service }
     }
 
-    async fn serve(&self, request: Request<Incoming>) -> Result<Response, Refusal> {
+    async fn serve(&self, request: Request<Incoming>) -> Result<Response, HttpRefusal> {
         let (head, body) = request.into_parts();
         let listens = head.method == Method::GET && !head.headers.contains_key("last-event-id");
         let body = read_body(body, self.endpoint.message_limit()).await?;
@@ -96,10 +99,10 @@ impl Route {
     }
 }
 
-async fn read_body(mut body: Incoming, limit: usize) -> Result<Bytes, Refusal> {
+async fn read_body(mut body: Incoming, limit: usize) -> Result<Bytes, HttpRefusal> {
     let too_long = |rest| {
         tokio::spawn(tokio::time::timeout(LINGER, discard(rest)));
-        Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, message_too_long(limit))
+        HttpRefusal::new(StatusCode::PAYLOAD_TOO_LARGE, message_too_long(limit))
     };
     if body.size_hint().lower() > limit as u64 {
         return Err(too_long(body));
@@ -109,10 +112,10 @@ async fn read_body(mut body: Incoming, limit: usize) -> Result<Bytes, Refusal> {
         Ok(Ok(whole)) => Ok(whole.to_bytes()),
         Ok(Err(error)) if error.is::<LengthLimitError>() => Err(too_long(body)),
         Ok(Err(error)) => {
-            Err(Refusal::new(StatusCode::BAD_REQUEST, format!("Cannot read the body: {error}")))
+            Err(HttpRefusal::new(StatusCode::BAD_REQUEST, format!("Cannot read the body: {error}")))
         }
         Err(_) => {
-            Err(Refusal::new(StatusCode::REQUEST_TIMEOUT, "The body did not arrive in time."))
+            Err(HttpRefusal::new(StatusCode::REQUEST_TIMEOUT, "The body did not arrive in time."))
         }
     }
 }
@@ -127,7 +130,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::Host;
+    use crate::host::Host;
 
     #[tokio::test]
     async fn an_idle_session_ends_and_frees_its_place() {

@@ -6,8 +6,8 @@ use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
-use crate::Error;
 use crate::mcp::random_bytes;
+use crate::support::Error;
 
 #[derive(Clone)]
 pub(crate) struct Token(String);

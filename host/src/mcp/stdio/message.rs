@@ -21,7 +21,7 @@ pub(super) fn encode(message: &impl Serialize) -> serde_json::Result<Vec<u8>> {
 }
 
 /// The message on a line, or the error to send back.
-pub(super) fn decode(line: Line) -> Result<ClientJsonRpcMessage, Refusal> {
+pub(super) fn decode(line: Line) -> Result<ClientJsonRpcMessage, RefusalMessage> {
     let bytes = match &line {
         Line::Whole(bytes) => bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes),
         Line::TooLong { outline, limit } => {
@@ -67,7 +67,7 @@ impl From<ToolCall> for ClientJsonRpcMessage {
 }
 
 /// The error for a line that is no message.
-pub(super) type Refusal = Box<JsonRpcError>;
+pub(super) type RefusalMessage = Box<JsonRpcError>;
 
 /// The top level of a JSON object, with the values nested in it emptied.
 ///
@@ -108,7 +108,7 @@ impl Outline {
         }
     }
 
-    fn refuse(&self, error: ErrorData) -> Refusal {
+    fn refuse(&self, error: ErrorData) -> RefusalMessage {
         let top: serde_json::Value = serde_json::from_slice(&self.kept).unwrap_or_default();
         // Without a method it may be a response, whose id is one of ours.
         let id = top.get("method").and_then(|_| RequestId::deserialize(&top["id"]).ok());

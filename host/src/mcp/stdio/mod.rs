@@ -22,7 +22,8 @@ use self::lines::Lines;
 use self::streams::{Input, Output};
 use super::Endpoint;
 use super::handler::Handler;
-use crate::{Error, Scope};
+use crate::host::Scope;
+use crate::support::Error;
 
 /// Messages that may wait for a slow reader before their senders do.
 const OUTBOX: usize = 64;

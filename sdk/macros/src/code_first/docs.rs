@@ -1,8 +1,7 @@
 //! Doc comments, which become the descriptions that a model reads.
 
 use syn::{Attribute, Error, Expr, ExprLit, Lit, Meta, MetaNameValue};
-
-use crate::declaration::tags::parameter_line;
+use toolyard_wit::parameter_line;
 
 /// The lines of an item's doc comment. For a tool, `parameters` are those that it may describe.
 pub(super) fn read(

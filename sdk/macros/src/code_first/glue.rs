@@ -5,17 +5,20 @@
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 
-use super::model::{Case, Field, Fields, Group, Kind, Named, Passing, Plugin, Tool, Type};
+use super::model::{
+    NamedType, NamedTypeKind, Passing, RustCase, RustField, RustFields, RustType, ToolFn,
+    ToolGroup, ToolModule,
+};
 use super::names::{camel, snake};
 
 /// Which way a value is converted.
 #[derive(Clone, Copy)]
-enum To {
+enum ConvertTo {
     Author,
     Bindings,
 }
 
-impl To {
+impl ConvertTo {
     /// Puts the two forms of something in the order of the conversion.
     fn order<T>(self, authors: T, generated: T) -> (T, T) {
         match self {
@@ -25,11 +28,11 @@ impl To {
     }
 }
 
-struct Glue<'a>(&'a Plugin);
+struct Glue<'a>(&'a ToolModule);
 
-pub(super) fn write(plugin: &Plugin) -> TokenStream {
+pub(super) fn write(plugin: &ToolModule) -> TokenStream {
     let glue = Glue(plugin);
-    let implement = |(index, group): (usize, &Group)| {
+    let implement = |(index, group): (usize, &ToolGroup)| {
         let module = glue.module(index);
         let methods = group.tools.iter().map(|tool| glue.method(tool));
         quote!(impl #module::Guest for Plugin { #(#methods)* })
@@ -39,17 +42,17 @@ pub(super) fn write(plugin: &Plugin) -> TokenStream {
 
 impl Glue<'_> {
     fn module(&self, group: usize) -> TokenStream {
-        let Plugin { namespace, name, groups, .. } = self.0;
+        let ToolModule { namespace, name, groups, .. } = self.0;
         let path = [namespace, name, &groups[group].name].map(|name| snake(name));
         quote!(exports #(::#path)*)
     }
 
-    fn method(&self, tool: &Tool) -> TokenStream {
+    fn method(&self, tool: &ToolFn) -> TokenStream {
         let (method, function) = (snake(&tool.name), &tool.ident);
         let names = variables(tool.parameters.len());
         let types = tool.parameters.iter().map(|parameter| self.generated_type(&parameter.ty));
         let arguments = tool.parameters.iter().zip(&names).map(|(parameter, name)| {
-            let value = self.convert(&parameter.ty, quote!(#name), To::Author);
+            let value = self.convert(&parameter.ty, quote!(#name), ConvertTo::Author);
             match parameter.passing {
                 Passing::Owned => value,
                 Passing::Borrowed => quote!(&#value),
@@ -59,7 +62,7 @@ impl Glue<'_> {
 
         let output = tool.output.as_ref();
         let mut returned = self.generated_or_unit(output);
-        let mut converted = self.convert_or_unit(output, To::Bindings);
+        let mut converted = self.convert_or_unit(output, ConvertTo::Bindings);
         if let Some(span) = tool.error {
             returned = quote!(Result<#returned, String>);
             let describe = quote_spanned!(span=> |error| ::toolyard_sdk::__private::ToolError::describe(error));
@@ -73,70 +76,72 @@ impl Glue<'_> {
         }
     }
 
-    fn generated_type(&self, ty: &Type) -> TokenStream {
+    fn generated_type(&self, ty: &RustType) -> TokenStream {
         let parts: Vec<_> = ty.parts().into_iter().map(|part| self.generated_type(part)).collect();
         match ty {
-            Type::Scalar { rust, .. } => {
+            RustType::Scalar { rust, .. } => {
                 let name = format_ident!("{rust}");
                 quote!(#name)
             }
-            Type::String | Type::Path | Type::Json => quote!(String),
-            Type::Directory { writable: false } => quote!(::toolyard_sdk::Directory),
-            Type::Directory { writable: true } => quote!(::toolyard_sdk::WritableDirectory),
-            Type::List(_) => quote!(Vec<#(#parts)*>),
-            Type::Option(_) => quote!(Option<#(#parts)*>),
-            Type::Tuple(_) => quote!((#(#parts,)*)),
-            Type::Result(ok, err) => {
+            RustType::String | RustType::Path | RustType::Json => quote!(String),
+            RustType::Directory { writable: false } => quote!(::toolyard_sdk::Directory),
+            RustType::Directory { writable: true } => quote!(::toolyard_sdk::WritableDirectory),
+            RustType::List(_) => quote!(Vec<#(#parts)*>),
+            RustType::Option(_) => quote!(Option<#(#parts)*>),
+            RustType::Tuple(_) => quote!((#(#parts,)*)),
+            RustType::Result(ok, err) => {
                 let [ok, err] = [ok, err].map(|side| self.generated_or_unit(side.as_deref()));
                 quote!(Result<#ok, #err>)
             }
-            Type::Named(named) => self.generated_name(named, &named.name),
+            RustType::Named(named) => self.generated_name(named, &named.name),
         }
     }
 
-    fn generated_or_unit(&self, ty: Option<&Type>) -> TokenStream {
+    fn generated_or_unit(&self, ty: Option<&RustType>) -> TokenStream {
         ty.map_or(quote!(()), |ty| self.generated_type(ty))
     }
 
-    fn generated_name(&self, owner: &Named, name: &str) -> TokenStream {
+    fn generated_name(&self, owner: &NamedType, name: &str) -> TokenStream {
         let (module, name) = (self.module(owner.group), camel(name));
         quote!(#module::#name)
     }
 
     /// An expression for `value`, converted. It can take a method call without parentheses.
-    fn convert(&self, ty: &Type, value: TokenStream, to: To) -> TokenStream {
+    fn convert(&self, ty: &RustType, value: TokenStream, to: ConvertTo) -> TokenStream {
         let inner = |ty| self.convert_or_unit(ty, to);
         match (ty, to) {
-            (Type::Scalar { rust: "u32" | "i32", .. }, _) => {
+            (RustType::Scalar { rust: "u32" | "i32", .. }, _) => {
                 quote!(::toolyard_sdk::__private::resize(#value))
             }
-            (Type::String, To::Bindings) => quote!(String::from(#value)),
-            (Type::Scalar { .. } | Type::String | Type::Directory { .. }, _) => value,
-            (Type::Path, To::Author) => quote!(::std::path::PathBuf::from(#value)),
-            (Type::Path, To::Bindings) => quote!(#value.to_string_lossy().into_owned()),
-            (Type::Json, To::Author) => {
+            (RustType::String, ConvertTo::Bindings) => quote!(String::from(#value)),
+            (RustType::Scalar { .. } | RustType::String | RustType::Directory { .. }, _) => value,
+            (RustType::Path, ConvertTo::Author) => quote!(::std::path::PathBuf::from(#value)),
+            (RustType::Path, ConvertTo::Bindings) => quote!(#value.to_string_lossy().into_owned()),
+            (RustType::Json, ConvertTo::Author) => {
                 quote!(#value.parse::<::serde_json::Value>().expect("the host sends valid JSON"))
             }
-            (Type::Json, To::Bindings) => quote!(::serde_json::Value::to_string(&#value)),
-            (Type::List(item), _) => {
+            (RustType::Json, ConvertTo::Bindings) => {
+                quote!(::serde_json::Value::to_string(&#value))
+            }
+            (RustType::List(item), _) => {
                 let item = inner(Some(item));
                 quote!(#value.into_iter().map(|value| #item).collect::<Vec<_>>())
             }
-            (Type::Option(some), _) => {
+            (RustType::Option(some), _) => {
                 let some = inner(Some(some));
                 quote!(#value.map(|value| #some))
             }
-            (Type::Result(ok, err), _) => {
+            (RustType::Result(ok, err), _) => {
                 let (ok, err) = (inner(ok.as_deref()), inner(err.as_deref()));
                 quote!(#value.map(|value| #ok).map_err(|value| #err))
             }
-            (Type::Tuple(types), _) => {
+            (RustType::Tuple(types), _) => {
                 let names = variables(types.len());
                 let parts =
                     types.iter().zip(&names).map(|(ty, n)| self.convert(ty, quote!(#n), to));
                 quote!((match #value { (#(#names,)*) => (#(#parts,)*) }))
             }
-            (Type::Named(named), _) => {
+            (RustType::Named(named), _) => {
                 let arms = self.arms(named, to);
                 quote!((match #value { #(#arms,)* }))
             }
@@ -144,18 +149,20 @@ impl Glue<'_> {
     }
 
     /// Converts a variable called `value`.
-    fn convert_or_unit(&self, ty: Option<&Type>, to: To) -> TokenStream {
+    fn convert_or_unit(&self, ty: Option<&RustType>, to: ConvertTo) -> TokenStream {
         ty.map_or(quote!(value), |ty| self.convert(ty, quote!(value), to))
     }
 
-    fn arms(&self, named: &Named, to: To) -> Vec<TokenStream> {
+    fn arms(&self, named: &NamedType, to: ConvertTo) -> Vec<TokenStream> {
         let ident = &named.ident;
         let cases = match &named.kind {
-            Kind::Struct(fields) => return vec![self.arm(named, fields, quote!(#ident), None, to)],
-            Kind::Enum(cases) => cases,
+            NamedTypeKind::Struct(fields) => {
+                return vec![self.arm(named, fields, quote!(#ident), None, to)];
+            }
+            NamedTypeKind::Enum(cases) => cases,
         };
         let generated = self.generated_name(named, &named.name);
-        let arm = |case: &Case| {
+        let arm = |case: &RustCase| {
             let (authors, name) = (&case.ident, camel(&case.name));
             let case_path = Some(quote!(#generated::#name));
             self.arm(named, &case.fields, quote!(#ident::#authors), case_path, to)
@@ -166,20 +173,20 @@ impl Glue<'_> {
     /// A match arm that takes one form of `fields` apart, and builds the other.
     fn arm(
         &self,
-        owner: &Named,
-        fields: &Fields,
+        owner: &NamedType,
+        fields: &RustFields,
         authors_path: TokenStream,
         case: Option<TokenStream>,
-        to: To,
+        to: ConvertTo,
     ) -> TokenStream {
         let names = variables(fields.list.len());
         let patterns: Vec<_> = names.iter().map(|name| quote!(#name)).collect();
         let converted =
-            |(field, name): (&Field, &TokenStream)| self.convert(&field.ty, name.clone(), to);
+            |(field, name): (&RustField, &TokenStream)| self.convert(&field.ty, name.clone(), to);
         let values: Vec<_> = fields.list.iter().zip(&patterns).map(converted).collect();
         let (authors, generated) = match to {
-            To::Author => (values, patterns),
-            To::Bindings => (patterns, values),
+            ConvertTo::Author => (values, patterns),
+            ConvertTo::Bindings => (patterns, values),
         };
 
         let members = fields.list.iter().map(|field| &field.member);

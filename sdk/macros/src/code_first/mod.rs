@@ -1,6 +1,6 @@
 //! `#[tools]`: a plugin whose author writes only Rust.
 //!
-//! The module is read into a [`model::Plugin`], which is written out as WIT and then built like any
+//! The module is read into a [`model::ToolModule`], which is written out as WIT and then built like any
 //! WIT-first plugin, with glue that converts between the author's types and the generated ones.
 
 mod docs;
@@ -14,9 +14,9 @@ mod wit;
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::{Error, Item, ItemMod};
+use toolyard_wit::source::{PluginWit, WitFile};
 
 use crate::bindings;
-use crate::wit_source::{PluginWit, WitFile};
 
 pub(crate) fn expand(arguments: TokenStream, mut module: ItemMod) -> TokenStream {
     let additions = additions(arguments, &module).unwrap_or_else(Error::into_compile_error);
@@ -31,7 +31,7 @@ fn additions(arguments: TokenStream, module: &ItemMod) -> syn::Result<TokenStrea
     let plugin = read::plugin(arguments, module)?;
     let path = format!("{}.wit", plugin.name).into();
     let file = WitFile { path, text: wit::write(&plugin) };
-    let bindings = PluginWit::parse(bindings::offered(), vec![vec![file]], None)
+    let bindings = PluginWit::parse(vec![vec![file]], None)
         .and_then(|wit| bindings::for_plugin(wit, &syn::parse_quote!(Plugin)))
         .map_err(|problem| {
             Error::new(module.ident.span(), format!("this module makes no valid WIT: {problem}"))

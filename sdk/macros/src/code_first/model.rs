@@ -4,50 +4,41 @@ use std::rc::Rc;
 
 use proc_macro2::{Ident, Span};
 use syn::Member;
+use toolyard_wit::{Effect, Need, Stability};
 
-use crate::declaration::tags::{Effect, Need};
-
-pub(super) struct Plugin {
+pub(super) struct ToolModule {
     pub namespace: String,
     pub name: String,
     pub version: String,
     pub needs: Vec<Need>,
-    pub groups: Vec<Group>,
+    pub groups: Vec<ToolGroup>,
     /// In the order of first use.
-    pub types: Vec<Rc<Named>>,
+    pub types: Vec<Rc<NamedType>>,
 }
 
 /// A WIT interface.
-pub(super) struct Group {
+pub(super) struct ToolGroup {
     pub name: String,
     pub docs: Vec<String>,
-    pub tools: Vec<Tool>,
+    pub tools: Vec<ToolFn>,
 }
 
-pub(super) struct Tool {
+pub(super) struct ToolFn {
     pub ident: Ident,
     pub name: String,
     pub docs: Vec<String>,
     pub effect: Option<Effect>,
     pub stability: Stability,
     pub needs: Vec<Need>,
-    pub parameters: Vec<Parameter>,
-    pub output: Option<Type>,
+    pub parameters: Vec<ToolParameter>,
+    pub output: Option<RustType>,
     /// Where the error's type is written, if the tool returns a `Result`. Errors travel as text.
     pub error: Option<Span>,
 }
 
-#[derive(Clone, Copy, Default)]
-pub(super) enum Stability {
-    #[default]
-    Stable,
-    Preliminary,
-    Deprecated,
-}
-
-pub(super) struct Parameter {
+pub(super) struct ToolParameter {
     pub name: String,
-    pub ty: Type,
+    pub ty: RustType,
     pub passing: Passing,
 }
 
@@ -61,7 +52,7 @@ pub(super) enum Passing {
 }
 
 #[derive(Clone)]
-pub(super) enum Type {
+pub(super) enum RustType {
     /// A number, `bool` or `char`, by its name in WIT and in the bindings.
     Scalar {
         wit: &'static str,
@@ -73,52 +64,52 @@ pub(super) enum Type {
     Directory {
         writable: bool,
     },
-    List(Box<Type>),
-    Option(Box<Type>),
+    List(Box<RustType>),
+    Option(Box<RustType>),
     /// `None` is `()`.
-    Result(Option<Box<Type>>, Option<Box<Type>>),
-    Tuple(Vec<Type>),
-    Named(Rc<Named>),
+    Result(Option<Box<RustType>>, Option<Box<RustType>>),
+    Tuple(Vec<RustType>),
+    Named(Rc<NamedType>),
 }
 
 /// A struct or enum of the module.
-pub(super) struct Named {
+pub(super) struct NamedType {
     pub ident: Ident,
     pub name: String,
     pub docs: Vec<String>,
-    pub kind: Kind,
+    pub kind: NamedTypeKind,
     /// The index of the group that declares it: the first to use it.
     pub group: usize,
 }
 
-pub(super) enum Kind {
-    Struct(Fields),
-    Enum(Vec<Case>),
+pub(super) enum NamedTypeKind {
+    Struct(RustFields),
+    Enum(Vec<RustCase>),
 }
 
-pub(super) struct Case {
+pub(super) struct RustCase {
     pub ident: Ident,
     pub name: String,
     pub docs: Vec<String>,
-    pub fields: Fields,
+    pub fields: RustFields,
 }
 
 /// The fields of a struct or of an enum's case. Without a record, one field stands for itself and
 /// several make a tuple.
-pub(super) struct Fields {
+pub(super) struct RustFields {
     /// The WIT record that holds them, if they have names.
     pub record: Option<String>,
-    pub list: Vec<Field>,
+    pub list: Vec<RustField>,
 }
 
-pub(super) struct Field {
+pub(super) struct RustField {
     pub member: Member,
     pub name: String,
     pub docs: Vec<String>,
-    pub ty: Type,
+    pub ty: RustType,
 }
 
-impl Type {
+impl RustType {
     /// The types written inside this one. A named type's fields are not among them.
     pub fn parts(&self) -> Vec<&Self> {
         match self {
@@ -130,11 +121,11 @@ impl Type {
     }
 }
 
-impl Named {
-    pub fn all_fields(&self) -> Vec<&Fields> {
+impl NamedType {
+    pub fn all_fields(&self) -> Vec<&RustFields> {
         match &self.kind {
-            Kind::Struct(fields) => vec![fields],
-            Kind::Enum(cases) => cases.iter().map(|case| &case.fields).collect(),
+            NamedTypeKind::Struct(fields) => vec![fields],
+            NamedTypeKind::Enum(cases) => cases.iter().map(|case| &case.fields).collect(),
         }
     }
 }

@@ -14,9 +14,9 @@ const KEYWORDS: &str = "as async bool borrow char constructor enum error-context
 
 /// The names in one WIT scope.
 #[derive(Default)]
-pub(super) struct Names(HashSet<String>);
+pub(super) struct TakenNames(HashSet<String>);
 
-impl Names {
+impl TakenNames {
     /// Takes the name of something that callers see, and that therefore cannot be changed.
     pub fn claim(&mut self, ident: &Ident) -> syn::Result<String> {
         let name = of_ident(ident)?;

@@ -7,27 +7,27 @@ use syn::meta::ParseNestedMeta;
 use syn::parse::Parser;
 use syn::spanned::Spanned;
 use syn::{Attribute, Error, FnArg, Item, ItemFn, ItemMod, LitStr, Meta, Pat, Signature};
+use toolyard_wit::{Effect, Need, Stability};
 
 use super::docs;
-use super::model::{Group, Parameter, Plugin, Stability, Tool};
-use super::names::{self, Names};
-use super::types::Types;
-use crate::declaration::tags::{Effect, Need};
+use super::model::{ToolFn, ToolGroup, ToolModule, ToolParameter};
+use super::names::{self, TakenNames};
+use super::types::ModuleTypes;
 
 /// The arguments of `#[tool]`.
 #[derive(Default)]
-struct Options {
+struct ToolOptions {
     effect: Option<Effect>,
     stability: Option<Stability>,
     group: Option<LitStr>,
     needs: Vec<Need>,
 }
 
-pub(super) fn plugin(arguments: TokenStream, module: &ItemMod) -> syn::Result<Plugin> {
+pub(super) fn plugin(arguments: TokenStream, module: &ItemMod) -> syn::Result<ToolModule> {
     let Some((_, items)) = &module.content else {
         return Err(Error::new(module.ident.span(), "write the module's body here, in braces"));
     };
-    let mut plugin = Plugin {
+    let mut plugin = ToolModule {
         namespace: "local".into(),
         name: names::of_ident(&module.ident)?,
         version: env::var("CARGO_PKG_VERSION").unwrap_or_else(|_| "0.0.0".into()),
@@ -37,7 +37,7 @@ pub(super) fn plugin(arguments: TokenStream, module: &ItemMod) -> syn::Result<Pl
     };
     syn::meta::parser(|argument| module_argument(&argument, &mut plugin)).parse2(arguments)?;
 
-    let mut taken = Names::default();
+    let mut taken = TakenNames::default();
     let mut marked = Vec::new();
     for item in items {
         let Some((function, marker)) = marked_function(item)? else { continue };
@@ -51,7 +51,7 @@ pub(super) fn plugin(arguments: TokenStream, module: &ItemMod) -> syn::Result<Pl
 
     // Group by group, so that an interface uses types of earlier ones only.
     marked.sort_by_key(|(group, ..)| *group);
-    let mut types = Types::new(items, taken);
+    let mut types = ModuleTypes::new(items, taken);
     for (group, name, function, options) in marked {
         types.group = group;
         plugin.groups[group].tools.push(tool(name, function, options, &mut types)?);
@@ -84,7 +84,7 @@ fn marked_function(item: &Item) -> syn::Result<Option<(&ItemFn, &Attribute)>> {
     Ok(Some((function, marker)))
 }
 
-fn module_argument(argument: &ParseNestedMeta<'_>, plugin: &mut Plugin) -> syn::Result<()> {
+fn module_argument(argument: &ParseNestedMeta<'_>, plugin: &mut ToolModule) -> syn::Result<()> {
     if argument.path.is_ident("needs") {
         plugin.needs.push(value(argument, str::parse)?);
     } else if argument.path.is_ident("package") {
@@ -105,8 +105,8 @@ fn module_argument(argument: &ParseNestedMeta<'_>, plugin: &mut Plugin) -> syn::
     Ok(())
 }
 
-fn options(marker: &Attribute) -> syn::Result<Options> {
-    let mut options = Options::default();
+fn options(marker: &Attribute) -> syn::Result<ToolOptions> {
+    let mut options = ToolOptions::default();
     if matches!(marker.meta, Meta::Path(_)) {
         return Ok(options);
     }
@@ -148,7 +148,7 @@ fn stability(word: &str) -> Result<Stability, String> {
 
 /// Finds or adds the group with this title. Tools without one are in the module's own group.
 fn group_index(
-    groups: &mut Vec<Group>,
+    groups: &mut Vec<ToolGroup>,
     title: Option<&LitStr>,
     module: &ItemMod,
 ) -> syn::Result<usize> {
@@ -157,7 +157,7 @@ fn group_index(
         None => (names::of_ident(&module.ident)?, docs::read(&module.attrs, None)?),
     };
     Ok(groups.iter().position(|group| group.name == name).unwrap_or_else(|| {
-        groups.push(Group { name, docs, tools: Vec::new() });
+        groups.push(ToolGroup { name, docs, tools: Vec::new() });
         groups.len() - 1
     }))
 }
@@ -165,11 +165,11 @@ fn group_index(
 fn tool(
     name: String,
     function: &ItemFn,
-    options: Options,
-    types: &mut Types<'_>,
-) -> syn::Result<Tool> {
+    options: ToolOptions,
+    types: &mut ModuleTypes<'_>,
+) -> syn::Result<ToolFn> {
     check_plain(&function.sig)?;
-    let mut taken = Names::default();
+    let mut taken = TakenNames::default();
     let mut parameters = Vec::new();
     let mut parameter_docs = Vec::new();
     for input in &function.sig.inputs {
@@ -188,14 +188,14 @@ fn tool(
             parameter_docs.push(format!("- `{name}`: {description}"));
         }
         let (ty, passing) = types.parameter(&typed.ty)?;
-        parameters.push(Parameter { name, ty, passing });
+        parameters.push(ToolParameter { name, ty, passing });
     }
 
     let known: Vec<_> = parameters.iter().map(|parameter| parameter.name.as_str()).collect();
     let mut docs = docs::read(&function.attrs, Some(&known))?;
     docs.append(&mut parameter_docs);
     let (output, error) = types.output(&function.sig.output)?;
-    Ok(Tool {
+    Ok(ToolFn {
         ident: function.sig.ident.clone(),
         name,
         docs,

@@ -10,8 +10,8 @@ use syn::spanned::Spanned;
 use syn::{Error, GenericArgument, Generics, Item, PathArguments, ReturnType};
 
 use super::docs;
-use super::model::{Case, Field, Fields, Kind, Named, Passing, Type};
-use super::names::{self, Names};
+use super::model::{NamedType, NamedTypeKind, Passing, RustCase, RustField, RustFields, RustType};
+use super::names::{self, TakenNames};
 
 /// Each scalar's name in Rust, in WIT, and in the bindings. Pointers have 32 bits in a guest.
 const SCALARS: [(&str, &str, &str); 14] = [
@@ -36,18 +36,18 @@ const RESERVED: [&str; 8] =
     ["directory", "writable-directory", "json", "guest", "option", "result", "string", "vec"];
 
 /// The module's types, declared as tools turn out to use them.
-pub(super) struct Types<'a> {
+pub(super) struct ModuleTypes<'a> {
     items: &'a [Item],
-    taken: Names,
+    taken: TakenNames,
     /// The definitions being read, outermost first.
     open: Vec<&'a Ident>,
     /// The group whose tools are being read.
     pub group: usize,
-    pub declared: Vec<Rc<Named>>,
+    pub declared: Vec<Rc<NamedType>>,
 }
 
-impl<'a> Types<'a> {
-    pub fn new(items: &'a [Item], mut taken: Names) -> Self {
+impl<'a> ModuleTypes<'a> {
+    pub fn new(items: &'a [Item], mut taken: TakenNames) -> Self {
         for name in RESERVED {
             taken.claim_for_type(name.into());
         }
@@ -55,7 +55,7 @@ impl<'a> Types<'a> {
     }
 
     /// Only a parameter may be a folder, and it may be borrowed.
-    pub fn parameter(&mut self, ty: &syn::Type) -> syn::Result<(Type, Passing)> {
+    pub fn parameter(&mut self, ty: &syn::Type) -> syn::Result<(RustType, Passing)> {
         let optional = match last_segment(ty) {
             Some((name, arguments)) if name == "Option" => arguments.first().copied(),
             _ => None,
@@ -69,22 +69,22 @@ impl<'a> Types<'a> {
             (owned, _) => (owned, Passing::Owned),
         };
         let inner = match (plain(inner), last_segment(inner)) {
-            (syn::Type::Slice(slice), _) => Type::List(self.read(&slice.elem)?.into()),
+            (syn::Type::Slice(slice), _) => RustType::List(self.read(&slice.elem)?.into()),
             (_, Some((name, _))) if self.definition(name).is_some() => self.read(inner)?,
-            (_, Some((name, _))) if name == "Directory" => Type::Directory { writable: false },
+            (_, Some((name, _))) if name == "Directory" => RustType::Directory { writable: false },
             (_, Some((name, _))) if name == "WritableDirectory" => {
-                Type::Directory { writable: true }
+                RustType::Directory { writable: true }
             }
-            (_, Some((name, _))) if name == "str" => Type::String,
-            (_, Some((name, _))) if name == "Path" => Type::Path,
+            (_, Some((name, _))) if name == "str" => RustType::String,
+            (_, Some((name, _))) if name == "Path" => RustType::Path,
             _ => self.read(inner)?,
         };
-        Ok((if optional.is_some() { Type::Option(inner.into()) } else { inner }, passing))
+        Ok((if optional.is_some() { RustType::Option(inner.into()) } else { inner }, passing))
     }
 
     /// What a tool returns, and where its error type is written. Any `Result` will do, such as
     /// `io::Result<T>`, because an error only has to be shown.
-    pub fn output(&mut self, output: &ReturnType) -> syn::Result<(Option<Type>, Option<Span>)> {
+    pub fn output(&mut self, output: &ReturnType) -> syn::Result<(Option<RustType>, Option<Span>)> {
         let ReturnType::Type(_, ty) = output else { return Ok((None, None)) };
         let (value, error) = match last_segment(ty) {
             Some((name, arguments)) if name == "Result" && !arguments.is_empty() => {
@@ -95,22 +95,22 @@ impl<'a> Types<'a> {
         if let syn::Type::Reference(reference) = plain(value)
             && last_segment(&reference.elem).is_some_and(|(name, _)| name == "str")
         {
-            return Ok((Some(Type::String), error));
+            return Ok((Some(RustType::String), error));
         }
         Ok((self.read_or_unit(value)?, error))
     }
 
-    fn read_or_unit(&mut self, ty: &syn::Type) -> syn::Result<Option<Type>> {
+    fn read_or_unit(&mut self, ty: &syn::Type) -> syn::Result<Option<RustType>> {
         let is_unit = matches!(plain(ty), syn::Type::Tuple(tuple) if tuple.elems.is_empty());
         if is_unit { Ok(None) } else { self.read(ty).map(Some) }
     }
 
-    fn read(&mut self, ty: &syn::Type) -> syn::Result<Type> {
+    fn read(&mut self, ty: &syn::Type) -> syn::Result<RustType> {
         let advice = match (plain(ty), last_segment(ty)) {
             (_, Some((name, arguments))) => return self.read_path(ty, name, &arguments),
             (syn::Type::Tuple(tuple), _) if !tuple.elems.is_empty() => {
                 let types = tuple.elems.iter().map(|ty| self.read(ty));
-                return types.collect::<Result<_, _>>().map(Type::Tuple);
+                return types.collect::<Result<_, _>>().map(RustType::Tuple);
             }
             (syn::Type::Tuple(_), _) => "it holds nothing, so leave it out",
             (syn::Type::Reference(_), _) => "use an owned type here, such as `String` or `Vec<T>`",
@@ -127,7 +127,7 @@ impl<'a> Types<'a> {
         ty: &syn::Type,
         ident: &Ident,
         arguments: &[&syn::Type],
-    ) -> syn::Result<Type> {
+    ) -> syn::Result<RustType> {
         if let Some((ident, generics, item)) = self.definition(ident) {
             if !generics.params.is_empty() {
                 return Err(refusal(
@@ -145,15 +145,15 @@ impl<'a> Types<'a> {
         }
         let name = ident.to_string();
         if let Some(&(_, wit, rust)) = SCALARS.iter().find(|(own, ..)| *own == name) {
-            return Ok(Type::Scalar { wit, rust });
+            return Ok(RustType::Scalar { wit, rust });
         }
         Ok(match (name.as_str(), arguments) {
-            ("String", []) => Type::String,
-            ("PathBuf", []) => Type::Path,
-            ("Value", []) => Type::Json,
-            ("Vec", [item]) => Type::List(self.read(item)?.into()),
-            ("Option", [inner]) => Type::Option(self.read(inner)?.into()),
-            ("Result", [ok, err]) => Type::Result(
+            ("String", []) => RustType::String,
+            ("PathBuf", []) => RustType::Path,
+            ("Value", []) => RustType::Json,
+            ("Vec", [item]) => RustType::List(self.read(item)?.into()),
+            ("Option", [inner]) => RustType::Option(self.read(inner)?.into()),
+            ("Result", [ok, err]) => RustType::Result(
                 self.read_or_unit(ok)?.map(Box::new),
                 self.read_or_unit(err)?.map(Box::new),
             ),
@@ -176,9 +176,9 @@ impl<'a> Types<'a> {
         self.items.iter().filter_map(defined).find(|(ident, ..)| *ident == name)
     }
 
-    fn read_definition(&mut self, ident: &Ident, item: &Item) -> syn::Result<Type> {
+    fn read_definition(&mut self, ident: &Ident, item: &Item) -> syn::Result<RustType> {
         if let Some(named) = self.declared.iter().find(|named| named.ident == *ident) {
-            return Ok(Type::Named(Rc::clone(named)));
+            return Ok(RustType::Named(Rc::clone(named)));
         }
         if let Item::Type(alias) = item {
             return self.read(&alias.ty);
@@ -186,42 +186,53 @@ impl<'a> Types<'a> {
         let name = self.taken.claim_for_type(names::of_ident(ident)?);
         let (attributes, kind) = match item {
             Item::Struct(it) if !it.fields.is_empty() => {
-                (&it.attrs, Kind::Struct(self.fields(&it.fields, |_| name.clone())?))
+                (&it.attrs, NamedTypeKind::Struct(self.fields(&it.fields, |_| name.clone())?))
             }
             Item::Enum(it) if !it.variants.is_empty() => {
-                let mut taken = Names::default();
+                let mut taken = TakenNames::default();
                 let cases = it.variants.iter().map(|case| self.case(case, &name, &mut taken));
-                (&it.attrs, Kind::Enum(cases.collect::<Result<_, _>>()?))
+                (&it.attrs, NamedTypeKind::Enum(cases.collect::<Result<_, _>>()?))
             }
             _ => return Err(refusal(ident, "it is empty, so give it a field or a case")),
         };
         let docs = docs::read(attributes, None)?;
-        let named = Rc::new(Named { ident: ident.clone(), name, docs, kind, group: self.group });
+        let named =
+            Rc::new(NamedType { ident: ident.clone(), name, docs, kind, group: self.group });
         self.declared.push(Rc::clone(&named));
-        Ok(Type::Named(named))
+        Ok(RustType::Named(named))
     }
 
-    fn case(&mut self, case: &syn::Variant, owner: &str, taken: &mut Names) -> syn::Result<Case> {
+    fn case(
+        &mut self,
+        case: &syn::Variant,
+        owner: &str,
+        taken: &mut TakenNames,
+    ) -> syn::Result<RustCase> {
         let name = taken.claim(&case.ident)?;
         let fields =
             self.fields(&case.fields, |all| all.claim_for_type(format!("{owner}-{name}")))?;
-        Ok(Case { ident: case.ident.clone(), name, docs: docs::read(&case.attrs, None)?, fields })
+        Ok(RustCase {
+            ident: case.ident.clone(),
+            name,
+            docs: docs::read(&case.attrs, None)?,
+            fields,
+        })
     }
 
     fn fields(
         &mut self,
         fields: &syn::Fields,
-        record_name: impl FnOnce(&mut Names) -> String,
-    ) -> syn::Result<Fields> {
-        let mut taken = Names::default();
+        record_name: impl FnOnce(&mut TakenNames) -> String,
+    ) -> syn::Result<RustFields> {
+        let mut taken = TakenNames::default();
         let mut list = Vec::new();
         for (field, member) in fields.iter().zip(fields.members()) {
             let name = field.ident.as_ref().map(|ident| taken.claim(ident)).transpose()?;
             let (docs, ty) = (docs::read(&field.attrs, None)?, self.read(&field.ty)?);
-            list.push(Field { member, name: name.unwrap_or_default(), docs, ty });
+            list.push(RustField { member, name: name.unwrap_or_default(), docs, ty });
         }
         let has_names = fields.iter().any(|field| field.ident.is_some());
-        Ok(Fields { record: has_names.then(|| record_name(&mut self.taken)), list })
+        Ok(RustFields { record: has_names.then(|| record_name(&mut self.taken)), list })
     }
 }
 

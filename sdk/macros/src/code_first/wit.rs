@@ -2,12 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::model::{Field, Fields, Group, Kind, Named, Plugin, Stability, Tool, Type};
-use super::names::escaped;
-use crate::declaration::tags::Need;
+use toolyard_wit::{Need, Stability};
 
-pub(super) fn write(plugin: &Plugin) -> String {
-    let Plugin { namespace, name, version, needs, groups, .. } = plugin;
+use super::model::{
+    NamedType, NamedTypeKind, RustField, RustFields, RustType, ToolFn, ToolGroup, ToolModule,
+};
+use super::names::escaped;
+
+pub(super) fn write(plugin: &ToolModule) -> String {
+    let ToolModule { namespace, name, version, needs, groups, .. } = plugin;
     let mut parts = vec![format!("package {}:{}@{version};\n", escaped(namespace), escaped(name))];
     parts.extend(groups.iter().enumerate().map(|(index, group)| interface(plugin, index, group)));
 
@@ -21,7 +24,7 @@ pub(super) fn write(plugin: &Plugin) -> String {
     parts.join("\n")
 }
 
-fn interface(plugin: &Plugin, index: usize, group: &Group) -> String {
+fn interface(plugin: &ToolModule, index: usize, group: &ToolGroup) -> String {
     let own: Vec<_> = plugin.types.iter().filter(|named| named.group == index).collect();
     let fields = own.iter().flat_map(|named| named.all_fields()).flat_map(|fields| &fields.list);
     let mut mentioned: Vec<_> = fields.map(|field| &field.ty).collect();
@@ -37,14 +40,16 @@ fn interface(plugin: &Plugin, index: usize, group: &Group) -> String {
 }
 
 /// The `use` lines for those of `types` that are declared elsewhere.
-fn uses(plugin: &Plugin, group: usize, mut types: Vec<&Type>) -> String {
+fn uses(plugin: &ToolModule, group: usize, mut types: Vec<&RustType>) -> String {
     let mut used = BTreeMap::<String, BTreeSet<String>>::new();
     while let Some(ty) = types.pop() {
         types.extend(ty.parts());
         let source = match ty {
-            Type::Directory { .. } => "toolyard:plugin/files@0.1.0".into(),
-            Type::Json => "toolyard:plugin/types@0.1.0".into(),
-            Type::Named(named) if named.group != group => escaped(&plugin.groups[named.group].name),
+            RustType::Directory { .. } => "toolyard:plugin/files@0.1.0".into(),
+            RustType::Json => "toolyard:plugin/types@0.1.0".into(),
+            RustType::Named(named) if named.group != group => {
+                escaped(&plugin.groups[named.group].name)
+            }
             _ => continue,
         };
         used.entry(source).or_default().insert(type_name(ty));
@@ -53,20 +58,20 @@ fn uses(plugin: &Plugin, group: usize, mut types: Vec<&Type>) -> String {
     used.into_iter().map(line).collect()
 }
 
-fn definitions(named: &Named) -> Vec<String> {
-    let record = |fields: &Fields| {
-        let field = |Field { name, docs, ty, .. }: &Field| {
+fn definitions(named: &NamedType) -> Vec<String> {
+    let record = |fields: &RustFields| {
+        let field = |RustField { name, docs, ty, .. }: &RustField| {
             format!("{}{}: {},\n", comment(docs), escaped(name), type_name(ty))
         };
         let body: String = fields.list.iter().map(field).collect();
         Some(block("record", fields.record.as_ref()?, &body))
     };
     let (mut parts, own) = match &named.kind {
-        Kind::Struct(fields) => {
+        NamedTypeKind::Struct(fields) => {
             let alias = || format!("type {} = {};\n", escaped(&named.name), payload(fields));
             (Vec::new(), record(fields).unwrap_or_else(alias))
         }
-        Kind::Enum(cases) => {
+        NamedTypeKind::Enum(cases) => {
             let mut keyword = "enum";
             let mut body = String::new();
             for case in cases {
@@ -85,7 +90,7 @@ fn definitions(named: &Named) -> Vec<String> {
     parts
 }
 
-fn payload(fields: &Fields) -> String {
+fn payload(fields: &RustFields) -> String {
     match (&fields.record, &fields.list[..]) {
         (Some(record), _) => escaped(record),
         (None, [only]) => type_name(&only.ty),
@@ -93,15 +98,15 @@ fn payload(fields: &Fields) -> String {
     }
 }
 
-fn function(tool: &Tool, version: &str) -> String {
+fn function(tool: &ToolFn, version: &str) -> String {
     let effect = tool.effect.map(|effect| format!("@effect {effect}"));
     let docs = comment(tool.docs.iter().cloned().chain(effect).chain(tags(&tool.needs)));
     let gates = match tool.stability {
-        Stability::Stable => String::new(),
         Stability::Preliminary => "@unstable(feature = preliminary)\n".into(),
         Stability::Deprecated => {
             format!("@since(version = {version})\n@deprecated(version = {version})\n")
         }
+        _ => String::new(),
     };
     let parameters = commas(
         tool.parameters.iter().map(|p| format!("{}: {}", escaped(&p.name), type_name(&p.ty))),
@@ -109,27 +114,27 @@ fn function(tool: &Tool, version: &str) -> String {
     let result = match (&tool.output, tool.error) {
         (None, None) => String::new(),
         (Some(output), None) => format!(" -> {}", type_name(output)),
-        (output, Some(_)) => format!(" -> {}", result(output.as_ref(), Some(&Type::String))),
+        (output, Some(_)) => format!(" -> {}", result(output.as_ref(), Some(&RustType::String))),
     };
     format!("{docs}{gates}{}: func({parameters}){result};\n", escaped(&tool.name))
 }
 
-fn type_name(ty: &Type) -> String {
+fn type_name(ty: &RustType) -> String {
     match ty {
-        Type::Scalar { wit, .. } => (*wit).into(),
-        Type::String | Type::Path => "string".into(),
-        Type::Json => "json".into(),
-        Type::Directory { writable: false } => "directory".into(),
-        Type::Directory { writable: true } => "writable-directory".into(),
-        Type::List(item) => format!("list<{}>", type_name(item)),
-        Type::Option(inner) => format!("option<{}>", type_name(inner)),
-        Type::Result(ok, err) => result(ok.as_deref(), err.as_deref()),
-        Type::Tuple(types) => format!("tuple<{}>", commas(types.iter().map(type_name))),
-        Type::Named(named) => escaped(&named.name),
+        RustType::Scalar { wit, .. } => (*wit).into(),
+        RustType::String | RustType::Path => "string".into(),
+        RustType::Json => "json".into(),
+        RustType::Directory { writable: false } => "directory".into(),
+        RustType::Directory { writable: true } => "writable-directory".into(),
+        RustType::List(item) => format!("list<{}>", type_name(item)),
+        RustType::Option(inner) => format!("option<{}>", type_name(inner)),
+        RustType::Result(ok, err) => result(ok.as_deref(), err.as_deref()),
+        RustType::Tuple(types) => format!("tuple<{}>", commas(types.iter().map(type_name))),
+        RustType::Named(named) => escaped(&named.name),
     }
 }
 
-fn result(ok: Option<&Type>, err: Option<&Type>) -> String {
+fn result(ok: Option<&RustType>, err: Option<&RustType>) -> String {
     match (ok.map(type_name), err.map(type_name)) {
         (None, None) => "result".into(),
         (Some(ok), None) => format!("result<{ok}>"),

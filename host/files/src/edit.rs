@@ -1,0 +1,112 @@
+//! What a commit does to one entry. The journal stores these, so the fields are part of its format.
+
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::disk::{Attributes, Disk, DiskFile, EntryKind, Stamp};
+use super::spool::Contents;
+
+/// With only `new`, a creation; with only `old`, a deletion; with both, a replacement or a move.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Edit {
+    pub old: Option<OldEntry>,
+    pub new: Option<NewEntry>,
+    /// `new` is the very same entry as `old`.
+    pub is_move: bool,
+    /// In a plugin's state folder: committed with the rest, but neither shown nor undone.
+    pub is_private: bool,
+}
+
+/// An entry as the call found it.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct OldEntry {
+    /// Before any of the change's moves.
+    pub path: PathBuf,
+    pub kind: EntryKind,
+    pub stamp: Stamp,
+    pub attributes: Attributes,
+    pub target: Option<PathBuf>,
+}
+
+/// An entry as the call left it.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct NewEntry {
+    /// After all of the change's moves.
+    pub path: PathBuf,
+    pub kind: EntryKind,
+    /// None for those that a new entry gets from the system.
+    pub attributes: Option<Attributes>,
+    pub target: Option<PathBuf>,
+    pub digest: Option<String>,
+    #[serde(skip)]
+    pub contents: Contents,
+}
+
+impl Edit {
+    pub fn paths(&self) -> impl DoubleEndedIterator<Item = &Path> {
+        let old = self.old.iter().map(|old| old.path.as_path());
+        old.chain(self.new.iter().map(|new| new.path.as_path()))
+    }
+
+    /// Where the entry ends up, or else where it was.
+    pub fn path(&self) -> &Path {
+        self.paths().next_back().unwrap_or(Path::new(""))
+    }
+
+    pub fn is_folder(&self) -> bool {
+        self.old.as_ref().is_some_and(|old| old.kind == EntryKind::Folder)
+            || self.new.as_ref().is_some_and(|new| new.kind == EntryKind::Folder)
+    }
+
+    pub fn replaces_in_place(&self) -> bool {
+        let both = self.old.as_ref().zip(self.new.as_ref());
+        !self.is_move && both.is_some_and(|(old, new)| old.path == new.path)
+    }
+
+    /// The file whose bytes history must keep for an undo.
+    pub fn saved(&self) -> Option<&OldEntry> {
+        self.old
+            .as_ref()
+            .filter(|old| old.kind == EntryKind::File && !self.is_move && !self.is_private)
+    }
+}
+
+impl OldEntry {
+    /// Opens the file, if it still is as the call found it.
+    pub fn open(&self, disk: &mut dyn Disk) -> Option<Box<dyn DiskFile>> {
+        let (file, meta) = disk.open(&self.path).ok()?;
+        (meta.stamp == self.stamp).then_some(file)
+    }
+}
+
+impl NewEntry {
+    /// Whether the disk holds what the change left there.
+    pub fn is_on_disk(&self, disk: &mut dyn Disk) -> io::Result<bool> {
+        let Some(meta) = disk.stat(&self.path)?.filter(|meta| meta.kind == self.kind) else {
+            return Ok(false);
+        };
+        Ok(match (self.kind, &self.digest) {
+            (EntryKind::File, Some(expected)) => {
+                self.attributes.is_none_or(|attributes| attributes == meta.attributes)
+                    && digest(disk.open(&self.path)?.0.reader(0))? == *expected
+            }
+            (EntryKind::Link, _) => Some(disk.read_link(&self.path)?) == self.target,
+            _ => true,
+        })
+    }
+}
+
+pub(crate) fn digest(mut source: impl Read) -> io::Result<String> {
+    let mut hash = Sha256::new();
+    let mut buffer = [0; 16 << 10];
+    loop {
+        match source.read(&mut buffer)? {
+            0 => return Ok(BASE64_STANDARD_NO_PAD.encode(hash.finalize())),
+            count => hash.update(&buffer[..count]),
+        }
+    }
+}

@@ -1,0 +1,47 @@
+//! The file layer of toolyard: every file that a tool reads or changes goes through here.
+//!
+//! A call works in a [`Transaction`], which judges each path (`view`, `rules`) and keeps changes in
+//! an `overlay`. [`Transaction::finish`] turns the overlay into a list of edits (`plan`), the
+//! [`StagedChange`], which `commit` lands whole and records for `history`. All I/O goes through `disk`.
+//!
+//! This crate is a part of `toolyard`, and its interface may change with every version.
+
+mod change;
+mod commit;
+mod defaults;
+mod diff;
+mod disk;
+mod edit;
+mod errno;
+mod error;
+mod history;
+mod observer;
+mod overlay;
+mod paths;
+mod plan;
+mod rules;
+mod spool;
+#[cfg(test)]
+mod tests;
+mod transaction;
+mod view;
+mod walk;
+mod workspace;
+
+pub use self::change::{Change, FileChange, FileChangeKind, list_files};
+pub use self::commit::{Claim, CommitError, StagedChange};
+pub use self::disk::EntryKind;
+pub use self::disk::real::{create_private_dir, private_file};
+pub use self::errno::Errno;
+pub use self::error::WorkspaceError;
+pub use self::observer::{FileObserver, Overrun, Quota, Refusal};
+pub use self::paths::{guest_path, host_path, path_digest, shown};
+pub use self::transaction::{HandleSlot, OpenEntry, OpenFile, OpenOptions, Stat, Transaction};
+pub use self::view::{Boundary, Permission, View};
+pub use self::walk::Walk;
+pub use self::workspace::{Workspace, WorkspaceSettings};
+
+/// A size as people write it: `64 KiB`.
+pub fn readable_size(bytes: u64) -> String {
+    bytesize::ByteSize(bytes).display().iec().to_string().replace(".0 ", " ")
+}

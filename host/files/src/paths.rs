@@ -1,0 +1,99 @@
+//! Comparing and converting paths.
+
+use std::borrow::Cow;
+use std::path::{Component, MAIN_SEPARATOR, Path, PathBuf};
+
+use sha2::{Digest, Sha256};
+use unicode_normalization::UnicodeNormalization;
+
+/// As many links as Linux follows in one path.
+pub(crate) const MOST_LINKS: usize = 40;
+
+/// Whether `path` is `folder` or lies below it. Both are canonical.
+pub(crate) fn within(path: &Path, folder: &Path) -> bool {
+    const SEPARATOR: u8 = MAIN_SEPARATOR as u8;
+    let folder = folder.as_os_str().as_encoded_bytes();
+    path.as_os_str().as_encoded_bytes().strip_prefix(folder).is_some_and(|rest| {
+        rest.first().is_none_or(|&next| next == SEPARATOR) || folder.ends_with(&[SEPARATOR])
+    })
+}
+
+/// `path` from `root` if it lies inside, and otherwise whole.
+pub fn shown<'a>(path: &'a Path, root: Option<&Path>) -> &'a Path {
+    match root.and_then(|root| path.strip_prefix(root).ok()) {
+        Some(inner) if inner.as_os_str().is_empty() => Path::new("."),
+        Some(inner) => inner,
+        None => path,
+    }
+}
+
+/// One spelling for all the names that some disk would take for the same.
+pub(crate) fn fold(name: &str) -> String {
+    if name.is_ascii() {
+        return name.to_ascii_lowercase();
+    }
+    // HFS+ skips these when it compares names.
+    let counts = |c: &char| !matches!(*c as u32, 0x200c..=0x200f | 0x202a..=0x202e | 0x206a..=0x206f | 0xfeff);
+    let cased = name.nfd().filter(counts).flat_map(char::to_uppercase);
+    cased.flat_map(char::to_lowercase).nfc().collect()
+}
+
+/// A canonical path, folded, with forward slashes and none at the end.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Folded(String);
+
+impl Folded {
+    pub fn new(path: &Path) -> Self {
+        Self(fold(guest_path(path).trim_end_matches('/')))
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// The part below `folder`, which is empty for the folder itself.
+    pub fn below(&self, folder: &Self) -> Option<&str> {
+        let rest = self.0.strip_prefix(&folder.0)?;
+        if rest.is_empty() { Some(rest) } else { rest.strip_prefix('/') }
+    }
+}
+
+/// A path as a guest spells it. On Windows, `C:\a` is `/C:/a` and `\\host\share` is `/UNC/host/share`.
+pub fn guest_path(path: &Path) -> Cow<'_, str> {
+    let text = path.to_string_lossy();
+    if !cfg!(windows) {
+        return text;
+    }
+    let root = if path.is_absolute() { "/" } else { "" };
+    format!("{root}{}", text.trim_start_matches(r"\\?\").replace('\\', "/")).into()
+}
+
+/// The reverse of [`guest_path`]. It leaves `.` and `..` for the resolver.
+pub fn host_path(path: &str) -> Cow<'_, Path> {
+    if !cfg!(windows) {
+        return Path::new(path).into();
+    }
+    let native = path.replace('/', r"\");
+    let bare = native.trim_start_matches('\\');
+    let is_absolute = bare.len() < native.len() || bare.get(1..2) == Some(":");
+    PathBuf::from(if is_absolute { format!(r"\\?\{bare}") } else { native }).into()
+}
+
+/// Removes `.` and `..` without looking at the disk.
+pub(crate) fn tidy(path: &Path) -> PathBuf {
+    let mut tidied = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir => _ = tidied.pop(),
+            other => tidied.push(other),
+        }
+    }
+    tidied
+}
+
+/// A short name for a path, which no other path has.
+pub fn path_digest(path: &Path) -> String {
+    let digest = Sha256::digest(path.as_os_str().as_encoded_bytes());
+    digest[..8].iter().map(|byte| format!("{byte:02x}")).collect()
+}

@@ -1,0 +1,215 @@
+//! One call's files: an ordinary disk to the guest, judged at every step and changed only in the
+//! overlay. Operations take absolute paths as the guest spelled them, and fail as POSIX says.
+
+mod handle;
+mod modify;
+mod read;
+mod resolve;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub use self::handle::{HandleSlot, OpenEntry, OpenFile, OpenOptions};
+pub use self::read::Stat;
+use self::resolve::Follow;
+use super::disk::EntryKind;
+use super::errno::{Errno, Result};
+use super::overlay::{NodeId, Overlay};
+use super::rules::Denial;
+use super::spool::Spool;
+use super::view::{Gatekeeper, Intent};
+use super::{
+    Boundary, FileObserver, Overrun, Permission, Quota, Refusal, StagedChange, View, Workspace,
+    WorkspaceError, host_path, paths, plan,
+};
+
+/// Past this many entries, letting go of an overlay takes long enough to notice.
+const SMALL_OVERLAY: usize = 1000;
+
+pub struct Transaction {
+    /// Whether the guest resolves relative paths itself. None until it has shown.
+    pub has_entered_cwd: Option<bool>,
+    pub(super) gatekeeper: Arc<Gatekeeper>,
+    pub(super) overlay: Overlay,
+    pub(super) spool: Arc<Spool>,
+    pub(super) observer: Arc<dyn FileObserver>,
+    /// The change that it takes back.
+    pub(super) undoes: Option<String>,
+    pub(super) quota: Quota,
+    /// Each open handle holds a clone.
+    handles: HandleSlot,
+    has_state_folder: bool,
+}
+
+/// What a guest is trying to do, for the refusal that it may get.
+#[derive(Clone, Copy)]
+pub(super) struct Attempt<'a> {
+    operation: &'static str,
+    path: &'a Path,
+    intent: Intent,
+}
+
+impl<'a> Attempt<'a> {
+    pub fn new(operation: &'static str, path: &'a Path, intent: Intent) -> Self {
+        Self { operation, path, intent }
+    }
+}
+
+impl Transaction {
+    pub(super) fn new(
+        workspace: Workspace,
+        view: View,
+        quota: Quota,
+        observer: Arc<dyn FileObserver>,
+    ) -> Self {
+        Self {
+            spool: Spool::new(workspace.clone(), quota.writes, observer.clone()),
+            overlay: Overlay::new(workspace.disk()),
+            gatekeeper: Arc::new(Gatekeeper::new(workspace, view)),
+            has_entered_cwd: None,
+            observer,
+            quota,
+            undoes: None,
+            handles: HandleSlot::default(),
+            has_state_folder: false,
+        }
+    }
+
+    pub fn cwd(&self) -> Option<&Path> {
+        self.gatekeeper.view.cwd.as_deref()
+    }
+
+    /// A path from a tool's caller or a guest, made absolute.
+    pub fn absolute(&self, path: &str) -> PathBuf {
+        self.cwd().unwrap_or(Path::new("/")).join(host_path(path))
+    }
+
+    /// Whether a path that may have lost its leading slash had one, as far as can be told: its first
+    /// name is a folder at the root of the disk, and is not in the current folder.
+    pub fn looks_absolute(&mut self, path: &str) -> bool {
+        let first = path.split('/').next().unwrap_or(path);
+        let here = self.cwd().map(|cwd| cwd.join(first));
+        !matches!(first, "." | "..")
+            && here.is_none_or(|here| self.overlay.find(&here) == Ok(None))
+            && self.leads_to_folder(&host_path(&format!("/{first}/")))
+    }
+
+    fn leads_to_folder(&mut self, path: &Path) -> bool {
+        let disk = &mut self.overlay.disk;
+        let end = disk.trace(path).end;
+        disk.stat(&end).is_ok_and(|meta| meta.is_some_and(|meta| meta.kind == EntryKind::Folder))
+    }
+
+    /// The current folder, and the outermost reachable folders beside it.
+    pub fn roots(&self) -> Vec<PathBuf> {
+        let reachable = |folder: &&Path| self.gatekeeper.check(folder, Intent::Read).is_ok();
+        let mut roots: Vec<_> = self.cwd().map(Path::to_owned).into_iter().collect();
+        for folder in self.gatekeeper.granted().filter(reachable) {
+            if !roots.iter().any(|root| paths::within(folder, root)) {
+                roots.push(folder.to_owned());
+            }
+        }
+        roots
+    }
+
+    /// Resolves a call's directory arguments. From then on it sees those folders alone.
+    pub fn narrow(&mut self, folders: &[(String, Permission)]) -> Result<Vec<PathBuf>, String> {
+        let mut opened = Vec::new();
+        for (typed, access) in folders {
+            let path = self.respell(&self.absolute(typed));
+            let (folder, _) = self
+                .enter(Attempt::new("open the folder", &path, (*access).into()))
+                .and_then(|found| self.require_folder(found.1).map(|()| found))
+                .map_err(|errno| format!("Cannot open the folder `{typed}`: {errno}."))?;
+            opened.push((folder, *access));
+        }
+        let resolved = opened.iter().map(|(folder, _)| folder.clone()).collect();
+        let mut view = self.gatekeeper.view.clone();
+        view.boundaries.push(Boundary {
+            layer: "the call's directory arguments".into(),
+            folders: opened,
+            read_remedy: "The tool sees only the folders that it is passed.".into(),
+            write_remedy: "The tool changes only a folder passed as a `writable-directory`.".into(),
+        });
+        self.gatekeeper = Arc::new(Gatekeeper::new(self.gatekeeper.workspace.clone(), view));
+        // The call may now wait for its turn, and must hold nothing open meanwhile.
+        self.overlay.disk = self.gatekeeper.workspace.disk();
+        Ok(resolved)
+    }
+
+    /// Whether it has changed nothing and holds little, so that dropping it is as good as finishing
+    /// it, and as quick.
+    pub fn is_trivial(&self) -> bool {
+        self.overlay.touched().is_empty()
+            && self.undoes.is_none()
+            && self.overlay.size() < SMALL_OVERLAY
+    }
+
+    /// Its changes, or None if it made none.
+    pub fn finish(mut self) -> Result<Option<StagedChange>, WorkspaceError> {
+        match (plan::stage(&mut self.overlay, &self.gatekeeper)?, self.undoes) {
+            (None, Some(id)) => {
+                Err(WorkspaceError::Files(format!("undoing {id} would change nothing")))
+            }
+            (staged, _) => Ok(staged),
+        }
+    }
+
+    /// Finds what `attempt` names, which may be a folder that only leads to reachable ones.
+    pub(super) fn enter(&mut self, attempt: Attempt) -> Result<(PathBuf, NodeId)> {
+        let found = self.resolve(attempt, Follow::Yes)?;
+        self.judge(attempt, self.gatekeeper.check_folder(&found.path, attempt.intent))?;
+        let node = found.existing(&self.overlay)?;
+        Ok((found.path, node))
+    }
+
+    fn require_folder(&self, node: NodeId) -> Result<()> {
+        if self.overlay[node].kind == EntryKind::Folder { Ok(()) } else { Err(Errno::NotFolder) }
+    }
+
+    /// Records a denial, which the guest sees only as an error code.
+    pub(super) fn judge(&self, attempt: Attempt, verdict: Result<(), Denial>) -> Result<()> {
+        verdict.map_err(|denial| self.refuse(attempt, denial))
+    }
+
+    fn refuse(&self, attempt: Attempt, denial: Denial) -> Errno {
+        let refusal = Refusal {
+            operation: attempt.operation.into(),
+            target: self
+                .gatekeeper
+                .workspace
+                .shown(&paths::tidy(attempt.path))
+                .display()
+                .to_string(),
+            layer: denial.layer.into(),
+            remedy: denial.remedy.into(),
+        };
+        if attempt.intent >= Intent::Write {
+            self.observer.refused_write(refusal);
+        } else {
+            self.observer.refused(refusal);
+        }
+        Errno::Access
+    }
+
+    /// Counts a node among those that the call changes.
+    pub(super) fn touch(&mut self, node: NodeId) -> Result<()> {
+        self.overlay.touch(node);
+        self.within_files_limit()
+    }
+
+    fn within_files_limit(&self) -> Result<()> {
+        if self.overlay.touched().len() > self.quota.files {
+            self.observer.overran(Overrun::Files(self.quota.files));
+            return Err(Errno::Quota);
+        }
+        Ok(())
+    }
+
+    /// A new node, not yet attached.
+    pub(super) fn create(&mut self, kind: EntryKind) -> Result<NodeId> {
+        self.within_files_limit()?;
+        let node = self.overlay.add(kind);
+        self.touch(node).map(|()| node)
+    }
+}

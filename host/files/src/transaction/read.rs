@@ -1,0 +1,98 @@
+//! Looking at entries and folders.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use toolyard_text::plain_name;
+
+use super::resolve::Follow;
+use super::{Attempt, OpenEntry, Transaction};
+use crate::disk::{EntryKind, EntryMeta};
+use crate::errno::{Errno, Result};
+use crate::overlay::NodeId;
+use crate::spool::Contents;
+use crate::view::Intent;
+
+pub struct Stat {
+    pub kind: EntryKind,
+    pub size: u64,
+    pub modified: Option<SystemTime>,
+    /// Tells this entry from the call's others.
+    pub id: u64,
+}
+
+impl Stat {
+    fn new(id: NodeId, kind: EntryKind, on_disk: Option<EntryMeta>, contents: &Contents) -> Self {
+        let (size, modified) = match (&*contents.lock(), on_disk) {
+            (Some(draft), _) => (draft.len(), Some(draft.modified)),
+            (None, Some(meta)) => (meta.stamp.size, meta.modified),
+            (None, None) => (0, Some(SystemTime::now())),
+        };
+        Self { kind, size, modified, id: id.0 as u64 }
+    }
+}
+
+impl Transaction {
+    pub fn stat(&mut self, path: &Path, follow: bool) -> Result<Stat> {
+        let found = self.reach(Attempt::new("read", path, Intent::Metadata), follow.into())?;
+        self.describe(found.existing(&self.overlay)?)
+    }
+
+    pub fn stat_handle(&mut self, handle: &OpenEntry) -> Result<Stat> {
+        match handle {
+            OpenEntry::File(file) => {
+                Ok(Stat::new(file.node, EntryKind::File, file.meta(), &file.contents))
+            }
+            OpenEntry::Folder(folder) => self.describe(folder.node),
+        }
+    }
+
+    fn describe(&mut self, id: NodeId) -> Result<Stat> {
+        let on_disk = self.overlay.meta(id)?;
+        let node = &self.overlay[id];
+        let mut stat = Stat::new(id, node.kind, on_disk, &node.contents);
+        if let Some(target) = &node.target {
+            stat.size = target.as_os_str().len() as u64;
+        }
+        Ok(stat)
+    }
+
+    pub fn read_link(&mut self, path: &Path) -> Result<PathBuf> {
+        let found = self.reach(Attempt::new("read", path, Intent::Metadata), Follow::No)?;
+        self.overlay[found.existing(&self.overlay)?].target.clone().ok_or(Errno::Invalid)
+    }
+
+    /// `path`, with each missing name replaced by its only look-alike, if it has one.
+    pub(super) fn respell(&mut self, path: &Path) -> PathBuf {
+        let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else {
+            return path.to_owned();
+        };
+        let look = |name: &OsStr| plain_name(&name.to_string_lossy());
+        if self.cwd() == Some(path) || self.overlay.find(path).is_ok_and(|node| node.is_some()) {
+            return path.to_owned();
+        }
+        let parent = self.respell(parent);
+        let folder = self.overlay.find(&parent).unwrap_or(None);
+        let entries = folder.and_then(|folder| self.overlay.list(folder).ok()).unwrap_or_default();
+        let alike = entries.iter().filter(|(other, _)| look(other) == look(name));
+        let mut alike = alike.map(|(other, _)| parent.join(other));
+        match (alike.next(), alike.next()) {
+            (Some(only), None) if self.gatekeeper.check(&only, Intent::Metadata).is_ok() => only,
+            _ => parent.join(name),
+        }
+    }
+
+    /// A folder's entries by name, without those that the call may not see or could not spell.
+    pub fn list(&mut self, path: &Path) -> Result<Vec<(String, EntryKind)>> {
+        let (path, folder) = self.enter(Attempt::new("list", path, Intent::Read))?;
+        self.require_folder(folder)?;
+        let entries = self.overlay.list(folder)?.into_iter();
+        let mut entries: Vec<_> = entries
+            .filter(|(name, _)| self.gatekeeper.check(&path.join(name), Intent::Metadata).is_ok())
+            .filter_map(|(name, kind)| Some((name.into_string().ok()?, kind)))
+            .collect();
+        entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        Ok(entries)
+    }
+}

@@ -1,0 +1,131 @@
+//! One run of a tool: make its permit, open its transaction, run it, close the transaction.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use toolyard_files::{Permission, StagedChange, Transaction, View, list_files};
+
+use super::path::Steps;
+use crate::policy::limits::timed_out;
+use crate::policy::{Entitlement, Permit, permission};
+use crate::support::{Error, folder_from, real_folder};
+use crate::tool::{Answer, Arguments, Outcome, Reach, Reporter, Run, RunObserver};
+
+impl Steps<'_> {
+    /// Only a run that succeeded keeps its changes.
+    pub async fn run(&self, arguments: &Arc<Arguments>) -> (Answer, Option<StagedChange>) {
+        let observer = self.record.fresh_observer();
+        let ran = self.run_in_transaction(arguments, &observer).await;
+        let (mut answer, staged) = ran.unwrap_or_else(|problem| (Answer::failure(problem), None));
+        let observed = observer.observed();
+        let is_partial = observed.write_refused && staged.is_some();
+        if let Some(message) = observed.exceeded {
+            answer = Answer::failure(message);
+        } else if is_partial {
+            answer.is_error = true;
+        } else if !answer.is_error {
+            return (answer, staged);
+        }
+        if let Some(dropped) = staged.map(|staged| staged.change()).filter(|it| !it.is_empty()) {
+            let files = list_files(&dropped);
+            answer.note(format!("Nothing was changed. These changes were dropped: {files}."));
+        }
+        (answer, None)
+    }
+
+    async fn run_in_transaction(
+        &self,
+        arguments: &Arc<Arguments>,
+        observer: &RunObserver,
+    ) -> Result<(Answer, Option<StagedChange>), String> {
+        let (call, runner) = (self.call, &self.tool.runner);
+        let permit = self.permit();
+        let (files, folders) = self.open(&permit, arguments, observer).await?;
+        let redactor = call.caller.services().secrets.redactor();
+        let run = Run {
+            arguments: arguments.clone(),
+            folders,
+            limits: self.limits.clone(),
+            permit,
+            observer: observer.clone(),
+            reporter: Reporter::new(call.progress.clone(), call.log.clone(), redactor),
+            caller: call.caller.clone(),
+        };
+        let running = runner.clone().run(run, files);
+        let Outcome { answer, files } = match runner.deadline(self.limits) {
+            Some(timeout) => {
+                tokio::time::timeout(timeout, running).await.map_err(|_| timed_out(timeout))?
+            }
+            None => running.await,
+        };
+        Ok((answer, self.close(files).await?))
+    }
+
+    fn permit(&self) -> Permit {
+        let entitlement = match self.tool.runner.reach() {
+            Reach::Plugin(entitlement) => entitlement,
+            Reach::Scope | Reach::Unsandboxed => &Entitlement::default(),
+        };
+        let (scope, host) = (self.call.caller.terms(), &self.call.caller.services().folders);
+        Permit::new(entitlement, self.tool.effect, scope, host, self.call.dry_run)
+    }
+
+    /// The run's transaction, and where its directory arguments really are.
+    async fn open(
+        &self,
+        permit: &Permit,
+        arguments: &Arguments,
+        observer: &RunObserver,
+    ) -> Result<(Transaction, Vec<PathBuf>), String> {
+        let (scope, services) = (self.call.caller.terms(), self.call.caller.services());
+        let named = arguments.folders.iter();
+        let named: Vec<_> =
+            named.map(|(path, access)| (path.clone(), permission(*access))).collect();
+        let view = match self.tool.runner.reach() {
+            Reach::Plugin(_) => {
+                let typed = if self.call.typed_by_person { &named[..] } else { &[] };
+                let typed = typed_folders(services.folders.cwd(scope), typed)?;
+                services.folders.plugin_view(permit, self.tool.effect, scope, typed)
+            }
+            Reach::Scope => services.folders.scope_view(scope),
+            Reach::Unsandboxed => View::default(),
+        };
+        let quota = self.limits.file_quota();
+        let mut files = services.workspace.begin(view, quota, Arc::new(observer.clone()));
+        if named.is_empty() {
+            return Ok((files, Vec::new()));
+        }
+        self.on_disk(move || files.narrow(&named).map(|folders| (files, folders))).await?
+    }
+
+    async fn close(&self, files: Option<Transaction>) -> Result<Option<StagedChange>, String> {
+        let Some(files) = files.filter(|files| !files.is_trivial()) else { return Ok(None) };
+        let staged = self.on_disk(|| files.finish()).await?;
+        staged.map_err(|error| format!("Nothing was changed: {error}"))
+    }
+
+    /// A disk that hangs must not hold a call past its time.
+    async fn on_disk<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<T, String> {
+        let (timeout, services) = (self.limits.timeout, self.call.caller.services());
+        let done = tokio::time::timeout(timeout, services.on_disk(work)).await;
+        done.map_err(|_| timed_out(timeout))?.map_err(|error: Error| error.to_string())
+    }
+}
+
+/// Where the folders are that a person typed, and that so grant themselves.
+fn typed_folders(
+    cwd: Option<&Path>,
+    typed: &[(String, Permission)],
+) -> Result<Vec<(PathBuf, Permission)>, String> {
+    let find = |(name, permission): &(String, Permission)| {
+        let path = Path::new(name);
+        match cwd.map_or_else(|| real_folder(path), |cwd| folder_from(cwd, path)) {
+            Ok(folder) => Ok((folder, *permission)),
+            Err(error) => Err(format!("Cannot open the folder `{name}`: {error}.")),
+        }
+    };
+    typed.iter().map(find).collect()
+}

@@ -1,0 +1,73 @@
+//! All that the call path knows of the host above it.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use tokio::sync::{Mutex, Semaphore};
+use toolyard_files::Workspace;
+use toolyard_wit::Effect;
+
+use super::ActiveCall;
+use super::audit::AuditLog;
+use crate::policy::{DynApprover, HostFolders, Limits, ScopeTerms, SecretStore};
+use crate::support::{Error, Workers};
+use crate::tool::Tool;
+
+/// The scope in which a call is made.
+pub(crate) trait Caller: Any + Send + Sync {
+    fn services(&self) -> &CallServices;
+
+    fn terms(&self) -> &ScopeTerms;
+
+    /// Its tool of this name, whatever the tool's stability.
+    fn find(&self, name: &str) -> Option<Arc<Tool>>;
+
+    /// Who decides on an approval of this effect.
+    fn approver_for(&self, effect: Effect) -> Option<&Arc<dyn DynApprover>>;
+
+    /// Counts a call as running in it.
+    fn enter(&self) -> ActiveCall;
+}
+
+/// What all of a host's calls share.
+pub(crate) struct CallServices {
+    pub workspace: Workspace,
+    pub folders: HostFolders,
+    pub limits: Limits,
+    pub workers: Workers,
+    pub secrets: Arc<SecretStore>,
+    pub(super) audit: Arc<AuditLog>,
+    pub(super) commit_turn: Arc<Mutex<()>>,
+    /// Bounds the threads that open and close transactions.
+    file_work: Semaphore,
+}
+
+impl CallServices {
+    pub fn new(workspace: Workspace, folders: HostFolders, limits: Limits) -> Self {
+        Self {
+            audit: Arc::new(AuditLog::new(workspace.state_dir())),
+            file_work: Semaphore::new(limits.calls),
+            workspace,
+            folders,
+            limits,
+            workers: Workers::default(),
+            secrets: Arc::default(),
+            commit_turn: Arc::default(),
+        }
+    }
+
+    /// The audit log's last `limit` entries, newest first.
+    pub async fn log(&self, limit: usize) -> Result<Vec<super::LogEntry>, Error> {
+        let audit = self.audit.clone();
+        self.on_disk(move || audit.read(limit)).await?
+    }
+
+    /// Runs `work`, which blocks on the disk, off the caller's thread.
+    pub(super) async fn on_disk<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<T, Error> {
+        let _turn = self.file_work.acquire().await;
+        Ok(self.workers.run(work).await?)
+    }
+}

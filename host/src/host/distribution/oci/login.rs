@@ -1,0 +1,39 @@
+//! What `docker login` stored for a registry.
+
+use docker_credential::{CredentialRetrievalError, DockerCredential};
+use oci_client::secrets::RegistryAuth;
+
+pub(super) struct RegistryLogin {
+    pub auth: RegistryAuth,
+    /// What was tried, for when the registry says no.
+    pub note: String,
+}
+
+impl RegistryLogin {
+    /// Trouble with the credentials is no error yet: the repository may be public.
+    pub fn find(registry: &str) -> Self {
+        use CredentialRetrievalError::*;
+        let key = if registry == "docker.io" { "https://index.docker.io/v1/" } else { registry };
+        match docker_credential::get_credential(key) {
+            Ok(DockerCredential::UsernamePassword(user, password)) => Self {
+                note: format!("to the user `{user}`"),
+                auth: RegistryAuth::Basic(user, password),
+            },
+            Ok(DockerCredential::IdentityToken(_)) => Self::anonymous(
+                "identity tokens are not supported, only a password or access token",
+            ),
+            Err(NoCredentialConfigured | ConfigNotFound | ConfigReadError) => {
+                Self::anonymous("Docker's config.json has no credentials for it")
+            }
+            // The helper's output is left out, as it may hold a secret.
+            Err(HelperFailure { helper, .. }) => {
+                Self::anonymous(&format!("the credential helper `{helper}` gave no credentials"))
+            }
+            Err(error) => Self::anonymous(&error.to_string()),
+        }
+    }
+
+    pub fn anonymous(why: &str) -> Self {
+        Self { auth: RegistryAuth::Anonymous, note: why.into() }
+    }
+}

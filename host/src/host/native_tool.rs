@@ -1,0 +1,171 @@
+//! Tools that are plain Rust functions of the embedding program.
+
+use std::fmt::{self, Display};
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::FutureExt;
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use toolyard_wit::{Effect, Stability};
+
+use crate::host::Scope;
+use crate::runners::native::{NativeFunction, NativeRunner};
+use crate::support::Error;
+use crate::tool::{Answer, JsonObject, Origin, Tool, is_valid_name};
+
+/// A tool that is an async function. It runs outside the sandbox, so its effects cannot be staged.
+///
+/// The argument's type gives the schema, and its doc comments the descriptions. A returned string
+/// is the answer's text; any other value is JSON.
+///
+/// ```
+/// use toolyard::{Effect, NativeTool};
+///
+/// #[derive(serde::Deserialize, schemars::JsonSchema)]
+/// struct Greet {
+///     /// Whom to greet.
+///     name: String,
+/// }
+///
+/// async fn greet(args: Greet) -> std::io::Result<String> {
+///     Ok(format!("Hello, {}!", args.name))
+/// }
+///
+/// let tool = NativeTool::new("greet", "Greets someone.", greet).effect(Effect::Read);
+/// ```
+pub struct NativeTool {
+    name: String,
+    description: String,
+    schema: JsonObject,
+    group: Option<String>,
+    effect: Effect,
+    stability: Stability,
+    top_level: bool,
+    runner: NativeRunner,
+}
+
+impl NativeTool {
+    /// A stable tool with the effect `write`, in the group `native`, with no time limit.
+    pub fn new<A, T, E, F>(
+        name: impl Into<String>,
+        description: impl Into<String>,
+        function: impl Fn(A) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        A: DeserializeOwned + JsonSchema,
+        F: Future<Output = Result<T, E>> + Send + 'static,
+        T: Serialize + 'static,
+        E: Display + 'static,
+    {
+        Self::with_scope(name, description, move |arguments, _| function(arguments))
+    }
+
+    /// Like [`Self::new`], for a function that also takes its caller's scope, such as one that
+    /// starts a subagent in a child of it.
+    pub fn with_scope<A, T, E, F>(
+        name: impl Into<String>,
+        description: impl Into<String>,
+        function: impl Fn(A, Scope) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        A: DeserializeOwned + JsonSchema,
+        F: Future<Output = Result<T, E>> + Send + 'static,
+        T: Serialize + 'static,
+        E: Display + 'static,
+    {
+        let function: NativeFunction =
+            Box::new(move |arguments, caller| match serde_json::from_value(arguments.into()) {
+                Ok(arguments) => {
+                    function(arguments, Scope::of_caller(caller)).map(into_answer).boxed()
+                }
+                Err(error) => {
+                    std::future::ready(Answer::failure(format!("Invalid arguments: {error}")))
+                        .boxed()
+                }
+            });
+        let mut schema = crate::tool::schema::portable(schemars::schema_for!(A).to_value());
+        // serde would pass over a misspelt argument in silence.
+        if schema.get("properties").and_then(Value::as_object).is_some_and(|all| !all.is_empty()) {
+            schema.entry("additionalProperties").or_insert(false.into());
+        }
+        Self {
+            name: name.into(),
+            description: description.into(),
+            schema,
+            group: None,
+            effect: Effect::default(),
+            stability: Stability::default(),
+            top_level: false,
+            runner: NativeRunner { function, timeout: None },
+        }
+    }
+
+    /// Shows it in this group.
+    pub fn group(mut self, group: impl Into<String>) -> Self {
+        self.group = Some(group.into());
+        self
+    }
+
+    /// States the most that it does. Read-only scopes and approvals take this on trust.
+    pub fn effect(mut self, effect: Effect) -> Self {
+        self.effect = effect;
+        self
+    }
+
+    /// States how far it can be relied on.
+    pub fn stability(mut self, stability: Stability) -> Self {
+        self.stability = stability;
+        self
+    }
+
+    /// Keeps it in the host's own scope: no child inherits it.
+    pub fn top_level(mut self) -> Self {
+        self.top_level = true;
+        self
+    }
+
+    /// Cancels a call that runs longer than this.
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.runner.timeout = Some(timeout);
+        self
+    }
+
+    pub(crate) fn into_tool(self) -> Result<Tool, Error> {
+        if !is_valid_name(&self.name) {
+            return Err(Error::Config(format!(
+                "`{}` cannot name a tool: use 1 to 64 letters, digits, `_` and `-`",
+                self.name
+            )));
+        }
+        let origin = Origin::Native(self.name.clone());
+        let tool =
+            Tool::new(self.name, self.description, self.schema, origin, Arc::new(self.runner));
+        Ok(Tool {
+            group: self.group.unwrap_or(tool.group),
+            effect: self.effect,
+            stability: self.stability,
+            top_level: self.top_level,
+            ..tool
+        })
+    }
+}
+
+impl fmt::Debug for NativeTool {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("NativeTool").field("name", &self.name).finish_non_exhaustive()
+    }
+}
+
+fn into_answer<T: Serialize, E: Display>(result: Result<T, E>) -> Answer {
+    match result.map(serde_json::to_value) {
+        Ok(Ok(Value::Null)) => Answer::done(),
+        Ok(Ok(Value::String(text))) => Answer::from_text(text),
+        Ok(Ok(Value::Object(object))) => Answer::from_object(object),
+        Ok(Ok(value)) => Answer::from_result(value),
+        Ok(Err(error)) => Answer::failure(format!("The tool's result is not JSON: {error}")),
+        Err(error) => Answer::failure(format!("{error:#}")),
+    }
+}

@@ -1,0 +1,125 @@
+//! One version of one plugin, from its bytes to its tools.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use toolyard_wit::Declaration;
+
+use crate::host::settings::PluginSettings;
+use crate::host::state::HostState;
+use crate::policy::{Entitlement, Grants};
+use crate::runners::wasm::{Binary, Code, WasmTool};
+use crate::support::{folder_from, real_folder};
+use crate::tool::{Origin, Tool, is_valid_name, tool_name};
+
+/// A component that has been read but not compiled. The bundled `coding` plugin has two.
+pub(crate) struct PluginComponent {
+    pub digest: String,
+    pub declaration: Declaration,
+    pub binary: Binary,
+}
+
+impl PluginComponent {
+    pub fn from_bytes(bytes: Arc<[u8]>) -> Result<Self, String> {
+        let declaration = Declaration::read(&bytes).map_err(|error| error.to_string())?;
+        declaration.check_imports().map_err(|error| error.to_string())?;
+        Ok(Self {
+            digest: crate::support::digest::of(&bytes),
+            declaration,
+            binary: Binary::Plain(bytes),
+        })
+    }
+
+    pub fn from_file(path: &Path) -> Result<Self, String> {
+        let shown = path.display();
+        let bytes = toolyard_wit::read_file(path).map_err(|error| format!("{shown}: {error}"))?;
+        Self::from_bytes(bytes.into()).map_err(|cause| format!("{shown}: {cause}"))
+    }
+}
+
+pub(in crate::host) struct LoadedPlugin {
+    pub origin: Origin,
+    /// With what any of its tools needs.
+    pub entitlement: Entitlement,
+    pub(super) code: Vec<Arc<Code>>,
+    pub(super) tools: Vec<Tool>,
+}
+
+impl LoadedPlugin {
+    pub(super) fn new(
+        state: &HostState,
+        origin: Origin,
+        name: &str,
+        settings: &PluginSettings,
+        parts: Vec<PluginComponent>,
+    ) -> Result<Self, String> {
+        if !is_valid_name(name) {
+            let rule = "a plugin's name has 1 to 64 letters, digits, `_` and `-`";
+            return Err(format!("{rule}: give it one, as in `--plugin NAME=FILE`"));
+        }
+        let grants = Arc::new(settle(state, settings.grants.clone())?);
+        state.calls.secrets.keep(grants.secrets.values());
+        let default_prefix = name.replace('-', "_");
+        let prefix = settings.prefix.as_ref().unwrap_or(&default_prefix);
+        let declared = parts.iter().filter_map(|part| part.declaration.needs());
+        let needs = declared.reduce(|all, more| &all | &more).map(Arc::from_iter);
+        let entitlement = Entitlement { plugin: name.into(), needs, grants };
+        let mut loaded = Self { origin, entitlement, code: Vec::new(), tools: Vec::new() };
+        for PluginComponent { digest, declaration, binary } in parts {
+            for warning in &declaration.warnings {
+                state.warn(format!("plugin `{name}`: {warning}"));
+            }
+            let code = Arc::new(Code::new(state.runtime.clone(), name, digest, binary));
+            let is_declared = declaration.section.is_some();
+            for function in declaration.tools {
+                let needs = is_declared.then(|| function.needs.as_slice().into());
+                let entitlement = Entitlement { needs, ..loaded.entitlement.clone() };
+                let function = Arc::new(function);
+                let runner = WasmTool::new(
+                    code.clone(),
+                    function.clone(),
+                    entitlement,
+                    settings.limits.clone(),
+                );
+                let tool = Tool::new(
+                    tool_name(prefix, &function.name),
+                    function.description.clone(),
+                    function.input_schema(),
+                    loaded.origin.clone(),
+                    Arc::new(runner),
+                );
+                loaded.tools.push(Tool {
+                    group: function.group.clone().unwrap_or(tool.group),
+                    group_title: function.group_title.clone(),
+                    output_schema: function.output_schema(),
+                    effect: function.effect,
+                    stability: function.stability,
+                    ..tool
+                });
+            }
+            loaded.code.push(code);
+        }
+        Ok(loaded)
+    }
+}
+
+/// Checks the grants, and makes their folders absolute and real.
+fn settle(state: &HostState, mut grants: Grants) -> Result<Grants, String> {
+    grants.net.iter().try_for_each(|host| crate::policy::net::check_host_rule(host))?;
+    grants.secrets.values().try_for_each(crate::policy::Secret::check)?;
+    let root = state.calls.workspace.root();
+    for (folder, _) in &mut grants.dirs {
+        let wrong = |why: String| format!("cannot grant the folder {}: {why}", folder.display());
+        if root.is_none() && folder.is_relative() {
+            return Err(wrong("there is no workspace for it to be in".into()));
+        }
+        let real = root.map_or_else(|| real_folder(folder), |root| folder_from(root, folder));
+        *folder = real.map_err(|error| wrong(error.to_string()))?;
+    }
+    // A tool that could rewrite the capture command's script would run it outside the sandbox.
+    let named = grants.camera_command.iter().flatten().map(Path::new);
+    named
+        .filter(|path| path.is_absolute() && !path.is_dir())
+        .for_each(|path| state.calls.workspace.guard(path));
+    Ok(grants)
+}

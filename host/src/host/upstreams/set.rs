@@ -1,0 +1,136 @@
+//! Brings the running servers, and their tools in the registry, in line with the files.
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+use std::path::PathBuf;
+use std::sync::Weak;
+
+use crate::host::state::HostState;
+use crate::runners::upstream::mcp_json::{self, ServerDefinition, ServerDefinitions};
+use crate::runners::upstream::{ServerReport, SupervisorContext, UpstreamServer, adopt};
+use crate::tool::Origin;
+
+pub(super) struct ServerSet {
+    host: Weak<HostState>,
+    context: SupervisorContext,
+    /// What each file said when it last made sense.
+    files: Vec<(PathBuf, ServerDefinitions)>,
+    slots: BTreeMap<String, ServerVersions>,
+}
+
+/// The versions of the server with one name.
+#[derive(Default)]
+struct ServerVersions {
+    serving: Option<UpstreamServer>,
+    /// Takes over once it has listed its tools, and no sooner.
+    starting: Option<UpstreamServer>,
+    has_reported: bool,
+}
+
+impl ServerSet {
+    pub fn new(host: Weak<HostState>, context: SupervisorContext, paths: Vec<PathBuf>) -> Self {
+        let files = paths.into_iter().map(|path| (path, ServerDefinitions::new())).collect();
+        Self { host, context, files, slots: BTreeMap::new() }
+    }
+
+    /// Reads one of the files. If it is broken, what it said before still holds.
+    pub fn read(&mut self, file: usize) -> Result<(), String> {
+        let Some(host) = self.host.upgrade() else { return Ok(()) };
+        let (path, servers) = &mut self.files[file];
+        *servers = mcp_json::read(path, host.calls.workspace.root())?;
+        for (name, server) in servers {
+            let entry = format!("MCP server `{name}` in {}", path.display());
+            match server {
+                Ok(server) => {
+                    // A tool that could rewrite a server's script would run it outside the sandbox.
+                    server.files.iter().for_each(|file| host.calls.workspace.guard(file.clone()));
+                    for key in &server.ignored_keys {
+                        host.warn(format!("{entry}: the key `{key}` has no effect"));
+                    }
+                }
+                Err(problem) => host.warn(format!("{entry} is skipped: {problem}")),
+            }
+        }
+        Ok(())
+    }
+
+    pub fn reload(&mut self, file: usize) {
+        match self.read(file) {
+            Ok(()) => self.apply(),
+            Err(problem) => {
+                (self.context.warn)(format!("{problem}; its servers stay as they were"))
+            }
+        }
+    }
+
+    /// Starts what is new or changed, and lets go of what the files no longer name.
+    pub fn apply(&mut self) {
+        let Some(host) = self.host.upgrade() else { return };
+        let wanted = wanted(&self.files, &host);
+        for (name, _) in self.slots.extract_if(.., |name, _| !wanted.contains_key(name)) {
+            host.registry.remove(&Origin::Upstream(name));
+        }
+        for (name, definition) in wanted {
+            let Some(definition) = definition else { continue };
+            let slot = self.slots.entry(name.clone()).or_default();
+            let runs_it = |server: &Option<UpstreamServer>| {
+                server.as_ref().is_some_and(|server| *server.definition == *definition)
+            };
+            if runs_it(&slot.serving) {
+                slot.starting = None;
+            } else if !runs_it(&slot.starting) {
+                slot.starting =
+                    Some(UpstreamServer::start(name, definition.clone(), &self.context));
+            }
+        }
+    }
+
+    pub fn receive(&mut self, report: &ServerReport) {
+        let Some(host) = self.host.upgrade() else { return };
+        for (name, slot) in &mut self.slots {
+            if let Some(server) = &slot.starting
+                && server.is_subject_of(report)
+            {
+                slot.has_reported = true;
+                if report.tools.is_some() {
+                    slot.serving = slot.starting.take();
+                }
+            }
+            if let (Some(server), Some(listed)) = (&slot.serving, &report.tools)
+                && server.is_subject_of(report)
+            {
+                let (origin, tools) = (Origin::Upstream(name.clone()), adopt(server, listed));
+                for clash in host.registry.replace_skipping_clashes(&origin, tools) {
+                    host.warn(clash.to_string());
+                }
+            }
+        }
+    }
+
+    /// The servers that have yet to list their tools, or to fail, for the first time.
+    pub fn connecting(&self) -> Vec<String> {
+        let unheard = self.slots.iter().filter(|(_, slot)| !slot.has_reported);
+        unheard.map(|(name, _)| name.clone()).collect()
+    }
+}
+
+/// Every server that the files name, with its definition unless its entry is faulty.
+fn wanted<'a>(
+    files: &'a [(PathBuf, ServerDefinitions)],
+    host: &HostState,
+) -> BTreeMap<&'a String, Option<&'a ServerDefinition>> {
+    let mut wanted = BTreeMap::new();
+    for (path, servers) in files {
+        for (name, server) in servers {
+            match wanted.entry(name) {
+                Entry::Vacant(free) => drop(free.insert((path, server.as_ref().ok()))),
+                Entry::Occupied(first) => host.warn(format!(
+                    "MCP server `{name}` is defined in {}, so the one in {} is skipped: rename one",
+                    first.get().0.display(),
+                    path.display(),
+                )),
+            }
+        }
+    }
+    wanted.into_iter().map(|(name, (_, definition))| (name, definition)).collect()
+}

@@ -1,0 +1,132 @@
+//! Asking someone before a call takes effect.
+
+use std::fmt;
+
+use futures::future::BoxFuture;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+use toolyard_files::Change;
+use toolyard_wit::Effect;
+
+/// Which calls need an approval. Each level includes those before it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Approval {
+    /// None.
+    #[default]
+    Never,
+    /// Calls of a destructive tool, and changes that delete a file.
+    Destructive,
+    /// Calls that change anything.
+    Writes,
+    /// Every call.
+    Always,
+}
+
+impl Approval {
+    pub(crate) fn covers(self, effect: Effect) -> bool {
+        self >= match effect {
+            Effect::Read => Self::Always,
+            Effect::Write => Self::Writes,
+            _ => Self::Destructive,
+        }
+    }
+}
+
+/// Decides on the calls that need an approval.
+///
+/// ```
+/// use toolyard::{ApprovalRequest, Approver, Decision};
+///
+/// struct SmallChangesOnly;
+///
+/// impl Approver for SmallChangesOnly {
+///     async fn approve(&self, request: &ApprovalRequest) -> Decision {
+///         match request.change() {
+///             Some(change) if change.files().len() <= 3 => Decision::Approved,
+///             _ => Decision::Declined,
+///         }
+///     }
+/// }
+/// ```
+pub trait Approver: Send + Sync + 'static {
+    /// Answers one request. The future is dropped when the request expires or the call is cancelled.
+    fn approve(&self, request: &ApprovalRequest) -> impl Future<Output = Decision> + Send;
+}
+
+/// [`Approver`] in a form that can stand behind a pointer.
+pub(crate) trait DynApprover: Send + Sync {
+    fn ask<'a>(&'a self, request: &'a ApprovalRequest) -> BoxFuture<'a, Decision>;
+}
+
+impl<A: Approver> DynApprover for A {
+    fn ask<'a>(&'a self, request: &'a ApprovalRequest) -> BoxFuture<'a, Decision> {
+        Box::pin(self.approve(request))
+    }
+}
+
+/// An [`Approver`]'s answer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Decision {
+    /// Go ahead, this once.
+    Approved,
+    /// Do not.
+    Declined,
+    /// Nobody could be asked. The call is refused.
+    Unavailable,
+}
+
+/// A call that waits for an approval. It displays as a question for a person.
+#[derive(Clone, Debug)]
+pub struct ApprovalRequest {
+    pub(crate) tool: String,
+    pub(crate) scope: String,
+    pub(crate) effect: Effect,
+    pub(crate) arguments: Map<String, Value>,
+    pub(crate) change: Option<Change>,
+}
+
+impl ApprovalRequest {
+    /// The tool's name.
+    pub fn tool(&self) -> &str {
+        &self.tool
+    }
+
+    /// The name of the scope that called it.
+    pub fn scope(&self) -> &str {
+        &self.scope
+    }
+
+    /// The tool's effect, or `Destructive` if the change deletes a file.
+    pub fn effect(&self) -> Effect {
+        self.effect
+    }
+
+    /// The call's arguments.
+    pub fn arguments(&self) -> &Map<String, Value> {
+        &self.arguments
+    }
+
+    /// Exactly what an approval commits. None if the call has not run, as its effects cannot be staged.
+    pub fn change(&self) -> Option<&Change> {
+        self.change.as_ref()
+    }
+}
+
+impl fmt::Display for ApprovalRequest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { tool, effect, .. } = self;
+        match self.change.as_ref().filter(|change| !change.files().is_empty()) {
+            Some(change) => {
+                let files = toolyard_files::list_files(change);
+                write!(f, "Allow `{tool}` to make this change?\n{files}\n\n{}", change.diff())
+            }
+            None => {
+                let arguments = Value::Object(self.arguments.clone());
+                write!(f, "Allow this call of `{tool}` (effect: {effect})?\n{arguments:#}")
+            }
+        }
+    }
+}

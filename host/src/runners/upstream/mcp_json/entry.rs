@@ -1,0 +1,213 @@
+//! One server's entry in `mcp.json`.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use http::{HeaderMap, HeaderName, HeaderValue};
+use serde_json::{Map, Value};
+use url::Url;
+
+use super::variables::Substitutions;
+use super::{ServerAddress, ServerCommand, ServerDefinition};
+
+/// Keys that only mean something to other programs.
+const FOREIGN_KEYS: [&str; 14] = [
+    "alwaysAllow",
+    "autoApprove",
+    "comment",
+    "description",
+    "dev",
+    "gallery",
+    "icon",
+    "id",
+    "name",
+    "settings",
+    "source",
+    "timeout",
+    "trust",
+    "version",
+];
+
+/// None if the entry is switched off.
+pub(super) fn read(
+    entry: Value,
+    folder: &Path,
+    variables: Substitutions,
+) -> Result<Option<ServerDefinition>, String> {
+    let Value::Object(fields) = entry else { return Err("its entry must be an object".into()) };
+    let mut entry = ServerEntry { fields, folder, variables, files: Vec::new() };
+    if entry.flag("disabled")? == Some(true) || entry.flag("enabled")? == Some(false) {
+        return Ok(None);
+    }
+    let endpoint = entry.endpoint()?;
+    let included_tools = entry.texts(&["includeTools", "enabledTools"])?;
+    let excluded_tools = entry.texts(&["excludeTools", "disabledTools"])?.unwrap_or_default();
+
+    let ServerEntry { fields, variables, files, .. } = entry;
+    let unread = fields.into_iter().map(|(key, _)| key);
+    let ignored_keys = unread.filter(|key| !FOREIGN_KEYS.contains(&key.as_str())).collect();
+    let variables = variables.into_used();
+    Ok(Some(ServerDefinition {
+        endpoint,
+        included_tools,
+        excluded_tools,
+        variables,
+        files,
+        ignored_keys,
+    }))
+}
+
+struct ServerEntry<'a> {
+    /// The keys that have not been read yet.
+    fields: Map<String, Value>,
+    folder: &'a Path,
+    variables: Substitutions<'a>,
+    files: Vec<PathBuf>,
+}
+
+impl ServerEntry<'_> {
+    fn endpoint(&mut self) -> Result<ServerAddress, String> {
+        let kind = self.text(&["type", "transport", "transportType"])?.unwrap_or_default();
+        let url = self.text(&["url", "serverUrl", "httpUrl"])?;
+        let command = self.texts(&["command"])?;
+        match (kind.to_lowercase().replace(['-', '_', ' '], "").as_str(), command, url) {
+            ("", Some(_), Some(_)) => Err("it has both `command` and `url`: keep one".into()),
+            ("" | "stdio" | "local", Some(command), _) => {
+                self.launch(command).map(ServerAddress::Stdio)
+            }
+            ("" | "http" | "streamablehttp" | "remote", _, Some(url)) => self.http(&url),
+            ("", ..) => Err("it needs a `command` or a `url`".into()),
+            ("stdio" | "local", ..) => Err(format!("the type `{kind}` needs a `command`")),
+            ("http" | "streamablehttp" | "remote", ..) => {
+                Err(format!("the type `{kind}` needs a `url`"))
+            }
+            ("sse", ..) => Err("the retired `sse` transport is not supported: use the server's \
+                 streamable HTTP address, which usually ends in /mcp, with the type `http`"
+                .into()),
+            _ => Err(format!("the type `{kind}` is unknown: use `stdio` or `http`")),
+        }
+    }
+
+    fn launch(&mut self, mut words: Vec<String>) -> Result<ServerCommand, String> {
+        words.extend(self.texts(&["args"])?.unwrap_or_default());
+        let Some((program, arguments)) = words.split_first().filter(|(it, _)| !it.is_empty())
+        else {
+            return Err("its `command` is empty".into());
+        };
+        let folder = match self.text(&["cwd"])? {
+            Some(cwd) => resolve(self.folder, &cwd),
+            None => self.folder.to_owned(),
+        };
+        let is_path = program.contains(std::path::is_separator);
+        let program = if is_path { resolve(&folder, program) } else { program.into() };
+
+        let script = arguments.iter().map(|word| folder.join(word)).find(|path| is_script(path));
+        self.files.extend(is_path.then(|| program.clone()).into_iter().chain(script));
+
+        let mut environment = self.env_file()?;
+        environment.extend(self.table(&["env", "environment"])?);
+        Ok(ServerCommand { program, arguments: arguments.to_vec(), environment, folder })
+    }
+
+    fn env_file(&mut self) -> Result<BTreeMap<String, String>, String> {
+        let Some(path) = self.text(&["envFile"])? else { return Ok(BTreeMap::new()) };
+        let path = resolve(self.folder, &path);
+        let text = crate::support::read_text(&path)
+            .map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+        let lines = (1..).zip(text.lines().map(str::trim));
+        let settings = lines.filter(|(_, line)| !line.is_empty() && !line.starts_with('#'));
+        let environment = settings.map(|(number, line)| {
+            assignment(line)
+                .ok_or_else(|| format!("line {number} of {} is not NAME=VALUE", path.display()))
+        });
+        let environment = environment.collect();
+        self.files.push(path);
+        environment
+    }
+
+    fn http(&mut self, url: &str) -> Result<ServerAddress, String> {
+        // Neither message quotes the value, which may hold a key.
+        let url = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let url = url.ok_or("its `url` must be an address that starts with http:// or https://")?;
+        let mut headers = HeaderMap::new();
+        for (name, value) in self.table(&["headers"])? {
+            let header = HeaderName::try_from(&name).ok();
+            let (header, mut value) = (header.zip(HeaderValue::try_from(value.trim()).ok()))
+                .ok_or_else(|| format!("the header `{name}` has a character that HTTP forbids"))?;
+            value.set_sensitive(true);
+            headers.insert(header, value);
+        }
+        Ok(ServerAddress::Http { url, headers })
+    }
+
+    /// The value under whichever spelling of a key the entry uses.
+    fn take<'k>(&mut self, spellings: &[&'k str]) -> Option<(&'k str, Value)> {
+        let mut present = spellings
+            .iter()
+            .filter_map(|key| self.fields.shift_remove(*key).map(|value| (*key, value)));
+        present.find(|(_, value)| !value.is_null())
+    }
+
+    fn flag(&mut self, key: &str) -> Result<Option<bool>, String> {
+        let flag = self.text(&[key])?.map(|text| text.to_lowercase().parse());
+        flag.transpose().map_err(|_| format!("`{key}` must be true or false"))
+    }
+
+    fn text(&mut self, spellings: &[&str]) -> Result<Option<String>, String> {
+        let text = self.take(spellings).map(|(key, value)| self.expand(key, value)).transpose()?;
+        Ok(text.filter(|text| !text.is_empty()))
+    }
+
+    fn texts(&mut self, spellings: &[&str]) -> Result<Option<Vec<String>>, String> {
+        let Some((key, value)) = self.take(spellings) else { return Ok(None) };
+        let values = match value {
+            Value::Array(values) => values,
+            lone if key == "command" => vec![lone],
+            _ => return Err(format!("`{key}` must be a list of strings")),
+        };
+        let texts = values.into_iter().map(|value| self.expand(key, value));
+        texts.collect::<Result<_, _>>().map(Some)
+    }
+
+    fn table(&mut self, spellings: &[&str]) -> Result<BTreeMap<String, String>, String> {
+        let entries = match self.take(spellings) {
+            None => Map::new(),
+            Some((_, Value::Object(entries))) => entries,
+            Some((key, _)) => return Err(format!("`{key}` must map names to strings")),
+        };
+        let set = entries.into_iter().filter(|(_, value)| !value.is_null());
+        set.map(|(name, value)| self.expand(&name, value).map(|value| (name, value))).collect()
+    }
+
+    fn expand(&mut self, key: &str, value: Value) -> Result<String, String> {
+        match value {
+            Value::String(text) => self.variables.expand(&text),
+            Value::Number(_) | Value::Bool(_) => Ok(value.to_string()),
+            _ => Err(format!("`{key}` must hold text")),
+        }
+    }
+}
+
+/// One that is missing counts too, lest a tool supply it.
+fn is_script(path: &Path) -> bool {
+    const EXTENSIONS: [&str; 7] = ["cjs", "js", "mjs", "py", "rb", "sh", "ts"];
+    path.is_file() || path.extension().is_some_and(|own| EXTENSIONS.iter().any(|it| own == *it))
+}
+
+fn resolve(folder: &Path, path: &str) -> PathBuf {
+    match (Path::new(path).strip_prefix("~"), std::env::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => folder.join(path),
+    }
+}
+
+/// A line of a `.env` file.
+fn assignment(line: &str) -> Option<(String, String)> {
+    let (name, value) = line.strip_prefix("export ").unwrap_or(line).split_once('=')?;
+    let value = value.trim();
+    let value = match value.chars().next() {
+        Some(quote @ ('"' | '\'')) => value[1..].rsplit_once(quote)?.0,
+        _ => value.split(" #").next()?.trim_end(),
+    };
+    Some((name.trim().into(), value.into()))
+}

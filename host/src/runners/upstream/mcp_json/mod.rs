@@ -1,0 +1,109 @@
+//! `mcp.json`, in the dialects that editors and agents write.
+
+mod entry;
+mod variables;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use http::HeaderMap;
+use jsonc_parser::ParseOptions;
+use serde_json::{Map, Value};
+use url::Url;
+
+use self::variables::Substitutions;
+
+/// Where the dialects keep their servers.
+const SECTIONS: [&str; 6] =
+    ["/mcpServers", "/servers", "/mcp_servers", "/context_servers", "/mcp/servers", "/mcp"];
+
+/// Each enabled server of a file by name, or what is wrong with its entry.
+pub(crate) type ServerDefinitions = BTreeMap<String, Result<ServerDefinition, String>>;
+
+/// One server. It has no `Debug`, as it may hold secrets.
+#[derive(Clone, PartialEq)]
+pub(crate) struct ServerDefinition {
+    pub endpoint: ServerAddress,
+    /// None offers every tool.
+    included_tools: Option<Vec<String>>,
+    excluded_tools: Vec<String>,
+    /// The environment variables that it drew on, with their values.
+    variables: BTreeMap<String, String>,
+    /// The files that decide what it runs.
+    pub files: Vec<PathBuf>,
+    /// Keys that were not understood, and may be misspellings.
+    pub ignored_keys: Vec<String>,
+}
+
+#[derive(Clone, PartialEq)]
+pub(crate) enum ServerAddress {
+    Stdio(ServerCommand),
+    Http { url: Url, headers: HeaderMap },
+}
+
+#[derive(Clone, PartialEq)]
+pub(crate) struct ServerCommand {
+    pub program: PathBuf,
+    pub arguments: Vec<String>,
+    pub environment: BTreeMap<String, String>,
+    pub folder: PathBuf,
+}
+
+impl ServerDefinition {
+    pub fn offers(&self, tool: &str) -> bool {
+        let lists = |names: &Vec<String>| names.iter().any(|name| name == tool);
+        self.included_tools.as_ref().is_none_or(lists) && !lists(&self.excluded_tools)
+    }
+
+    /// Puts `${NAME}` back wherever a message quotes the variable's value.
+    pub fn redact(&self, message: &str) -> String {
+        const SHORTEST_SECRET: usize = 6;
+        let secrets = self.variables.iter().filter(|(_, value)| value.len() >= SHORTEST_SECRET);
+        secrets.fold(message.into(), |text, (name, value)| {
+            text.replace(value, &format!("${{{name}}}"))
+        })
+    }
+}
+
+/// Reads a file. A faulty entry spoils only itself.
+pub(crate) fn read(path: &Path, workspace: Option<&Path>) -> Result<ServerDefinitions, String> {
+    let at_fault = |problem: String| format!("cannot use {}: {problem}", path.display());
+    let text = crate::support::read_text(path).map_err(|error| at_fault(error.to_string()))?;
+    let folder = path.parent().unwrap_or(Path::new("."));
+
+    let mut servers = ServerDefinitions::new();
+    for (name, entry) in entries(&text).map_err(at_fault)? {
+        let server = entry::read(entry, folder, Substitutions::new(workspace));
+        servers.extend(server.transpose().map(|server| (name, server)));
+    }
+    Ok(servers)
+}
+
+fn entries(text: &str) -> Result<Map<String, Value>, String> {
+    let options = ParseOptions { allow_missing_commas: false, ..ParseOptions::default() };
+    let file: Value =
+        jsonc_parser::parse_to_serde_value(text, &options).map_err(|error| error.to_string())?;
+
+    let mut all = None::<Map<String, Value>>;
+    for section in SECTIONS {
+        let entries = match file.pointer(section) {
+            None => continue,
+            Some(_) if section == "/mcp" && all.is_some() => continue,
+            Some(Value::Object(entries)) => entries,
+            Some(_) => return Err(format!("`{}` must map names to servers", &section[1..])),
+        };
+        let all = all.get_or_insert_default();
+        for (name, entry) in entries {
+            if all.insert(name.clone(), entry.clone()).is_some() {
+                return Err(format!("the server `{name}` is defined twice"));
+            }
+        }
+    }
+    all.or_else(|| file.as_object().filter(|file| is_bare_list(file)).cloned())
+        .ok_or_else(|| r#"expected {"mcpServers": {"NAME": {"command": …}}}"#.to_owned())
+}
+
+/// Whether the servers stand at the top, with no section around them.
+fn is_bare_list(file: &Map<String, Value>) -> bool {
+    file.values().all(|entry| entry.get("command").or(entry.get("url")).is_some())
+}

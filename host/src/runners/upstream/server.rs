@@ -1,0 +1,256 @@
+//! Keeps one server running: connects, follows its list of tools, and reconnects.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::Value;
+use tokio::sync::{mpsc, oneshot};
+use tokio::time::{Instant, sleep, timeout};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use super::connect::connect;
+use super::connection::Connection;
+use super::mcp_json::ServerDefinition;
+use super::process::Process;
+
+/// Long enough for `npx` or `uvx` to download the server first.
+const START_TIMEOUT: Duration = Duration::from_secs(120);
+const LIST_TIMEOUT: Duration = Duration::from_secs(30);
+const FAREWELL_TIMEOUT: Duration = Duration::from_secs(2);
+/// A remote server can restart without a sound, so it is asked for its tools this often.
+const CHECK_INTERVAL: Duration = Duration::from_secs(60);
+/// The least time between two listings, whatever a server announces.
+const LIST_SPACING: Duration = Duration::from_millis(50);
+const FIRST_RETRY: Duration = Duration::from_millis(500);
+const SLOWEST_RETRY: Duration = Duration::from_secs(60);
+
+type ConnectionRequest = oneshot::Sender<Result<Arc<Connection>, String>>;
+
+/// One version of a server's entry. The server runs for as long as a handle exists, and each of its
+/// tools holds one. That is how a running call finishes on the version that it began with.
+#[derive(Clone)]
+pub(crate) struct UpstreamServer {
+    pub name: Arc<str>,
+    pub definition: Arc<ServerDefinition>,
+    requests: mpsc::UnboundedSender<ConnectionRequest>,
+}
+
+/// News of a server: its tools as it lists them, or None if it is down.
+pub(crate) struct ServerReport {
+    definition: Arc<ServerDefinition>,
+    pub tools: Option<Vec<Value>>,
+}
+
+/// What the servers of a host share.
+#[derive(Clone)]
+pub(crate) struct SupervisorContext {
+    pub warn: Arc<dyn Fn(String) + Send + Sync>,
+    pub reports: mpsc::UnboundedSender<ServerReport>,
+    pub tasks: TaskTracker,
+    pub stop: CancellationToken,
+}
+
+impl SupervisorContext {
+    fn report(&self, definition: &Arc<ServerDefinition>, tools: Option<Vec<Value>>) {
+        let _ = self.reports.send(ServerReport { definition: definition.clone(), tools });
+    }
+}
+
+impl UpstreamServer {
+    pub fn start(name: &str, definition: ServerDefinition, context: &SupervisorContext) -> Self {
+        let (sender, requests) = mpsc::unbounded_channel();
+        let server = Self { name: name.into(), definition: definition.into(), requests: sender };
+        let supervisor = Supervisor {
+            name: server.name.clone(),
+            definition: server.definition.clone(),
+            context: context.clone(),
+            callers: Callers { requests, waiting: Vec::new() },
+            process: None,
+            closed: None,
+            last_warning: String::new(),
+        };
+        context.tasks.spawn(supervisor.run());
+        server
+    }
+
+    /// The open connection. A server that is down is started at once.
+    pub(super) async fn connection(&self) -> Result<Arc<Connection>, String> {
+        let (request, reply) = oneshot::channel();
+        let _ = self.requests.send(request);
+        reply.await.unwrap_or_else(|_| Err("the host has shut down".into()))
+    }
+
+    pub fn is_subject_of(&self, report: &ServerReport) -> bool {
+        Arc::ptr_eq(&self.definition, &report.definition)
+    }
+}
+
+struct Supervisor {
+    name: Arc<str>,
+    definition: Arc<ServerDefinition>,
+    context: SupervisorContext,
+    callers: Callers,
+    process: Option<Process>,
+    /// The latest connection's [signal](super::tap::Signals::closed).
+    closed: Option<CancellationToken>,
+    last_warning: String,
+}
+
+/// The last handle has gone.
+struct Retired;
+
+impl Supervisor {
+    async fn run(mut self) {
+        let stop = self.context.stop.clone();
+        stop.run_until_cancelled(self.keep_running()).await;
+        self.stop_process().await;
+        if let Some(closed) = self.closed {
+            let _ = timeout(FAREWELL_TIMEOUT, closed.cancelled()).await;
+        }
+    }
+
+    async fn keep_running(&mut self) -> Result<(), Retired> {
+        let mut pause = FIRST_RETRY;
+        loop {
+            let problem = match self.start().await? {
+                Ok((connection, tools)) => {
+                    let since = Instant::now();
+                    self.closed = Some(connection.events.closed.clone());
+                    let cause = self.serve(Arc::new(connection), tools).await?;
+                    if since.elapsed() > SLOWEST_RETRY {
+                        pause = FIRST_RETRY;
+                        self.last_warning.clear();
+                    }
+                    format!("is being restarted: {cause}{}", self.stop_process().await)
+                }
+                Err(cause) => {
+                    self.callers.answer(&Err(cause.clone()));
+                    format!("is skipped, and will be retried: {cause}{}", self.stop_process().await)
+                }
+            };
+            self.warn(&problem);
+            self.context.report(&self.definition, None);
+            if self.callers.waiting.is_empty() {
+                timeout(pause, self.callers.admit_one()).await.unwrap_or(Ok(()))?;
+            }
+            pause = (pause * 2).min(SLOWEST_RETRY);
+        }
+    }
+
+    async fn start(&mut self) -> Result<Result<(Connection, Vec<Value>), String>, Retired> {
+        let opening = timeout(START_TIMEOUT, async {
+            let connection = connect(&self.definition.endpoint, &mut self.process).await?;
+            let tools = connection.list_tools().await?;
+            Ok((connection, tools))
+        });
+        let mut opening = std::pin::pin!(opening);
+        loop {
+            tokio::select! {
+                outcome = &mut opening => return Ok(outcome.unwrap_or_else(|_| silent(START_TIMEOUT))),
+                admitted = self.callers.admit_one() => admitted?,
+            }
+        }
+    }
+
+    /// Hands out the connection until it is lost, and then says why.
+    async fn serve(
+        &mut self,
+        connection: Arc<Connection>,
+        tools: Vec<Value>,
+    ) -> Result<String, Retired> {
+        let publish = |tools| self.context.report(&self.definition, Some(tools));
+        let mut following = std::pin::pin!(follow_tools(&connection, tools, publish));
+        let mut subscription = std::pin::pin!(connection.subscribe());
+        loop {
+            if !connection.events.lost.is_cancelled() {
+                self.callers.answer(&Ok(connection.clone()));
+            }
+            tokio::select! {
+                biased;
+                cause = &mut following => return Ok(cause),
+                () = connection.events.lost.cancelled() => return Ok("the connection was lost".into()),
+                () = exited(&mut self.process) => return Ok("it exited".into()),
+                admitted = self.callers.admit_one() => admitted?,
+                never = &mut subscription => match never {},
+            }
+        }
+    }
+
+    async fn stop_process(&mut self) -> String {
+        match self.process.take() {
+            Some(process) => process.stop().await,
+            None => String::new(),
+        }
+    }
+
+    /// A server that keeps failing in one way gets one warning.
+    fn warn(&mut self, problem: &str) {
+        let headline = problem.lines().next().unwrap_or_default();
+        if headline != self.last_warning {
+            let problem = self.definition.redact(problem);
+            (self.context.warn)(format!("MCP server `{}` {problem}", self.name));
+            self.last_warning = headline.into();
+        }
+    }
+}
+
+/// The calls that want a connection.
+struct Callers {
+    requests: mpsc::UnboundedReceiver<ConnectionRequest>,
+    waiting: Vec<ConnectionRequest>,
+}
+
+impl Callers {
+    async fn admit_one(&mut self) -> Result<(), Retired> {
+        self.waiting.push(self.requests.recv().await.ok_or(Retired)?);
+        Ok(())
+    }
+
+    fn answer(&mut self, outcome: &Result<Arc<Connection>, String>) {
+        for request in self.waiting.drain(..) {
+            let _ = request.send(outcome.clone());
+        }
+    }
+}
+
+/// Publishes the tools, and again whenever they change. Ends when a remote server stops listing them.
+async fn follow_tools(
+    connection: &Connection,
+    mut tools: Vec<Value>,
+    publish: impl Fn(Vec<Value>),
+) -> String {
+    publish(tools.clone());
+    loop {
+        tokio::select! {
+            () = connection.events.tools_changed.notified() => {}
+            () = sleep(CHECK_INTERVAL), if connection.is_remote => {}
+        }
+        let listing = timeout(LIST_TIMEOUT, connection.list_tools()).await;
+        match listing.unwrap_or_else(|_| silent(LIST_TIMEOUT)) {
+            Ok(listed) if listed == tools => {}
+            Ok(listed) => {
+                publish(listed.clone());
+                tools = listed;
+            }
+            Err(cause) if connection.is_remote => return cause,
+            // A process may just be busy with a call, which a restart would cut short.
+            Err(_) => {
+                sleep(LIST_TIMEOUT).await;
+                connection.events.tools_changed.notify_one();
+            }
+        }
+        sleep(LIST_SPACING).await;
+    }
+}
+
+async fn exited(process: &mut Option<Process>) {
+    match process {
+        Some(process) => process.exited().await,
+        None => std::future::pending().await,
+    }
+}
+
+fn silent<T>(waited: Duration) -> Result<T, String> {
+    Err(format!("it did not answer within {} seconds", waited.as_secs()))
+}

@@ -1,0 +1,134 @@
+//! Compiled components on disk.
+//!
+//! An entry is native code. So the folder must be this user's alone, and an entry is written whole
+//! and checked before it is mapped: wasmtime's own bytes, then their CRC-32.
+
+use std::fs::{self, File};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+
+use toolyard_files::{create_private_dir, private_file};
+use wasmtime::Engine;
+use wasmtime::component::Component;
+
+/// Past this, the oldest entries go.
+const MOST_BYTES: u64 = 1 << 30;
+
+pub(super) struct CodeCache {
+    folder: PathBuf,
+}
+
+pub(super) struct CacheEntry<'a> {
+    engine: &'a Engine,
+    path: PathBuf,
+}
+
+impl CodeCache {
+    pub fn new(cache: PathBuf) -> Self {
+        Self { folder: cache.join("compiled") }
+    }
+
+    pub fn entry<'a>(&self, engine: &'a Engine, digest: &str) -> io::Result<CacheEntry<'a>> {
+        create_private_dir(&self.folder)?;
+        check_private(&fs::metadata(&self.folder)?, &self.folder)?;
+        let mut settings = DefaultHasher::new();
+        engine.precompile_compatibility_hash().hash(&mut settings);
+        let name =
+            format!("{}-{:016x}.v1", digest.trim_start_matches("sha256:"), settings.finish());
+        Ok(CacheEntry { engine, path: self.folder.join(name) })
+    }
+}
+
+impl CacheEntry<'_> {
+    pub fn exists(&self) -> bool {
+        self.path.exists()
+    }
+
+    /// None if there is no entry. A damaged one is reported and removed.
+    pub fn load(&self) -> Option<Component> {
+        let file = File::open(&self.path).ok()?;
+        let loaded = self.map(file).inspect_err(|error| {
+            let path = self.path.display();
+            tracing::warn!(
+                "the cache entry {path} is damaged, and will be compiled again: {error:#}"
+            );
+            let _ = fs::remove_file(&self.path);
+        });
+        loaded.ok()
+    }
+
+    #[allow(unsafe_code)]
+    fn map(&self, mut file: File) -> wasmtime::Result<Component> {
+        let metadata = file.metadata()?;
+        check_private(&metadata, &self.path)?;
+        let mut checksum = crc32fast::Hasher::new();
+        let mut code = (&mut file).take(metadata.len().saturating_sub(4));
+        let mut buffer = vec![0; 64 << 10];
+        while let count @ 1.. = code.read(&mut buffer)? {
+            checksum.update(&buffer[..count]);
+        }
+        let mut stored = Vec::new();
+        file.read_to_end(&mut stored)?;
+        if metadata.len() <= 4 || stored != checksum.finalize().to_le_bytes() {
+            wasmtime::bail!("its checksum does not match");
+        }
+        // SAFETY: only this user can have written the file, its checksum shows that it is what
+        // `store` wrote, and entries are replaced by renaming and never changed in place.
+        unsafe {
+            #[cfg(unix)]
+            return Component::deserialize_file(self.engine, &self.path);
+            #[cfg(not(unix))]
+            Component::deserialize(self.engine, fs::read(&self.path)?)
+        }
+    }
+
+    /// Held while compiling, so that processes which start together compile once.
+    pub fn lock(&self) -> io::Result<File> {
+        let file = private_file().write(true).open(self.path.with_extension("lock"))?;
+        file.lock()?;
+        Ok(file)
+    }
+
+    pub fn store(&self, code: &[u8]) -> io::Result<()> {
+        let folder = self.path.parent().expect("an entry is in the cache folder");
+        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        file.write_all(code)?;
+        file.write_all(&crc32fast::hash(code).to_le_bytes())?;
+        file.persist(&self.path)?;
+        let _ = fs::remove_file(self.path.with_extension("lock"));
+        prune(folder)
+    }
+}
+
+fn prune(folder: &Path) -> io::Result<()> {
+    let described = fs::read_dir(folder)?.flatten().filter_map(|entry| {
+        let metadata = entry.metadata().ok()?;
+        Some((metadata.modified().ok()?, metadata.len(), entry.path()))
+    });
+    let mut entries: Vec<_> = described.collect();
+    entries.sort();
+    let mut total = 0;
+    for (_, size, path) in entries.iter().rev() {
+        total += size;
+        if total > MOST_BYTES && total > *size {
+            let _ = fs::remove_file(path);
+        }
+    }
+    Ok(())
+}
+
+#[cfg(unix)]
+fn check_private(metadata: &fs::Metadata, path: &Path) -> io::Result<()> {
+    use std::os::unix::fs::MetadataExt;
+    if metadata.uid() == rustix::process::geteuid().as_raw() && metadata.mode() & 0o022 == 0 {
+        return Ok(());
+    }
+    Err(io::Error::other(format!("other users can write to {}", path.display())))
+}
+
+/// A user's local application data is private by default.
+#[cfg(not(unix))]
+fn check_private(_: &fs::Metadata, _: &Path) -> io::Result<()> {
+    Ok(())
+}

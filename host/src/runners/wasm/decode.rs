@@ -1,0 +1,243 @@
+//! From a call's JSON arguments to component values, read as models send them.
+
+use std::fmt;
+
+use base64::Engine;
+use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
+use serde_json::Value;
+use toolyard_wit::shape::{Case, Field, Integer, Named, SOME, quoted_names};
+use toolyard_wit::{Access, Shape};
+use wasmtime::component::Val;
+
+use crate::support::loose_json::{reread, shortened, spells};
+use crate::support::spelling::did_you_mean;
+use crate::tool::JsonObject;
+
+const BASE64: GeneralPurpose = GeneralPurpose::new(
+    &base64::alphabet::STANDARD,
+    GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent),
+);
+
+/// A directory stands as its path, until [`each_directory`] puts a handle in its place.
+pub(super) fn arguments(parameters: &[Field], arguments: &JsonObject) -> Result<Vec<Val>, String> {
+    fields(parameters, arguments, ArgumentPath::Root)
+}
+
+/// Visits the directories in a decoded value, in their order.
+pub(super) fn each_directory(
+    shape: &Shape,
+    value: &mut Val,
+    visit: &mut dyn FnMut(&mut Val, Access),
+) {
+    let mut payload = |case: Option<&Case>, value: &mut Val| {
+        if let Some(shape) = case.and_then(|case| case.shape.as_ref()) {
+            each_directory(shape, value, visit);
+        }
+    };
+    match (shape, value) {
+        _ if shape.directory_access().is_none() => {}
+        (Shape::Variant(cases), Val::Variant(name, Some(value))) => {
+            payload(cases.iter().find(|case| case.wit_name == *name), value);
+        }
+        (Shape::Result(cases), Val::Result(Ok(Some(value)))) => payload(cases.first(), value),
+        (Shape::Result(cases), Val::Result(Err(Some(value)))) => payload(cases.last(), value),
+        (Shape::Directory(access), value) => visit(value, *access),
+        (Shape::Option(inner), Val::Option(Some(value))) => each_directory(inner, value, visit),
+        (Shape::List(item), Val::List(values)) => {
+            values.iter_mut().for_each(|value| each_directory(item, value, visit));
+        }
+        (Shape::Tuple(items), Val::Tuple(values)) => {
+            items.iter().zip(values).for_each(|(item, value)| each_directory(item, value, visit));
+        }
+        (Shape::Record(fields), Val::Record(values)) => {
+            for (field, (_, value)) in fields.iter().zip(values) {
+                each_directory(&field.shape, value, visit);
+            }
+        }
+        _ => {}
+    }
+}
+
+/// Where a value stands in the arguments: `files[2].name`.
+#[derive(Clone, Copy)]
+enum ArgumentPath<'a> {
+    Root,
+    Key(&'a ArgumentPath<'a>, &'a str),
+    Index(&'a ArgumentPath<'a>, usize),
+}
+
+impl fmt::Display for ArgumentPath<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Root => Ok(()),
+            Self::Key(Self::Root, key) => write!(f, "{}", shortened(key)),
+            Self::Key(parent, key) => write!(f, "{parent}.{}", shortened(key)),
+            Self::Index(parent, index) => write!(f, "{parent}[{index}]"),
+        }
+    }
+}
+
+fn fields(known: &[Field], object: &JsonObject, place: ArgumentPath) -> Result<Vec<Val>, String> {
+    if let Some(key) = object.keys().find(|key| !known.iter().any(|field| names(key, field))) {
+        let nearest = did_you_mean(key, known.iter().map(|field| field.name.as_str()));
+        let expected = if known.is_empty() { "none".into() } else { quoted_names(known) };
+        return Err(format!(
+            "Unknown argument `{}`: expected {expected}.{nearest}",
+            ArgumentPath::Key(&place, key)
+        ));
+    }
+    let decode = |field: &Field| {
+        let place = ArgumentPath::Key(&place, &field.name);
+        let mut given = object.iter().filter(|(key, _)| names(key, field)).map(|(_, value)| value);
+        match (given.next(), given.next(), &field.shape) {
+            (Some(_), Some(_), _) => Err(format!("Argument `{place}` is given in two spellings.")),
+            (Some(value), _, shape) => loosely(shape, value, place),
+            (None, _, Shape::Option(_)) => Ok(Val::Option(None)),
+            (None, _, shape) => {
+                Err(format!("Missing argument `{place}`: expected {}.", shape.expected()))
+            }
+        }
+    };
+    known.iter().map(decode).collect()
+}
+
+fn loosely(shape: &Shape, value: &Value, place: ArgumentPath) -> Result<Val, String> {
+    let mut decoded = as_given(shape, value, place)?;
+    // `"5"` for 5, or an array as JSON text. A shape that takes strings has had its turn.
+    if decoded.is_none()
+        && !takes_strings(shape)
+        && let Some(inner) = reread(value)
+    {
+        decoded = as_given(shape, &inner, place)?;
+    }
+    decoded.ok_or_else(|| {
+        let given = value.to_string();
+        format!(
+            "Wrong argument `{place}`: expected {}, but got {}.",
+            shape.expected(),
+            shortened(&given)
+        )
+    })
+}
+
+/// None if the value is not of this shape. An error is about something inside it.
+fn as_given(shape: &Shape, value: &Value, place: ArgumentPath) -> Result<Option<Val>, String> {
+    Ok(match (shape, value) {
+        (Shape::Json, _) => Some(Val::String(value.to_string())),
+        (Shape::Bool, Value::Bool(value)) => Some(Val::Bool(*value)),
+        (Shape::Integer(kind), Value::Number(number)) => integer(*kind, number),
+        (Shape::F32, Value::Number(number)) => {
+            number.as_f64().map(|wide| wide as f32).filter(|n| n.is_finite()).map(Val::Float32)
+        }
+        (Shape::F64, Value::Number(number)) => number.as_f64().map(Val::Float64),
+        (Shape::Char, Value::String(text)) => text.parse().ok().map(Val::Char),
+        (Shape::String | Shape::Directory(_), Value::String(text)) => {
+            Some(Val::String(text.clone()))
+        }
+        (Shape::Bytes, Value::String(text)) => BASE64
+            .decode(text)
+            .ok()
+            .map(|bytes| Val::List(bytes.into_iter().map(Val::U8).collect())),
+        (Shape::List(item), Value::Array(values)) => {
+            Some(Val::List(items(std::iter::repeat(&**item), values, place)?))
+        }
+        (Shape::Tuple(shapes), Value::Array(values)) if shapes.len() == values.len() => {
+            Some(Val::Tuple(items(shapes.iter(), values, place)?))
+        }
+        (Shape::Option(_), Value::Null) => Some(Val::Option(None)),
+        (Shape::Option(inner), _) => present(inner, value, place)?,
+        (Shape::Record(known), Value::Object(object)) => {
+            let wit_names = known.iter().map(|field| field.wit_name.clone());
+            Some(Val::Record(wit_names.zip(fields(known, object, place)?).collect()))
+        }
+        (Shape::Enum(cases), _) => {
+            case_named(cases, value).map(|case| Val::Enum(case.wit_name.clone()))
+        }
+        (Shape::Flags(cases), Value::Array(values)) => {
+            let wit_names =
+                values.iter().map(|value| Some(case_named(cases, value)?.wit_name.clone()));
+            wit_names.collect::<Option<_>>().map(Val::Flags)
+        }
+        (Shape::Variant(cases), _) => case(cases, value, place)?
+            .map(|(case, payload)| Val::Variant(case.wit_name.clone(), payload)),
+        (Shape::Result(cases), _) => case(cases, value, place)?.map(|(case, payload)| {
+            Val::Result(if case.name == "ok" { Ok(payload) } else { Err(payload) })
+        }),
+        _ => None,
+    })
+}
+
+fn items<'s>(
+    shapes: impl Iterator<Item = &'s Shape>,
+    values: &[Value],
+    place: ArgumentPath,
+) -> Result<Vec<Val>, String> {
+    let items = shapes.zip(values).enumerate();
+    items
+        .map(|(index, (shape, value))| loosely(shape, value, ArgumentPath::Index(&place, index)))
+        .collect()
+}
+
+/// An option that is not null.
+fn present(inner: &Shape, value: &Value, place: ArgumentPath) -> Result<Option<Val>, String> {
+    let inner = match inner {
+        Shape::Option(_) => match only_entry(value) {
+            Some((SOME, value)) => Some(loosely(inner, value, ArgumentPath::Key(&place, SOME))?),
+            _ => None,
+        },
+        _ => as_given(inner, value, place)?,
+    };
+    Ok(inner.map(|inner| Val::Option(Some(Box::new(inner)))))
+}
+
+fn case<'c>(cases: &'c [Case], value: &Value, place: ArgumentPath) -> Result<Chosen<'c>, String> {
+    // A case that holds nothing may be given by its name alone.
+    if let Some(case) = case_named(cases, value).filter(|case| case.shape.is_none()) {
+        return Ok(Some((case, None)));
+    }
+    let Some((name, payload)) = only_entry(value) else { return Ok(None) };
+    let Some(case) = cases.iter().find(|case| names(name, case)) else { return Ok(None) };
+    Ok(match &case.shape {
+        Some(shape) => {
+            Some((case, Some(Box::new(loosely(shape, payload, ArgumentPath::Key(&place, name))?))))
+        }
+        None => payload.is_null().then_some((case, None)),
+    })
+}
+
+type Chosen<'c> = Option<(&'c Case, Option<Box<Val>>)>;
+
+fn takes_strings(shape: &Shape) -> bool {
+    match shape {
+        Shape::Option(inner) => !matches!(**inner, Shape::Option(_)) && takes_strings(inner),
+        other => matches!(other, Shape::Char | Shape::String | Shape::Bytes | Shape::Enum(_)),
+    }
+}
+
+fn integer(kind: Integer, number: &serde_json::Number) -> Option<Val> {
+    let value = number.as_i128()?;
+    kind.range().contains(&value).then_some(match (kind.signed, kind.bits) {
+        (false, 8) => Val::U8(value as u8),
+        (false, 16) => Val::U16(value as u16),
+        (false, 32) => Val::U32(value as u32),
+        (false, _) => Val::U64(value as u64),
+        (true, 8) => Val::S8(value as i8),
+        (true, 16) => Val::S16(value as i16),
+        (true, 32) => Val::S32(value as i32),
+        (true, _) => Val::S64(value as i64),
+    })
+}
+
+fn case_named<'c>(cases: &'c [Case], value: &Value) -> Option<&'c Case> {
+    let name = value.as_str()?;
+    cases.iter().find(|case| names(name, case))
+}
+
+fn only_entry(value: &Value) -> Option<(&str, &Value)> {
+    let object = value.as_object().filter(|object| object.len() == 1)?;
+    object.iter().next().map(|(key, value)| (key.as_str(), value))
+}
+
+fn names<T>(given: &str, member: &Named<T>) -> bool {
+    given == member.wit_name || spells(given, &member.name)
+}

@@ -1,0 +1,99 @@
+//! `toolyard:plugin/files`: directory arguments and walks.
+
+use std::path::PathBuf;
+
+use toolyard_files::{Walk, guest_path};
+use toolyard_wit::Access;
+use wasmtime::component::{HasSelf, Linker, Resource, Val};
+use wasmtime::{Result, Store};
+
+use self::bindings::toolyard::plugin::files::{self, Entry, Skipped, WalkOptions};
+use crate::runners::wasm::CallState;
+
+mod bindings {
+    wasmtime::component::bindgen!({
+        interfaces: "import toolyard:plugin/files@0.1.0;",
+        path: "wit",
+        imports: { default: trappable },
+        with: {
+            "toolyard:plugin/files.directory": super::Directory,
+            "toolyard:plugin/files.writable-directory": super::WritableDirectory,
+            "toolyard:plugin/files.walk": super::OpenWalk,
+        },
+    });
+}
+
+// The bindings re-export these, so they have to be `pub`. What a handle allows is in the call's view.
+pub struct Directory(PathBuf);
+pub struct WritableDirectory(PathBuf);
+pub struct OpenWalk(Walk);
+
+pub(super) fn link(linker: &mut Linker<CallState>) -> Result<()> {
+    files::add_to_linker::<_, HasSelf<_>>(linker, |state| state)
+}
+
+/// The value of a directory argument that the call path has resolved.
+pub(in crate::runners::wasm) fn directory_handle(
+    store: &mut Store<CallState>,
+    path: PathBuf,
+    access: Access,
+) -> Result<Val> {
+    let table = &mut store.data_mut().table;
+    Ok(Val::Resource(match access {
+        Access::Read => table.push(Directory(path))?.try_into_resource_any(store)?,
+        Access::Write => table.push(WritableDirectory(path))?.try_into_resource_any(store)?,
+    }))
+}
+
+impl files::Host for CallState {}
+
+impl files::HostDirectory for CallState {
+    fn path(&mut self, directory: Resource<Directory>) -> Result<String> {
+        Ok(guest_path(&self.table.get(&directory)?.0).into_owned())
+    }
+
+    fn drop(&mut self, directory: Resource<Directory>) -> Result<()> {
+        Ok(self.table.delete(directory).map(drop)?)
+    }
+}
+
+impl files::HostWritableDirectory for CallState {
+    fn path(&mut self, directory: Resource<WritableDirectory>) -> Result<String> {
+        Ok(guest_path(&self.table.get(&directory)?.0).into_owned())
+    }
+
+    fn drop(&mut self, directory: Resource<WritableDirectory>) -> Result<()> {
+        Ok(self.table.delete(directory).map(drop)?)
+    }
+}
+
+impl files::HostWalk for CallState {
+    fn start(
+        &mut self,
+        path: String,
+        options: WalkOptions,
+    ) -> Result<Result<Resource<OpenWalk>, String>> {
+        Ok(match self.files.walk(&path, options.glob.as_deref(), options.contents_up_to) {
+            Ok(walk) => Ok(self.table.push(OpenWalk(walk))?),
+            Err(message) => Err(message),
+        })
+    }
+
+    fn next(&mut self, walk: Resource<OpenWalk>) -> Result<Vec<Entry>> {
+        let entries = self.files.advance(&mut self.table.get_mut(&walk)?.0);
+        Ok(entries.into_iter().map(|(path, contents)| Entry { path, contents }).collect())
+    }
+
+    fn skipped(&mut self, walk: Resource<OpenWalk>) -> Result<Skipped> {
+        let counts = self.table.get(&walk)?.0.skipped;
+        Ok(Skipped {
+            ignored: counts.ignored,
+            unmatched: counts.unmatched,
+            unreadable: counts.unreadable,
+        })
+    }
+
+    fn drop(&mut self, walk: Resource<OpenWalk>) -> Result<()> {
+        Ok(self.table.delete(walk).map(drop)?)
+    }
+}

@@ -1,0 +1,23 @@
+//! Running components. This is the only module that knows wasmtime.
+
+mod answer;
+mod cache;
+mod code;
+mod config;
+mod decode;
+mod encode;
+mod filesystem;
+mod http;
+mod machine;
+mod output;
+mod runtime;
+mod sockets;
+mod state;
+mod system;
+mod ticker;
+mod tool;
+
+pub(crate) use self::code::{Binary, Code, warm_up};
+pub(crate) use self::runtime::Runtime;
+use self::state::CallState;
+pub(crate) use self::tool::WasmTool;

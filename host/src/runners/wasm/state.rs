@@ -1,0 +1,147 @@
+//! Everything that one instance can reach, and what it has used of its memory.
+
+use std::ops::{Deref, DerefMut};
+
+use toolyard_files::{Transaction, guest_path, readable_size};
+use wasmtime::ResourceLimiter;
+use wasmtime::component::ResourceTable;
+use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
+
+use super::answer::Reports;
+use super::http::Http;
+use super::output::Captured;
+use crate::policy::Permit;
+use crate::policy::limits::exceeded;
+use crate::tool::{Run, RunObserver};
+
+/// Streams and pollables have entries too, so this is a backstop above the limit on open files.
+const ENTRIES_PER_HANDLE: usize = 16;
+const MOST_RANDOM_BYTES: u64 = 1 << 20;
+
+pub(super) struct CallState {
+    pub table: ResourceTable,
+    pub wasi: WasiCtx,
+    pub files: LentFiles,
+    pub http: Http,
+    pub permit: Permit,
+    pub observer: RunObserver,
+    pub reports: Reports,
+    pub stdout: Captured,
+    pub stderr: Captured,
+    pub memory: MemoryBudget,
+}
+
+impl CallState {
+    pub fn new(run: &Run, files: Transaction) -> Self {
+        let (stdout, stderr) = (Captured::default(), Captured::default());
+        let mut wasi = WasiCtx::builder();
+        wasi.stdout(stdout.clone()).stderr(stderr.clone()).max_random_size(MOST_RANDOM_BYTES);
+        wasi.allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false);
+        let permit = run.permit.clone();
+        for (key, value) in &permit.entitlement.grants.env {
+            wasi.env(key, value);
+        }
+        if let Some(folder) = files.cwd() {
+            wasi.env("PWD", guest_path(folder));
+        }
+        if let Some(folder) = &permit.state_folder {
+            wasi.env("TOOLYARD_STATE", guest_path(folder));
+        }
+        if let Some(Ok(skills)) = permit.skills.as_ref().map(serde_json::to_string) {
+            wasi.env("TOOLYARD_SKILLS", skills);
+        }
+        wasi.env("TOOLYARD_OUTPUT_LIMIT", run.limits.output.to_string());
+
+        let mut table = ResourceTable::new();
+        table.set_max_capacity(
+            run.limits.handles.saturating_add(16).saturating_mul(ENTRIES_PER_HANDLE),
+        );
+        Self {
+            table,
+            wasi: wasi.build(),
+            files: LentFiles(Some(files)),
+            http: Http::new(&permit, &run.limits, run.observer.clone()),
+            reports: Reports::new(run),
+            permit,
+            observer: run.observer.clone(),
+            stdout,
+            stderr,
+            memory: MemoryBudget { used: 0, limit: run.limits.memory },
+        }
+    }
+}
+
+/// The run's transaction, which goes back to the call path before the instance is cleared.
+pub(super) struct LentFiles(Option<Transaction>);
+
+impl LentFiles {
+    pub fn give_back(&mut self) -> Option<Transaction> {
+        self.0.take()
+    }
+}
+
+impl Deref for LentFiles {
+    type Target = Transaction;
+
+    fn deref(&self) -> &Transaction {
+        self.0.as_ref().expect("no guest runs after its files are given back")
+    }
+}
+
+impl DerefMut for LentFiles {
+    fn deref_mut(&mut self) -> &mut Transaction {
+        self.0.as_mut().expect("no guest runs after its files are given back")
+    }
+}
+
+impl WasiView for CallState {
+    fn ctx(&mut self) -> WasiCtxView<'_> {
+        WasiCtxView { ctx: &mut self.wasi, table: &mut self.table }
+    }
+}
+
+/// One budget for all memories and tables, where wasmtime's own limit is for each.
+pub(super) struct MemoryBudget {
+    used: u64,
+    limit: u64,
+}
+
+/// Ends a call for a reason that needs no further explanation.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub(super) struct Stopped(pub String);
+
+impl MemoryBudget {
+    pub fn is_small(&self) -> bool {
+        self.used <= 64 << 20
+    }
+
+    fn grow(&mut self, bytes: usize) -> wasmtime::Result<bool> {
+        self.used = self.used.saturating_add(bytes as u64);
+        if self.used > self.limit {
+            let what = "The call ran out of memory: it needed more than";
+            return Err(Stopped(exceeded(what, readable_size(self.limit), "memory")).into());
+        }
+        Ok(true)
+    }
+}
+
+impl ResourceLimiter for MemoryBudget {
+    fn memory_growing(
+        &mut self,
+        from: usize,
+        to: usize,
+        _: Option<usize>,
+    ) -> wasmtime::Result<bool> {
+        self.grow(to - from)
+    }
+
+    fn table_growing(
+        &mut self,
+        from: usize,
+        to: usize,
+        _: Option<usize>,
+    ) -> wasmtime::Result<bool> {
+        self.grow((to - from).saturating_mul(size_of::<usize>()))
+    }
+}

@@ -1,0 +1,214 @@
+//! One run of an exported function, in an instance that no other call sees.
+
+use std::borrow::Cow;
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use tokio::runtime::Handle;
+use tokio_util::sync::CancellationToken;
+use toolyard_files::{Transaction, readable_size};
+use toolyard_wit::{Access, Function};
+use wasmtime::component::{ComponentExportIndex, InstancePre, ResourceTableError, Val};
+use wasmtime::{Store, Trap, UpdateDeadline};
+
+use super::state::Stopped;
+use super::{CallState, Code, decode, encode, filesystem};
+use crate::policy::limits::{exceeded, timed_out};
+use crate::policy::{Entitlement, Limits};
+use crate::tool::{Answer, Arguments, JsonObject, Outcome, Reach, Run, Runner, Tool};
+
+pub(crate) struct WasmTool {
+    code: Arc<Code>,
+    function: Arc<Function>,
+    entitlement: Entitlement,
+    limits: Option<Limits>,
+    export: OnceLock<Option<ComponentExportIndex>>,
+}
+
+impl WasmTool {
+    pub fn new(
+        code: Arc<Code>,
+        function: Arc<Function>,
+        entitlement: Entitlement,
+        limits: Option<Limits>,
+    ) -> Self {
+        Self { code, function, entitlement, limits, export: OnceLock::new() }
+    }
+
+    async fn run(self: Arc<Self>, run: Run, files: Transaction) -> Result<Outcome, String> {
+        let runtime = self.code.runtime.clone();
+        let linked = self.code.linked(Some(&run.reporter)).await;
+        let linked =
+            linked.map_err(|why| format!("The plugin `{}` cannot run: {why}", self.code.plugin))?;
+        let slot = runtime.slot().await?;
+
+        let timeout = run.limits.timeout;
+        let stop = CancellationToken::new();
+        let _stop_on_drop = stop.clone().drop_guard();
+        let reactor = Handle::current();
+        let running = runtime.workers.run_leaving(move |leftover| {
+            let engine = &self.code.runtime.engine()?.engine;
+            let mut store = Store::new(engine, CallState::new(&run, files));
+            bound(&mut store, &run.limits, stop.clone());
+            let outcome = self.run_in(&mut store, &run, &linked, &stop, &reactor);
+            // Clearing an instance is a fifth of a small call, and the answer need not wait for it.
+            // The thread's next job does, so a large one is cleared at once.
+            *leftover = store.data().memory.is_small().then_some((store, slot));
+            outcome
+        });
+        // A guest that is stuck in a file call notices nothing, so the time is kept here as well.
+        match tokio::time::timeout(timeout, running).await {
+            Ok(outcome) => outcome.map_err(|failure| failure.to_string())?,
+            Err(_) => Err(timed_out(timeout)),
+        }
+    }
+
+    /// Blocks a worker thread until the guest has returned or been stopped.
+    fn run_in(
+        &self,
+        store: &mut Store<CallState>,
+        run: &Run,
+        linked: &InstancePre<CallState>,
+        stop: &CancellationToken,
+        reactor: &Handle,
+    ) -> Result<Outcome, String> {
+        let _ticking = self.code.runtime.engine()?.ticker.enter();
+        let result = reactor.block_on(stop.run_until_cancelled(self.call(store, linked, run)));
+        let CallState { table, files, reports, stdout, stderr, .. } = store.data_mut();
+        // This closes the guest's files.
+        drop(std::mem::take(table));
+        let stderr = stderr.take();
+        reports.printed(&stdout.take());
+        reports.printed(&stderr);
+
+        let answer = match result.ok_or("The call was stopped.")? {
+            Ok(returned) => encode::answer(self.function.result.as_ref(), returned),
+            Err(error) => {
+                let stack = self.code.runtime.limits.stack;
+                Some(Answer::failure(explain(&error, &stderr, stack, run.limits.handles)))
+            }
+        };
+        let mut answer = match answer {
+            None if reports.attachments.is_empty() => Answer::done(),
+            other => other.unwrap_or_default(),
+        };
+        answer.content.append(&mut reports.attachments);
+        Ok(Outcome { answer, files: files.give_back() })
+    }
+
+    async fn call(
+        &self,
+        store: &mut Store<CallState>,
+        linked: &InstancePre<CallState>,
+        run: &Run,
+    ) -> wasmtime::Result<Option<Val>> {
+        let Function { result, interface, wit_name, .. } = &*self.function;
+        let decoded = run.arguments.decoded.as_ref().and_then(|any| any.downcast_ref::<Vec<Val>>());
+        let mut arguments = Cow::Borrowed(decoded.expect("`decode` made them"));
+        if !run.folders.is_empty() {
+            let (mut folders, mut opened) = (run.folders.iter().cloned(), Ok(()));
+            self.each_directory(arguments.to_mut(), |value, access| {
+                let folder = folders.next().unwrap_or_default();
+                match filesystem::directory_handle(store, folder, access) {
+                    Ok(handle) => *value = handle,
+                    Err(error) => opened = Err(error),
+                }
+            });
+            opened?;
+        }
+
+        let export = self.export.get_or_init(|| {
+            let component = linked.component();
+            let parent = match interface {
+                Some(name) => Some(component.get_export_index(None, name.as_str())?),
+                None => None,
+            };
+            component.get_export_index(parent.as_ref(), wit_name.as_str())
+        });
+        let instance = linked.instantiate_async(&mut *store).await?;
+        let function = export.as_ref().and_then(|export| instance.get_func(&mut *store, export));
+        let function =
+            function.ok_or_else(|| Stopped(format!("The plugin does not export `{wit_name}`.")))?;
+        let mut results = Vec::from_iter(result.as_ref().map(|_| Val::Bool(false)));
+        function.call_async(store, &arguments, &mut results).await?;
+        Ok(results.pop())
+    }
+
+    fn each_directory(&self, arguments: &mut [Val], mut visit: impl FnMut(&mut Val, Access)) {
+        for (parameter, value) in self.function.parameters.iter().zip(arguments) {
+            decode::each_directory(&parameter.shape, value, &mut visit);
+        }
+    }
+}
+
+impl Runner for WasmTool {
+    fn reach(&self) -> Reach<'_> {
+        Reach::Plugin(&self.entitlement)
+    }
+
+    fn limits(&self) -> Option<&Limits> {
+        self.limits.as_ref()
+    }
+
+    /// The wait for the compiler and for a slot does not count, so `run` keeps the time.
+    fn deadline(&self, _: &Limits) -> Option<Duration> {
+        None
+    }
+
+    fn digest(&self) -> Option<&str> {
+        Some(&self.code.digest)
+    }
+
+    fn decode(&self, _: &Tool, json: JsonObject) -> Result<Arguments, String> {
+        let mut values = decode::arguments(&self.function.parameters, &json)?;
+        let mut folders = Vec::new();
+        self.each_directory(&mut values, |value, access| {
+            if let Val::String(path) = value {
+                folders.push((path.clone(), access));
+            }
+        });
+        Ok(Arguments { json, folders, decoded: Some(Box::new(values)) })
+    }
+
+    fn run(self: Arc<Self>, run: Run, files: Transaction) -> BoxFuture<'static, Outcome> {
+        let running = WasmTool::run(self, run, files);
+        running.map(|outcome| outcome.unwrap_or_else(Outcome::failure)).boxed()
+    }
+}
+
+/// Applies the limits that wasmtime enforces.
+fn bound(store: &mut Store<CallState>, limits: &Limits, stop: CancellationToken) {
+    let (started, timeout) = (Instant::now(), limits.timeout);
+    store.limiter(|state| &mut state.memory);
+    store.set_hostcall_fuel(limits.memory.try_into().unwrap_or(usize::MAX));
+    store.set_epoch_deadline(1);
+    store.epoch_deadline_callback(move |_| {
+        if stop.is_cancelled() || started.elapsed() >= timeout {
+            return Err(Stopped(timed_out(timeout)).into());
+        }
+        Ok(UpdateDeadline::Continue(1))
+    });
+}
+
+/// Why a guest did not return.
+fn explain(error: &wasmtime::Error, stderr: &str, stack: u64, handles: usize) -> String {
+    if let Some(Stopped(reason)) = error.downcast_ref() {
+        return reason.clone();
+    }
+    if let Some(Trap::StackOverflow) = error.downcast_ref() {
+        let stack = readable_size(stack);
+        return exceeded("The call overflowed its stack: it needed more than", stack, "stack");
+    }
+    if let Some(ResourceTableError::Full) = error.downcast_ref() {
+        return exceeded("The call holds too many handles for", handles, "handles");
+    }
+    let cause = match error.downcast_ref() {
+        Some(wasmtime_wasi::I32Exit(status)) => format!("it exited with status {status}"),
+        None => error.root_cause().to_string(),
+    };
+    // A guest has no environment in which that advice could be followed.
+    let printed = stderr.lines().filter(|line| !line.starts_with("note: run with `RUST_BACKTRACE"));
+    printed.fold(format!("The tool crashed: {cause}"), |text, line| format!("{text}\n{line}"))
+}

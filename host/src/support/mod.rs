@@ -1,0 +1,20 @@
+//! Small helpers that know nothing of tools.
+
+pub(crate) mod digest;
+mod error;
+mod folders;
+mod home;
+pub(crate) mod loose_json;
+#[cfg(feature = "cli")]
+pub(crate) mod signals;
+pub(crate) mod spelling;
+mod text;
+mod watch;
+mod workers;
+
+pub use self::error::Error;
+pub(crate) use self::folders::{folder_from, is_too_wide, real_folder};
+pub(crate) use self::home::Home;
+pub(crate) use self::text::{line_at, read_text};
+pub(crate) use self::watch::WatchedFile;
+pub(crate) use self::workers::{Workers, panic_text};

@@ -1,0 +1,151 @@
+//! The threads on which guests run and files are read and written, so that neither can hold up the
+//! protocol or another call.
+//!
+//! Waking a sleeping thread takes longer than a small call does. So the thread that was idle last is
+//! used first, and while there is only one job each side briefly spins before it sleeps.
+
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, LazyLock};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use tokio::sync::oneshot;
+
+const SPIN: Duration = Duration::from_micros(200);
+const IDLE_LIFE: Duration = Duration::from_secs(10);
+
+/// Calls its argument between its work and handing over the result. The thread is then free by the
+/// time that the result brings the next job.
+type Job = Box<dyn FnOnce(&dyn Fn()) + Send>;
+
+/// A pool that grows with the jobs. Those are bounded by the limits on calls.
+#[derive(Clone, Default)]
+pub(crate) struct Workers(Arc<Pool>);
+
+#[derive(Default)]
+struct Pool {
+    idle: Mutex<Vec<Arc<Mailbox>>>,
+    busy: AtomicUsize,
+}
+
+struct Mailbox {
+    job: Mutex<Option<Job>>,
+    filled: AtomicBool,
+    thread: thread::Thread,
+}
+
+/// A job that panicked, or for which no thread could be started.
+#[derive(Debug, thiserror::Error)]
+#[error("toolyard failed internally: {0}")]
+pub(crate) struct WorkerFailed(String);
+
+impl From<WorkerFailed> for crate::support::Error {
+    fn from(failure: WorkerFailed) -> Self {
+        Self::io("finish")(std::io::Error::other(failure))
+    }
+}
+
+impl Workers {
+    /// Runs `job` on a thread of its own. It runs to its end even if the future is dropped.
+    pub async fn run<T: Send + 'static>(
+        &self,
+        job: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<T, WorkerFailed> {
+        self.run_leaving(|_: &mut Option<()>| job()).await
+    }
+
+    /// Like [`Self::run`]. What `job` leaves in its argument is dropped after the result is on its way.
+    pub async fn run_leaving<T: Send + 'static, L>(
+        &self,
+        job: impl FnOnce(&mut Option<L>) -> T + Send + 'static,
+    ) -> Result<T, WorkerFailed> {
+        let (sender, receiver) = oneshot::channel();
+        self.start(Box::new(move |become_idle| {
+            let mut leftover = None;
+            let result = catch_unwind(AssertUnwindSafe(|| job(&mut leftover)));
+            become_idle();
+            let _ = sender.send(result);
+        }))?;
+        self.0.spin(1, || !receiver.is_empty());
+        match receiver.await {
+            Ok(result) => result.map_err(|panic| WorkerFailed(panic_text(&*panic).to_owned())),
+            Err(_) => Err(WorkerFailed("a worker thread ended".into())),
+        }
+    }
+
+    fn start(&self, job: Job) -> Result<(), WorkerFailed> {
+        self.0.busy.fetch_add(1, Ordering::Relaxed);
+        let mailbox = self.0.idle.lock().pop();
+        if let Some(mailbox) = mailbox {
+            *mailbox.job.lock() = Some(job);
+            mailbox.filled.store(true, Ordering::Release);
+            mailbox.thread.unpark();
+            return Ok(());
+        }
+        let pool = self.0.clone();
+        let spawned =
+            thread::Builder::new().name("toolyard-call".into()).spawn(move || pool.work(job));
+        spawned.map(drop).map_err(|error| {
+            self.0.busy.fetch_sub(1, Ordering::Relaxed);
+            WorkerFailed(format!("cannot start a thread: {error}"))
+        })
+    }
+}
+
+impl Pool {
+    fn work(&self, first: Job) {
+        let mailbox = Arc::new(Mailbox {
+            job: Mutex::new(None),
+            filled: AtomicBool::new(false),
+            thread: thread::current(),
+        });
+        let mut next = Some(first);
+        while let Some(job) = next {
+            job(&|| {
+                self.idle.lock().push(mailbox.clone());
+                self.busy.fetch_sub(1, Ordering::Relaxed);
+            });
+            next = self.wait_for_job(&mailbox);
+        }
+    }
+
+    fn wait_for_job(&self, mailbox: &Arc<Mailbox>) -> Option<Job> {
+        self.spin(0, || mailbox.filled.load(Ordering::Acquire));
+        let idle_since = Instant::now();
+        while !mailbox.filled.swap(false, Ordering::Acquire) {
+            if idle_since.elapsed() >= IDLE_LIFE {
+                let mut idle = self.idle.lock();
+                // A mailbox that is not on the list has been taken, and its job is on the way.
+                if let Some(place) = idle.iter().position(|other| Arc::ptr_eq(other, mailbox)) {
+                    idle.remove(place);
+                    return None;
+                }
+            }
+            thread::park_timeout(IDLE_LIFE);
+        }
+        mailbox.job.lock().take()
+    }
+
+    /// Waits a moment for `ready`, unless that would take a core from more than `jobs` running jobs.
+    fn spin(&self, jobs: usize, ready: impl Fn() -> bool) {
+        static MANY_CORES: LazyLock<bool> =
+            LazyLock::new(|| thread::available_parallelism().is_ok_and(|cores| cores.get() > 1));
+        let started = Instant::now();
+        while *MANY_CORES
+            && !ready()
+            && self.busy.load(Ordering::Relaxed) <= jobs
+            && started.elapsed() < SPIN
+        {
+            thread::yield_now();
+        }
+    }
+}
+
+/// The message of a caught panic.
+pub(crate) fn panic_text(panic: &(dyn Any + Send)) -> &str {
+    let owned = panic.downcast_ref::<String>().map(String::as_str);
+    owned.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message")
+}

@@ -1,0 +1,137 @@
+//! A scope's tools, in the forms that model APIs take.
+
+use std::fmt::Write;
+use std::ops::Deref;
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+use toolyard_wit::Effect;
+
+use crate::policy::Skill;
+use crate::tool::{Containment, Tool};
+
+/// The tools that a scope had at one moment, by group. Ask the scope again before each model request.
+#[derive(Clone, Debug)]
+pub struct ToolList {
+    pub(crate) tools: Vec<Arc<Tool>>,
+    pub(crate) skills: Arc<[Skill]>,
+}
+
+impl ToolList {
+    /// The tool of this name.
+    pub fn find(&self, name: &str) -> Option<&Tool> {
+        self.tools.iter().find(|tool| tool.name == name).map(Arc::as_ref)
+    }
+
+    /// The result of MCP's `tools/list`: `{"tools": […]}`.
+    pub fn to_mcp(&self) -> Value {
+        json!({ "tools": self.each(mcp_tool) })
+    }
+
+    /// The `tools` array of Anthropic's Messages API.
+    pub fn to_anthropic(&self) -> Value {
+        self.each(|tool| {
+            json!({
+                "name": tool.name,
+                "description": tool.description,
+                "input_schema": tool.input_schema,
+            })
+        })
+    }
+
+    /// The `tools` array of OpenAI's Chat Completions API.
+    pub fn to_openai(&self) -> Value {
+        self.each(|tool| {
+            json!({
+                "type": "function",
+                "function": {
+                    "name": tool.name,
+                    "description": tool.description,
+                    "parameters": tool.input_schema,
+                },
+            })
+        })
+    }
+
+    /// A Markdown section for a system prompt: the tools by group, then the skills.
+    pub fn to_prompt(&self) -> String {
+        let mut prompt = String::from("# Tools\n");
+        for group in self.groups() {
+            let title = group[0].group_title.as_ref().unwrap_or(&group[0].group);
+            let _ = writeln!(prompt, "\n## {title}\n");
+            for tool in group {
+                let _ = writeln!(prompt, "- `{}`: {}", signature(tool), summary(tool));
+            }
+        }
+        if let Some(skills) = self.skills_section() {
+            let _ = write!(prompt, "\n# Skills\n\n{skills}");
+        }
+        prompt
+    }
+
+    pub(crate) fn groups(&self) -> impl Iterator<Item = &[Arc<Tool>]> {
+        self.tools.chunk_by(|a, b| a.group == b.group)
+    }
+
+    /// The skills' names and descriptions, if there are any and the scope can read them.
+    pub(crate) fn skills_section(&self) -> Option<String> {
+        self.find("read_skill").filter(|_| !self.skills.is_empty())?;
+        let mut section =
+            String::from("When a skill fits the task, read it with `read_skill`.\n\n");
+        for skill in self.skills.iter() {
+            let _ = writeln!(section, "- `{}`: {}", skill.name, one_line(&skill.description));
+        }
+        Some(section)
+    }
+
+    fn each(&self, describe: impl Fn(&Tool) -> Value) -> Value {
+        self.tools.iter().map(|tool| describe(tool)).collect()
+    }
+}
+
+impl Deref for ToolList {
+    type Target = [Arc<Tool>];
+
+    fn deref(&self) -> &Self::Target {
+        &self.tools
+    }
+}
+
+pub(crate) fn mcp_tool(tool: &Tool) -> Value {
+    let mut described = json!({
+        "name": tool.name,
+        "description": tool.description,
+        "inputSchema": tool.input_schema,
+        "annotations": {
+            "readOnlyHint": tool.effect == Effect::Read,
+            "destructiveHint": tool.effect == Effect::Destructive,
+            "openWorldHint": tool.containment() != Containment::Staged,
+        },
+        "_meta": { "toolyard/stability": tool.stability, "toolyard/group": tool.group },
+    });
+    if let Some(schema) = &tool.output_schema {
+        described["outputSchema"] = schema.clone().into();
+    }
+    described
+}
+
+/// `name(required, optional?)`.
+pub(crate) fn signature(tool: &Tool) -> String {
+    let schema = &tool.input_schema;
+    let required = schema.get("required").and_then(Value::as_array);
+    let names = schema.get("properties").and_then(Value::as_object).into_iter().flatten();
+    let parameters = names.map(|(name, _)| {
+        let is_required = required.is_some_and(|all| all.iter().any(|one| one == name));
+        if is_required { name.clone() } else { format!("{name}?") }
+    });
+    format!("{}({})", tool.name, parameters.collect::<Vec<_>>().join(", "))
+}
+
+/// The description's first paragraph.
+pub(crate) fn summary(tool: &Tool) -> String {
+    one_line(tool.description.split("\n\n").next().unwrap_or_default())
+}
+
+fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}

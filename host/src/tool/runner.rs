@@ -1,0 +1,106 @@
+//! What the call path gives a tool for one run, and what it gets back.
+
+use std::any::Any;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::future::BoxFuture;
+use toolyard_files::Transaction;
+use toolyard_wit::Access;
+
+use super::{Answer, JsonObject, Reporter, RunObserver, Tool, schema};
+use crate::policy::{Entitlement, Limits, Permit};
+
+/// What runs a tool: a component, a Rust function or another server.
+pub(crate) trait Runner: Send + Sync {
+    fn reach(&self) -> Reach<'_> {
+        Reach::Unsandboxed
+    }
+
+    /// The limits of its calls, in place of the host's.
+    fn limits(&self) -> Option<&Limits> {
+        None
+    }
+
+    /// When the call path gives up on it. None if it keeps the time itself, or has no limit.
+    fn deadline(&self, limits: &Limits) -> Option<Duration> {
+        Some(limits.timeout)
+    }
+
+    /// The digest of the component that runs.
+    fn digest(&self) -> Option<&str> {
+        None
+    }
+
+    /// Reads the arguments as they were meant, or says what is wrong with them. Once for each call.
+    fn decode(&self, tool: &Tool, arguments: JsonObject) -> Result<Arguments, String> {
+        let json = schema::conform(&tool.input_schema, arguments)?;
+        Ok(Arguments { json, folders: Vec::new(), decoded: None })
+    }
+
+    /// Runs it once. Dropping the future cancels the run.
+    fn run(self: Arc<Self>, run: Run, files: Transaction) -> BoxFuture<'static, Outcome>;
+}
+
+/// What a runner's tool is to be permitted.
+#[derive(Clone, Copy)]
+pub(crate) enum Reach<'a> {
+    /// What its plugin needs and is granted.
+    Plugin(&'a Entitlement),
+    /// The folders of its caller's scope.
+    Scope,
+    /// Nothing, since it does not go through the host.
+    Unsandboxed,
+}
+
+/// How much of what a tool does the host controls.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Containment {
+    /// All of it: nothing happens until the host commits.
+    Staged,
+    /// Its files are staged, but it also reaches the network or the camera.
+    Connected,
+    /// None of it.
+    Unsandboxed,
+}
+
+/// A call's arguments, known to be right.
+pub(crate) struct Arguments {
+    pub json: JsonObject,
+    /// The folders among them, as they were typed. If there are any, the run sees those alone.
+    pub folders: Vec<(String, Access)>,
+    /// The runner's own form of them.
+    pub decoded: Option<Box<dyn Any + Send + Sync>>,
+}
+
+/// One run of a tool. A call has more than one if it meets a conflict.
+pub(crate) struct Run {
+    pub arguments: Arc<Arguments>,
+    /// Where each of the arguments' `folders` really is.
+    pub folders: Vec<PathBuf>,
+    pub limits: Limits,
+    pub permit: Permit,
+    pub observer: RunObserver,
+    pub reporter: Reporter,
+    /// The calling scope, for a native tool that takes it. No runner can look inside.
+    pub caller: Arc<dyn Any + Send + Sync>,
+}
+
+pub(crate) struct Outcome {
+    pub answer: Answer,
+    /// The run's transaction, handed back for the call path to commit or drop.
+    pub files: Option<Transaction>,
+}
+
+impl Outcome {
+    pub fn failure(text: impl Into<String>) -> Self {
+        Answer::failure(text).into()
+    }
+}
+
+impl From<Answer> for Outcome {
+    fn from(answer: Answer) -> Self {
+        Self { answer, files: None }
+    }
+}

@@ -1,1 +1,0 @@
-../../editing/src/paths.rs

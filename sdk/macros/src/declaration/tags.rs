@@ -1,1 +1,0 @@
-../../../../host/src/declaration/tags.rs

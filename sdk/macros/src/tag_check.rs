@@ -1,1 +1,0 @@
-../../../host/src/cli/author/tag_check.rs

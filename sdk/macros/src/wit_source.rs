@@ -1,1 +1,0 @@
-../../../host/src/cli/author/wit_source.rs

@@ -1,0 +1,27 @@
+//! Which names look alike.
+//!
+//! macOS puts a narrow no-break space in screenshot names and decomposes accents. A model that has
+//! seen such a name types it back plainly.
+
+use unicode_normalization::UnicodeNormalization;
+
+/// A name as someone would type it. Two names look alike if this is the same for both.
+///
+/// Letter case is kept: it tells real files apart. The result is for comparing only, since it may
+/// hold a `/` where the name had a look-alike of one.
+pub fn plain_name(name: &str) -> String {
+    let typed = |c: char| match c {
+        '\u{2018}' | '\u{2019}' | '\u{02BC}' => '\'',
+        '\u{201C}' | '\u{201D}' => '"',
+        '\u{2010}'..='\u{2014}' | '\u{2212}' => '-',
+        c if c.is_whitespace() && !c.is_control() => ' ',
+        c => c,
+    };
+    // Other compatibility forms read differently: `x²` is not `x2`.
+    let is_only_a_shape = |c| matches!(c, '…' | '\u{FB00}'..='\u{FB06}' | '\u{FF01}'..='\u{FFEE}');
+    let mut unshaped = String::with_capacity(name.len());
+    for c in name.chars() {
+        if is_only_a_shape(c) { unshaped.extend(c.nfkd()) } else { unshaped.push(c) }
+    }
+    unshaped.nfd().map(typed).collect()
+}

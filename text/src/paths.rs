@@ -1,0 +1,73 @@
+//! Finds a file whose name looks like the one asked for, but is spelled with other code points.
+//!
+//! This is for plugins, whose `std::fs` is confined. The host has its own way to the disk.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+
+use crate::plain_name;
+
+/// Runs `action` on `path`, and on its look-alike if that finds nothing.
+pub fn attempt<T>(
+    path: &Path,
+    action: impl Fn(&Path) -> io::Result<T>,
+) -> io::Result<(PathBuf, T)> {
+    refuse_empty(path)?;
+    match action(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            let path = resolve(path)?;
+            action(&path).map(|value| (path, value))
+        }
+        result => result.map(|value| (path.into(), value)),
+    }
+}
+
+/// `path`, with each name that does not exist replaced by its only look-alike, if it has one.
+pub fn resolve(path: &Path) -> io::Result<PathBuf> {
+    refuse_empty(path)?;
+    let missing = |path: &Path| {
+        fs::symlink_metadata(path).is_err_and(|error| error.kind() == ErrorKind::NotFound)
+    };
+    let (Some(name), true) = (path.file_name(), missing(path)) else { return Ok(path.into()) };
+    let path = resolve_parent(path)?;
+    match &look_alikes(&path, name)[..] {
+        [] => Ok(path),
+        [only] => Ok(path.with_file_name(only)),
+        several if several.iter().any(|other| name == other.as_str()) => Ok(path),
+        several => {
+            let names: Vec<_> =
+                several.iter().map(|name| name.escape_default().to_string()).collect();
+            Err(io::Error::other(format!("several names look like it: {}", names.join(", "))))
+        }
+    }
+}
+
+/// Like [`resolve`], but leaves the last name as it was typed.
+pub fn resolve_parent(path: &Path) -> io::Result<PathBuf> {
+    match (parent(path), path.file_name()) {
+        (Some(parent), Some(name)) => Ok(resolve(parent)?.join(name)),
+        _ => Ok(path.into()),
+    }
+}
+
+/// The folder that holds `path`, unless that is the current one.
+pub fn parent(path: &Path) -> Option<&Path> {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty())
+}
+
+/// WASI would take an empty path for the current folder.
+fn refuse_empty(path: &Path) -> io::Result<()> {
+    if path.as_os_str().is_empty() { Err(io::Error::other("the path is empty")) } else { Ok(()) }
+}
+
+fn look_alikes(path: &Path, name: &OsStr) -> Vec<String> {
+    let wanted = plain_name(&name.to_string_lossy());
+    let entries =
+        fs::read_dir(parent(path).unwrap_or(".".as_ref())).into_iter().flatten().flatten();
+    let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
+    let mut names: Vec<_> = names.filter(|name| plain_name(name) == wanted).collect();
+    names.sort();
+    names
+}

@@ -1,0 +1,202 @@
+//! Reflection: which tools a component has, read from its bytes. Nothing here compiles or runs it.
+
+use std::collections::BTreeSet;
+use std::io;
+use std::path::Path;
+
+use wit_parser::{Resolve, SourceMap, WorldId, WorldItem, WorldKey};
+
+use super::function::{Function, Surroundings, read_docs, stability};
+use super::{binary, imports, shape};
+use crate::{Need, Section};
+
+/// The most bytes that a plugin may have.
+pub const LARGEST_COMPONENT: u64 = 512 << 20;
+
+/// What a plugin says of itself.
+#[derive(Debug, Default)]
+pub struct Declaration {
+    pub tools: Vec<Function>,
+    /// The imports that hold functions or resources.
+    pub imports: Vec<String>,
+    /// The exports that were skipped, and why.
+    pub warnings: Vec<String>,
+    /// None for a component that was built without a declaration.
+    pub section: Option<Section>,
+}
+
+/// Why a file is no plugin that this version can load.
+#[derive(Debug, thiserror::Error)]
+pub enum DeclarationError {
+    #[error("it is not a WebAssembly file")]
+    NotWasm,
+    #[error("it is a core module, not a component: build it for wasm32-wasip2")]
+    CoreModule,
+    #[error("it is a WIT package, not a component")]
+    WitPackage,
+    #[error("it is truncated or damaged: {0}")]
+    Damaged(String),
+    #[error("its declaration is wrong: {0}")]
+    Wit(String),
+    #[error("its declaration has format version {0}, which needs a newer toolyard")]
+    TooNew(u64),
+    #[error(
+        "it imports `{0}`, which toolyard does not offer: a plugin may import WASI 0.2, \
+         `wasi:http`, `wasi:config/store` and `toolyard:plugin@0.1`"
+    )]
+    Import(String),
+}
+
+impl Declaration {
+    pub fn read(component: &[u8]) -> Result<Self, DeclarationError> {
+        let binary::DecodedComponent { resolve, world, section } = binary::read(component)?;
+        let actual = Self::reflect(&resolve, world, false)?;
+        let mut declaration = match section {
+            Some(section) => Self::from_section(section)?.limited_to(&actual.tools),
+            None => actual,
+        };
+        declaration.imports = imports::of(&resolve, world);
+        if declaration.tools.is_empty() {
+            declaration.warnings.push("it exports no function that can be a tool".into());
+        }
+        Ok(declaration)
+    }
+
+    /// What the component really exports, whatever its section says.
+    pub fn of_exports(component: &[u8]) -> Result<Self, DeclarationError> {
+        let binary::DecodedComponent { resolve, world, .. } = binary::read(component)?;
+        Self::reflect(&resolve, world, false)
+    }
+
+    /// Takes a declaration at its word, and knows no imports.
+    pub fn from_section(section: Section) -> Result<Self, DeclarationError> {
+        let mut resolve = Resolve { all_features: true, ..Resolve::default() };
+        let mut last = None;
+        for files in &section.packages {
+            let mut sources = SourceMap::new();
+            files.iter().for_each(|file| sources.push_str(&file.name, &file.text));
+            let package =
+                sources.parse().map_err(|(map, e)| DeclarationError::Wit(e.render(&map)))?;
+            last = Some(
+                resolve.push_group(package).map_err(|e| DeclarationError::Wit(e.to_string()))?,
+            );
+        }
+        let world = resolve
+            .select_world(last.as_slice(), Some(&section.world))
+            .map_err(|error| DeclarationError::Wit(error.to_string()))?;
+        Ok(Self { section: Some(section), ..Self::reflect(&resolve, world, true)? })
+    }
+
+    /// What any of its tools needs. None if it does not say.
+    pub fn needs(&self) -> Option<BTreeSet<Need>> {
+        self.section.as_ref()?;
+        Some(self.tools.iter().flat_map(|tool| tool.needs.iter().cloned()).collect())
+    }
+
+    pub fn check_imports(&self) -> Result<(), DeclarationError> {
+        let foreign = self.imports.iter().find(|import| !imports::is_offered(import));
+        foreign.map_or(Ok(()), |import| Err(DeclarationError::Import(import.clone())))
+    }
+
+    fn reflect(
+        resolve: &Resolve,
+        world: WorldId,
+        is_declared: bool,
+    ) -> Result<Self, DeclarationError> {
+        let docs_of = |docs, name: &str| {
+            read_docs(docs, &[], is_declared)
+                .map_err(|why| DeclarationError::Wit(format!("`{name}` {why}")))
+        };
+        let world = &resolve.worlds[world];
+        let in_world =
+            Surroundings { needs: docs_of(&world.docs, &world.name)?.needs, ..Default::default() };
+        let mut declaration = Self::default();
+        for (key, item) in &world.exports {
+            let export = resolve.name_world_key(key);
+            match item {
+                WorldItem::Type { .. } => {}
+                WorldItem::Function(function) => {
+                    declaration.add(resolve, function, in_world.clone(), is_declared);
+                }
+                // Toolchains add these of their own accord.
+                WorldItem::Interface { .. } if export.starts_with("wasi:") => {}
+                WorldItem::Interface { id, stability: gate, .. } => {
+                    let interface = &resolve.interfaces[*id];
+                    let docs = docs_of(&interface.docs, &export)?;
+                    let name = match key {
+                        WorldKey::Name(name) => Some(name),
+                        WorldKey::Interface(_) => interface.name.as_ref(),
+                    };
+                    let around = Surroundings {
+                        group: name.map(|name| shape::snake_case(name)),
+                        group_title: docs.text.lines().next().map(|line| line.trim().to_owned()),
+                        stability: stability(
+                            &interface.stability,
+                            stability(gate, in_world.stability),
+                        ),
+                        needs: [in_world.needs.clone(), docs.needs].concat(),
+                        interface: Some(export),
+                    };
+                    for function in interface.functions.values() {
+                        declaration.add(resolve, function, around.clone(), is_declared);
+                    }
+                }
+            }
+        }
+        Ok(declaration)
+    }
+
+    fn add(
+        &mut self,
+        resolve: &Resolve,
+        wit: &wit_parser::Function,
+        around: Surroundings,
+        is_declared: bool,
+    ) {
+        let parameters: Vec<_> =
+            wit.params.iter().map(|parameter| parameter.name.as_str()).collect();
+        let tool = read_docs(&wit.docs, &parameters, is_declared)
+            .and_then(|docs| Function::new(resolve, wit, docs, around))
+            .and_then(|tool| match self.tools.iter().find(|other| other.name == tool.name) {
+                Some(other) => {
+                    let place = other.interface.as_deref().unwrap_or("the world");
+                    Err(format!("has the name of a function in {place}"))
+                }
+                None => Ok(tool),
+            });
+        match tool {
+            Ok(tool) => self.tools.push(tool),
+            Err(why) => self.warnings.push(format!("skipped `{}`: it {why}", wit.name)),
+        }
+    }
+
+    /// Leaves out the tools that the component does not in fact export.
+    fn limited_to(mut self, actual: &[Function]) -> Self {
+        self.tools.retain(|tool| {
+            let same =
+                |other: &Function| other.interface == tool.interface && other.name == tool.name;
+            let is_exported = actual.iter().any(same);
+            if !is_exported {
+                self.warnings
+                    .push(format!("skipped `{}`: it is declared but not exported", tool.wit_name));
+            }
+            is_exported
+        });
+        self
+    }
+}
+
+/// Reads a component, refusing at once what cannot be one: a FIFO, a device or a huge file.
+pub fn read_file(path: &Path) -> io::Result<Vec<u8>> {
+    let metadata = std::fs::metadata(path)?;
+    if !metadata.is_file() {
+        return Err(io::Error::other("it is not a file"));
+    }
+    if metadata.len() > LARGEST_COMPONENT {
+        let limit = LARGEST_COMPONENT >> 20;
+        return Err(io::Error::other(format!(
+            "it is larger than the {limit} MiB that a plugin may be"
+        )));
+    }
+    std::fs::read(path)
+}

@@ -1,0 +1,16 @@
+//! What only the host needs. No plugin is built with this folder, so no change here makes one stale.
+
+mod binary;
+pub mod compatibility;
+mod declaration;
+mod embed;
+mod function;
+mod imports;
+pub mod shape;
+mod types;
+
+pub use self::declaration::{Declaration, DeclarationError, LARGEST_COMPONENT, read_file};
+pub use self::embed::{EmbedError, embed};
+pub use self::function::Function;
+pub use self::imports::CONFIG_STORES;
+pub use self::shape::Shape;
