@@ -7,4 +7,4 @@ mod names;
 pub mod paths;
 
 pub use self::diff::{CONTEXT_LINES, HunkOptions, hunks};
-pub use self::names::plain_name;
+pub use self::names::{look_alike, plain_name};

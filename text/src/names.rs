@@ -5,6 +5,24 @@
 
 use unicode_normalization::UnicodeNormalization;
 
+/// Which of a folder's `names` is meant by `typed`, if it is another. Several are an error.
+pub fn look_alike(
+    typed: &str,
+    names: impl IntoIterator<Item = String>,
+) -> Result<Option<String>, String> {
+    let wanted = plain_name(typed);
+    let mut alike: Vec<_> = names.into_iter().filter(|name| plain_name(name) == wanted).collect();
+    if alike.iter().any(|name| name == typed) {
+        return Ok(None);
+    }
+    if alike.len() < 2 {
+        return Ok(alike.pop());
+    }
+    alike.sort();
+    let shown: Vec<_> = alike.iter().map(|name| name.escape_default().to_string()).collect();
+    Err(format!("several names look like it: {}", shown.join(", ")))
+}
+
 /// A name as someone would type it. Two names look alike if this is the same for both.
 ///
 /// Letter case is kept: it tells real files apart. The result is for comparing only, since it may

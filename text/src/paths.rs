@@ -2,12 +2,11 @@
 //!
 //! This is for plugins, whose `std::fs` is confined. The host has its own way to the disk.
 
-use std::ffi::OsStr;
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use crate::plain_name;
+use crate::look_alike;
 
 /// Runs `action` on `path`, and on its look-alike if that finds nothing.
 pub fn attempt<T>(
@@ -32,16 +31,11 @@ pub fn resolve(path: &Path) -> io::Result<PathBuf> {
     };
     let (Some(name), true) = (path.file_name(), missing(path)) else { return Ok(path.into()) };
     let path = resolve_parent(path)?;
-    match &look_alikes(&path, name)[..] {
-        [] => Ok(path),
-        [only] => Ok(path.with_file_name(only)),
-        several if several.iter().any(|other| name == other.as_str()) => Ok(path),
-        several => {
-            let names: Vec<_> =
-                several.iter().map(|name| name.escape_default().to_string()).collect();
-            Err(io::Error::other(format!("several names look like it: {}", names.join(", "))))
-        }
-    }
+    let entries =
+        fs::read_dir(parent(&path).unwrap_or(".".as_ref())).into_iter().flatten().flatten();
+    let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
+    let meant = look_alike(&name.to_string_lossy(), names).map_err(io::Error::other)?;
+    Ok(meant.map_or_else(|| path.clone(), |meant| path.with_file_name(meant)))
 }
 
 /// Like [`resolve`], but leaves the last name as it was typed.
@@ -60,14 +54,4 @@ pub fn parent(path: &Path) -> Option<&Path> {
 /// WASI would take an empty path for the current folder.
 fn refuse_empty(path: &Path) -> io::Result<()> {
     if path.as_os_str().is_empty() { Err(io::Error::other("the path is empty")) } else { Ok(()) }
-}
-
-fn look_alikes(path: &Path, name: &OsStr) -> Vec<String> {
-    let wanted = plain_name(&name.to_string_lossy());
-    let entries =
-        fs::read_dir(parent(path).unwrap_or(".".as_ref())).into_iter().flatten().flatten();
-    let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
-    let mut names: Vec<_> = names.filter(|name| plain_name(name) == wanted).collect();
-    names.sort();
-    names
 }

@@ -13,13 +13,13 @@ use crate::WorkspaceError;
 
 /// Why something is not allowed.
 #[derive(Clone, Debug)]
-pub(crate) struct Denial {
+pub(crate) struct RefusalReason {
     /// Completes "by …".
     pub layer: Cow<'static, str>,
     pub remedy: Cow<'static, str>,
 }
 
-impl Denial {
+impl RefusalReason {
     pub fn new(layer: impl Into<Cow<'static, str>>, remedy: impl Into<Cow<'static, str>>) -> Self {
         Self { layer: layer.into(), remedy: remedy.into() }
     }
@@ -30,7 +30,7 @@ impl Denial {
     }
 }
 
-pub(crate) type Verdict = Result<(), Denial>;
+pub(crate) type Verdict = Result<(), RefusalReason>;
 
 pub(crate) struct PathRules {
     root: Option<Folded>,
@@ -59,7 +59,9 @@ impl PathRules {
 
     pub fn not_private(&self, path: &Folded) -> Verdict {
         if self.private.iter().any(|folder| path.below(folder).is_some()) {
-            return Err(Denial::sandbox("No tool may reach toolyard's config, cache or state."));
+            return Err(RefusalReason::sandbox(
+                "No tool may reach toolyard's config, cache or state.",
+            ));
         }
         Ok(())
     }
@@ -105,11 +107,14 @@ impl PathRules {
         for rest in self.rests(path) {
             if let Some(pattern) = patterns.find(rest).or_else(|| patterns.find_absolute(path)) {
                 let remedy = format!("Take it out of `{key}` to allow this.");
-                return Err(Denial::new(format!("the {key} rule `{pattern}`"), remedy));
+                return Err(RefusalReason::new(format!("the {key} rule `{pattern}`"), remedy));
             }
             if let Some(name) = self.first_default(rest, default) {
                 let layer = format!("the default {key} rule for `{name}`");
-                return Err(Denial::new(layer, "`expose` in toolyard.toml lifts a default."));
+                return Err(RefusalReason::new(
+                    layer,
+                    "`expose` in toolyard.toml lifts a default.",
+                ));
             }
         }
         Ok(())

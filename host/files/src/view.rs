@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use super::Workspace;
 use super::paths::{Folded, within};
-use super::rules::{Denial, Verdict};
+use super::rules::{RefusalReason, Verdict};
 
 /// What may be done in a folder.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -104,7 +104,7 @@ impl Gatekeeper {
         }
         let Some(parent) = parent else { return Ok(()) };
         if self.holds_cwd(path) {
-            return Err(Denial::sandbox("The workspace itself cannot be moved or deleted."));
+            return Err(RefusalReason::sandbox("The workspace itself cannot be moved or deleted."));
         }
         self.within_boundaries(parent, Intent::Write)
     }
@@ -125,7 +125,7 @@ impl Gatekeeper {
     pub fn check_link_place(&self, link: &Path) -> Verdict {
         self.each_spelling(link, &Folded::new(link), |link| {
             if self.workspace.0.rules.name_something_below(link) {
-                return Err(Denial::sandbox(
+                return Err(RefusalReason::sandbox(
                     "A link there would get round a hide or protect rule.",
                 ));
             }
@@ -142,7 +142,9 @@ impl Gatekeeper {
         let stays =
             to.as_str().strip_prefix(root).is_some_and(|r| r.is_empty() || r.starts_with('/'));
         if !stays || self.is_state(link) != self.is_state(end) {
-            return Err(Denial::sandbox("A tool cannot make a link that leads out of its folder."));
+            return Err(RefusalReason::sandbox(
+                "A tool cannot make a link that leads out of its folder.",
+            ));
         }
         self.check(end, Intent::Read)
     }
@@ -201,7 +203,7 @@ impl Gatekeeper {
 
     fn within_boundaries(&self, path: &Path, intent: Intent) -> Verdict {
         if self.view.boundaries.is_empty() {
-            return Err(Denial::sandbox("This call has no folders."));
+            return Err(RefusalReason::sandbox("This call has no folders."));
         }
         for boundary in &self.view.boundaries {
             let remedy = match access_at(&boundary.folders, path) {
@@ -210,7 +212,7 @@ impl Gatekeeper {
                 _ if intent == Intent::Read => &boundary.read_remedy,
                 _ => &boundary.write_remedy,
             };
-            return Err(Denial::new(boundary.layer.clone(), remedy.clone()));
+            return Err(RefusalReason::new(boundary.layer.clone(), remedy.clone()));
         }
         Ok(())
     }
@@ -223,10 +225,12 @@ impl Gatekeeper {
             names.map(|path| Folded::new(&path)).collect()
         });
         if loaded.iter().any(|file| path.below(file).is_some()) {
-            return Err(Denial::sandbox("toolyard loads this file, so no tool may change it."));
+            return Err(RefusalReason::sandbox(
+                "toolyard loads this file, so no tool may change it.",
+            ));
         }
         if intent == Intent::Relink && loaded.iter().any(|file| file.below(path).is_some()) {
-            return Err(Denial::sandbox(
+            return Err(RefusalReason::sandbox(
                 "toolyard loads a file from this folder, so it must stay.",
             ));
         }

@@ -3,13 +3,13 @@
 use toolyard_files::{Change, StagedChange};
 use toolyard_wit::{Effect, Need};
 
-use super::path::{Step, Steps};
+use super::path::{CallSteps, OrAnswer};
 use crate::policy::{ApprovalRequest, Decision};
 use crate::tool::{Containment, JsonObject, Reach};
 
-impl Steps<'_> {
+impl CallSteps<'_> {
     /// What cannot be staged is approved before it runs. True if someone was asked.
-    pub async fn approve_first(&self, arguments: &JsonObject) -> Step<bool> {
+    pub async fn approve_first(&self, arguments: &JsonObject) -> OrAnswer<bool> {
         let containment = self.tool.containment();
         if let Some(why) = self.why_no_dry_run().filter(|_| self.call.dry_run) {
             return Err(self.refuse(format!("`{}` {why}, so it has no dry run.", self.tool.name)));
@@ -68,7 +68,7 @@ impl Steps<'_> {
         }
     }
 
-    pub async fn ask(&self, request: ApprovalRequest) -> Step<()> {
+    pub async fn ask(&self, request: ApprovalRequest) -> OrAnswer<()> {
         let scope = &self.call.caller;
         let expiry = scope.services().limits.approval;
         let decision = match scope.approver_for(request.effect).or(self.call.approver.as_ref()) {

@@ -39,7 +39,7 @@ pub(super) async fn execute(mut call: Call, record: Arc<AuditDraft>) -> Result<A
     let span = tracing::debug_span!("call", tool = tool.name, scope = call.caller.terms().name);
     let arguments = call.arguments.take();
     let limits = tool.runner.limits().unwrap_or(&call.caller.services().limits);
-    let steps = Steps { call: &call, tool: &tool, limits, record: &record };
+    let steps = CallSteps { call: &call, tool: &tool, limits, record: &record };
     let mut answer = steps.all(arguments).instrument(span).await.unwrap_or_else(|early| *early);
     let redactor = call.caller.services().secrets.redactor();
     finish::finish(&mut answer, &tool, limits, &record.observer().observed(), &redactor);
@@ -47,17 +47,17 @@ pub(super) async fn execute(mut call: Call, record: Arc<AuditDraft>) -> Result<A
 }
 
 /// An early end is the answer that explains it.
-pub(super) type Step<T> = Result<T, Box<Answer>>;
+pub(super) type OrAnswer<T> = Result<T, Box<Answer>>;
 
-pub(super) struct Steps<'a> {
+pub(super) struct CallSteps<'a> {
     pub call: &'a Call,
     pub tool: &'a Arc<Tool>,
     pub limits: &'a Limits,
     pub record: &'a Arc<AuditDraft>,
 }
 
-impl Steps<'_> {
-    async fn all(&self, arguments: Value) -> Step<Answer> {
+impl CallSteps<'_> {
+    async fn all(&self, arguments: Value) -> OrAnswer<Answer> {
         let arguments = Arc::new(self.decode(arguments)?);
         let mut approved = self.unless_cancelled(self.approve_first(&arguments.json)).await?;
         let (mut contested, mut wanted) = (Vec::new(), BTreeSet::new());
@@ -101,7 +101,7 @@ impl Steps<'_> {
         Err(self.fail(conflict(&*self.call.caller, &contested)))
     }
 
-    fn decode(&self, arguments: Value) -> Step<Arguments> {
+    fn decode(&self, arguments: Value) -> OrAnswer<Arguments> {
         let arguments = match arguments {
             Value::Null => JsonObject::new(),
             Value::Object(object) => object,
@@ -127,7 +127,7 @@ impl Steps<'_> {
         }
     }
 
-    async fn unless_cancelled<T>(&self, step: impl Future<Output = Step<T>>) -> Step<T> {
+    async fn unless_cancelled<T>(&self, step: impl Future<Output = OrAnswer<T>>) -> OrAnswer<T> {
         tokio::select! {
             biased;
             () = self.record.running.cancelled() => {

@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use toolyard_files::{Permission, StagedChange, Transaction, View, list_files};
 
-use super::path::Steps;
+use super::path::CallSteps;
 use crate::policy::limits::timed_out;
 use crate::policy::{Entitlement, Permit, permission};
 use crate::support::{Error, folder_from, real_folder};
-use crate::tool::{Answer, Arguments, Outcome, Reach, Reporter, Run, RunObserver};
+use crate::tool::{Answer, Arguments, Reach, Reporter, Run, RunObserver, RunOutput};
 
-impl Steps<'_> {
+impl CallSteps<'_> {
     /// Only a run that succeeded keeps its changes.
     pub async fn run(&self, arguments: &Arc<Arguments>) -> (Answer, Option<StagedChange>) {
         let observer = self.record.fresh_observer();
@@ -52,7 +52,7 @@ impl Steps<'_> {
             caller: call.caller.clone(),
         };
         let running = runner.clone().run(run, files);
-        let Outcome { answer, files } = match runner.deadline(self.limits) {
+        let RunOutput { answer, files } = match runner.deadline(self.limits) {
             Some(timeout) => {
                 tokio::time::timeout(timeout, running).await.map_err(|_| timed_out(timeout))?
             }
@@ -120,12 +120,17 @@ fn typed_folders(
     cwd: Option<&Path>,
     typed: &[(String, Permission)],
 ) -> Result<Vec<(PathBuf, Permission)>, String> {
-    let find = |(name, permission): &(String, Permission)| {
-        let path = Path::new(name);
-        match cwd.map_or_else(|| real_folder(path), |cwd| folder_from(cwd, path)) {
-            Ok(folder) => Ok((folder, *permission)),
-            Err(error) => Err(format!("Cannot open the folder `{name}`: {error}.")),
+    let find = |name: &str| {
+        let path = toolyard_text::paths::resolve(&cwd.unwrap_or(Path::new("")).join(name))?;
+        match (real_folder(&path)?, cwd) {
+            // A cloned repository could otherwise turn `docs` into a grant of any folder.
+            (real, Some(cwd)) if !real.starts_with(cwd) => folder_from(cwd, &path),
+            (real, _) => Ok(real),
         }
     };
-    typed.iter().map(find).collect()
+    let granted = |(name, permission): &(String, Permission)| match find(name) {
+        Ok(folder) => Ok((folder, *permission)),
+        Err(error) => Err(format!("Cannot open the folder `{name}`: {error}.")),
+    };
+    typed.iter().map(granted).collect()
 }

@@ -3,8 +3,6 @@
 use std::fmt::Write;
 use std::process::ExitCode;
 
-use toolyard_wit::Need;
-
 use super::{CommonFlags, terminal};
 use crate::host::Host;
 use crate::tool::{ToolList, signature, summary};
@@ -60,17 +58,8 @@ fn reach(host: &Host, tools: &ToolList) -> String {
         let reached = if reached.is_empty() { "nothing".into() } else { reached.join(", ") };
         let _ = writeln!(text, "  {plugin} reaches {reached}");
         for need in entitlement.lacking() {
-            let _ = writeln!(text, "      lacks {need}: {}", remedy(plugin, need));
+            let _ = writeln!(text, "      lacks {need}: {}", entitlement.how_to_meet(need));
         }
     }
     text
-}
-
-fn remedy(plugin: &str, need: &Need) -> String {
-    match need {
-        Need::Workspace(access) => format!("--grant {plugin}:workspace={access}"),
-        Need::Net(host) => format!("--grant '{plugin}:net={host}'"),
-        Need::Secret(name) => format!("secrets.{name} under [plugins.{plugin}] in toolyard.toml"),
-        switch => format!("--grant {plugin}:{switch}"),
-    }
 }

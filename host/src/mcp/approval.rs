@@ -11,7 +11,7 @@ use serde::Deserialize;
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
-use super::Context;
+use super::RequestInfo;
 use super::call::CallEvent;
 use crate::policy::{ApprovalRequest, Approver, Decision};
 
@@ -48,7 +48,7 @@ pub(super) enum Asking {
 
 impl Asking {
     /// None for a client that cannot show a form.
-    pub fn of(context: &Context) -> Option<Self> {
+    pub fn of(context: &RequestInfo) -> Option<Self> {
         context.client_capabilities()?.elicitation.filter(|modes| modes.supports_form())?;
         let old = context.protocol_version()?.has_initialize();
         Some(if old { Self::Directly } else { Self::ByRetry })
@@ -68,7 +68,7 @@ impl Question {
     }
 
     /// Asks a client of the old generation, and withdraws the question once it is moot.
-    pub async fn ask(mut self, context: &Context) {
+    pub async fn ask(mut self, context: &RequestInfo) {
         let options = PeerRequestOptions::no_options();
         let sent = context.peer.send_cancellable_request(self.form().into(), options).await;
         let Ok(mut request) = sent else { return };

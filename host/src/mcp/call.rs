@@ -10,7 +10,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::approval::{Asking, Question, Relay};
 use super::notice::{Audience, Notice};
 use super::parked::{CallFingerprint, Waiting};
-use super::{Context, Endpoint};
+use super::{Endpoint, RequestInfo};
 use crate::policy::{Approval, Decision};
 use crate::support::Error;
 use crate::tool::{Answer, Content};
@@ -55,7 +55,7 @@ impl ServedCall {
 pub(super) async fn serve(
     endpoint: &Endpoint,
     request: CallToolRequestParams,
-    context: &Context,
+    context: &RequestInfo,
     mut audience: Audience,
 ) -> Result<CallToolResponse, ErrorData> {
     let Endpoint { scope, parked, .. } = endpoint;
@@ -100,7 +100,7 @@ pub(super) async fn serve(
 }
 
 async fn unless_cancelled<T>(
-    context: &Context,
+    context: &RequestInfo,
     work: impl Future<Output = T>,
 ) -> Result<T, ErrorData> {
     let done = context.ct.run_until_cancelled(work).await;

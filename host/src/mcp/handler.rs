@@ -14,7 +14,7 @@ use tokio::sync::OwnedSemaphorePermit;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::notice::{Audience, LogLevel};
-use super::{Context, Endpoint, MOST_SESSIONS, call};
+use super::{Endpoint, MOST_SESSIONS, RequestInfo, call};
 
 /// Answers one stdio client, one HTTP session, or one HTTP request of the new generation.
 pub(super) struct Handler {
@@ -67,7 +67,7 @@ impl ServerHandler for Handler {
     async fn initialize(
         &self,
         request: InitializeRequestParams,
-        context: Context,
+        context: RequestInfo,
     ) -> Result<InitializeResult, ErrorData> {
         let session = self.open_session(context.peer)?;
         self.session
@@ -79,7 +79,7 @@ impl ServerHandler for Handler {
     async fn list_tools(
         &self,
         _: Option<PaginatedRequestParams>,
-        _: Context,
+        _: RequestInfo,
     ) -> Result<ListToolsResult, ErrorData> {
         // Some clients never list again, so upstream servers get a moment to connect.
         self.endpoint.scope.settled().await;
@@ -93,7 +93,7 @@ impl ServerHandler for Handler {
     async fn call_tool(
         &self,
         request: CallToolRequestParams,
-        context: Context,
+        context: RequestInfo,
     ) -> Result<CallToolResponse, ErrorData> {
         let audience = Audience::new(&context, *self.log_level.lock());
         // Boxed, because rmcp moves this future several times.
@@ -105,7 +105,7 @@ impl ServerHandler for Handler {
     async fn set_level(
         &self,
         request: rmcp::model::SetLevelRequestParams,
-        _: Context,
+        _: RequestInfo,
     ) -> Result<(), ErrorData> {
         *self.log_level.lock() = Some(request.level);
         Ok(())

@@ -26,7 +26,7 @@ use crate::support::Error;
 /// Old-generation sessions open at once on one endpoint.
 const MOST_SESSIONS: usize = 1024;
 
-type Context = rmcp::service::RequestContext<rmcp::RoleServer>;
+type RequestInfo = rmcp::service::RequestContext<rmcp::RoleServer>;
 
 /// A scope as it is served: what all of its clients share.
 struct Endpoint {

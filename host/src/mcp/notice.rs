@@ -7,7 +7,7 @@ use rmcp::model::{
 use rmcp::{Peer, RoleServer};
 use tokio::sync::mpsc;
 
-use super::Context;
+use super::RequestInfo;
 use super::call::CallEvent;
 use crate::call::Call;
 use crate::tool::Progress;
@@ -27,7 +27,7 @@ pub(super) struct Audience {
 }
 
 impl Audience {
-    pub fn new(context: &Context, session_level: Option<LogLevel>) -> Self {
+    pub fn new(context: &RequestInfo, session_level: Option<LogLevel>) -> Self {
         Self {
             progress_token: context.meta.get_progress_token(),
             log_level: context.meta.log_level().or(session_level),

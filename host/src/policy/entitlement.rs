@@ -81,6 +81,19 @@ impl Entitlement {
         reached
     }
 
+    /// The flag or key that would grant a need.
+    pub fn how_to_meet(&self, need: &Need) -> String {
+        let plugin = &self.plugin;
+        match need {
+            Need::Workspace(access) => format!("--grant {plugin}:workspace={access}"),
+            Need::Net(host) => format!("--grant '{plugin}:net={host}'"),
+            Need::Secret(name) => {
+                format!("secrets.{name} under [plugins.{plugin}] in toolyard.toml")
+            }
+            switch => format!("--grant {plugin}:{switch}"),
+        }
+    }
+
     /// What it needs and is not granted.
     pub fn lacking(&self) -> impl Iterator<Item = &Need> {
         let is_met = |need: &Need| match need {

@@ -11,7 +11,7 @@ use toolyard_files::{Change, Transaction, WorkspaceError, list_files};
 use toolyard_wit::Effect;
 
 use crate::support::Workers;
-use crate::tool::{Answer, Origin, Outcome, Reach, Run, Runner, Tool};
+use crate::tool::{Answer, Origin, Reach, Run, RunOutput, Runner, Tool};
 
 const GROUP: &str = "history";
 const DEFAULT_LIMIT: u64 = 10;
@@ -70,15 +70,15 @@ impl Runner for HistoryTool {
         Reach::Scope
     }
 
-    fn run(self: Arc<Self>, run: Run, mut files: Transaction) -> BoxFuture<'static, Outcome> {
+    fn run(self: Arc<Self>, run: Run, mut files: Transaction) -> BoxFuture<'static, RunOutput> {
         let work = self.work;
         let job = move || match work(&run, &mut files) {
-            Ok(text) => Outcome { answer: Answer::from_text(text), files: Some(files) },
-            Err(error) => Outcome::failure(error.to_string()),
+            Ok(text) => RunOutput { answer: Answer::from_text(text), files: Some(files) },
+            Err(error) => RunOutput::failure(error.to_string()),
         };
         async move {
             let outcome = self.workers.run(job).await;
-            outcome.unwrap_or_else(|failure| Outcome::failure(failure.to_string()))
+            outcome.unwrap_or_else(|failure| RunOutput::failure(failure.to_string()))
         }
         .boxed()
     }

@@ -11,7 +11,7 @@ use toolyard_files::Transaction;
 
 use crate::policy::Limits;
 use crate::support::panic_text;
-use crate::tool::{Answer, JsonObject, Outcome, Run, Runner};
+use crate::tool::{Answer, JsonObject, Run, RunOutput, Runner};
 
 /// Takes the arguments, and [`Run::caller`].
 pub(crate) type NativeFunction =
@@ -27,11 +27,11 @@ impl Runner for NativeRunner {
         self.timeout
     }
 
-    fn run(self: Arc<Self>, run: Run, _: Transaction) -> BoxFuture<'static, Outcome> {
+    fn run(self: Arc<Self>, run: Run, _: Transaction) -> BoxFuture<'static, RunOutput> {
         let call = async move { (self.function)(run.arguments.json.clone(), run.caller).await };
         let outcome = AssertUnwindSafe(call).catch_unwind().map(|result| match result {
             Ok(answer) => answer.into(),
-            Err(panic) => Outcome::failure(format!("The tool panicked: {}", panic_text(&*panic))),
+            Err(panic) => RunOutput::failure(format!("The tool panicked: {}", panic_text(&*panic))),
         });
         outcome.boxed()
     }

@@ -1,4 +1,4 @@
-//! Small helpers that know nothing of tools.
+//! The library's error type, and small helpers that know nothing of tools.
 
 pub(crate) mod digest;
 mod error;

@@ -22,7 +22,7 @@ pub(crate) use self::name::{is_valid_name, tool_name};
 pub(crate) use self::observer::{Observations, RunObserver};
 pub use self::report::Progress;
 pub(crate) use self::report::{LogSink, ProgressSink, Reporter};
-pub(crate) use self::runner::{Arguments, Containment, Outcome, Reach, Run, Runner};
+pub(crate) use self::runner::{Arguments, Containment, Reach, Run, RunOutput, Runner};
 
 pub(crate) type JsonObject = Map<String, Value>;
 

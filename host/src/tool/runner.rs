@@ -40,7 +40,7 @@ pub(crate) trait Runner: Send + Sync {
     }
 
     /// Runs it once. Dropping the future cancels the run.
-    fn run(self: Arc<Self>, run: Run, files: Transaction) -> BoxFuture<'static, Outcome>;
+    fn run(self: Arc<Self>, run: Run, files: Transaction) -> BoxFuture<'static, RunOutput>;
 }
 
 /// What a runner's tool is to be permitted.
@@ -87,19 +87,19 @@ pub(crate) struct Run {
     pub caller: Arc<dyn Any + Send + Sync>,
 }
 
-pub(crate) struct Outcome {
+pub(crate) struct RunOutput {
     pub answer: Answer,
     /// The run's transaction, handed back for the call path to commit or drop.
     pub files: Option<Transaction>,
 }
 
-impl Outcome {
+impl RunOutput {
     pub fn failure(text: impl Into<String>) -> Self {
         Answer::failure(text).into()
     }
 }
 
-impl From<Answer> for Outcome {
+impl From<Answer> for RunOutput {
     fn from(answer: Answer) -> Self {
         Self { answer, files: None }
     }

@@ -146,3 +146,23 @@ fn every_command_has_an_example_in_its_help_and_a_completion() {
         assert_has(&completions, &[&format!("-a \"{command}\"")]);
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn a_typed_folder_may_be_a_look_alike_or_a_link_but_not_one_that_leads_out() {
+    let yard = Yard::new();
+    yard.write("Bob\u{2019}s/a.txt", "text");
+    yard.write("../outside/b.txt", "text");
+    std::os::unix::fs::symlink("Bob\u{2019}s", yard.path("in")).unwrap();
+    std::os::unix::fs::symlink("../outside", yard.path("out")).unwrap();
+    let plugin = crate::support::repo().join("tests/fixtures/frozen/frozen.wasm");
+    let tally = |folder: &str| {
+        let plugin = plugin.to_str().unwrap();
+        yard.run(&["call", "frozen_tally", "--plugin", plugin, &format!("folder={folder}")]).stdout
+    };
+    for folder in ["Bob's", "in", "../outside"] {
+        assert_has(&tally(folder), &[r#""files":1"#]);
+    }
+    assert_has(&tally("out"), &["is a link: name the folder that it leads to"]);
+    assert_has(&yard.run(&["call", "list_workspace_files", "path=Bob's"]).stdout, &["s/a.txt"]);
+}

@@ -84,7 +84,7 @@ pub(super) fn have_same_types(one: &Function, other: &Function) -> bool {
         Shape::Tuple(types.chain(tool.result.clone()).collect())
     };
     let names = |tool: &Function| Vec::from_iter(tool.parameters.iter().map(|it| it.name.clone()));
-    let mut comparison = Comparison { flow: Flow::Input, changes: Vec::new() };
+    let mut comparison = Comparison { direction: Direction::Input, changes: Vec::new() };
     comparison.shapes("", &whole(one), &whole(other));
     comparison.shapes("", &whole(other), &whole(one));
     names(one) == names(other) && comparison.changes.is_empty()
@@ -107,7 +107,7 @@ fn beyond<'a>(needs: &'a [Need], allowed: &BTreeSet<Need>) -> Vec<&'a Need> {
 }
 
 fn changes(old: &Function, new: &Function) -> Vec<String> {
-    let mut input = Comparison { flow: Flow::Input, changes: Vec::new() };
+    let mut input = Comparison { direction: Direction::Input, changes: Vec::new() };
     if new.effect > old.effect {
         input.changes.push(format!("its effect grew from {} to {}", old.effect, new.effect));
     }
@@ -117,7 +117,7 @@ fn changes(old: &Function, new: &Function) -> Vec<String> {
     let place = |shape: &Shape| {
         matches!(shape, Shape::String | Shape::Record(_)).then(|| discriminant(shape))
     };
-    let mut output = Comparison { flow: Flow::Output, changes: input.changes };
+    let mut output = Comparison { direction: Direction::Output, changes: input.changes };
     match (old.success(), new.success()) {
         (None, _) => {}
         (Some(_), None) => output.changes.push("it no longer returns anything".into()),
@@ -129,13 +129,13 @@ fn changes(old: &Function, new: &Function) -> Vec<String> {
 
 /// An input may come to accept more, and an output may come to hold less.
 #[derive(Clone, Copy, PartialEq)]
-enum Flow {
+enum Direction {
     Input,
     Output,
 }
 
 struct Comparison {
-    flow: Flow,
+    direction: Direction,
     changes: Vec<String>,
 }
 
@@ -144,14 +144,14 @@ impl Comparison {
         use Shape::{Enum, Flags, List, Option, Record, Result, Tuple, Variant};
         // An option directly in another is written differently.
         let is_option = |shape: &Shape| matches!(shape, Option(_));
-        match (old, new, self.flow) {
+        match (old, new, self.direction) {
             (Option(old), Option(new), _) if is_option(old) == is_option(new) => {
                 self.shapes(at, old, new);
             }
-            (_, Option(new), Flow::Input) if !is_option(old) && !is_option(new) => {
+            (_, Option(new), Direction::Input) if !is_option(old) && !is_option(new) => {
                 self.shapes(at, old, new);
             }
-            (Option(old), _, Flow::Output) if !is_option(old) && !is_option(new) => {
+            (Option(old), _, Direction::Output) if !is_option(old) && !is_option(new) => {
                 self.shapes(at, old, new);
             }
             (List(old), List(new), _) => self.shapes(&format!("{at}[]"), old, new),
@@ -166,8 +166,8 @@ impl Comparison {
             | (Variant(old) | Result(old), Variant(new) | Result(new), _) => {
                 self.cases(at, old, new)
             }
-            (_, _, Flow::Input) if fits(old, new) => {}
-            (_, _, Flow::Output) if fits(new, old) => {}
+            (_, _, Direction::Input) if fits(old, new) => {}
+            (_, _, Direction::Output) if fits(new, old) => {}
             _ => self.differ(at, old, new),
         }
     }
@@ -181,14 +181,14 @@ impl Comparison {
             }
         }
         for added in new.iter().filter(|field| old.iter().all(|it| it.name != field.name)) {
-            if self.flow == Flow::Input && !matches!(added.shape, Shape::Option(_)) {
+            if self.direction == Direction::Input && !matches!(added.shape, Shape::Option(_)) {
                 self.changes.push(format!("{at}.{} is new and required", added.name));
             }
         }
     }
 
     fn cases(&mut self, at: &str, old: &[Case], new: &[Case]) {
-        for case in if self.flow == Flow::Input { old } else { new } {
+        for case in if self.direction == Direction::Input { old } else { new } {
             let name = &case.name;
             let payload =
                 |cases: &[Case]| Some(cases.iter().find(|it| it.name == *name)?.shape.clone());

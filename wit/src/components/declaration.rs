@@ -93,6 +93,23 @@ impl Declaration {
         Some(self.tools.iter().flat_map(|tool| tool.needs.iter().cloned()).collect())
     }
 
+    /// The plugin's own WIT files, then those of the packages that it brings along.
+    pub fn own_wit(&self) -> Option<String> {
+        let is_offered =
+            |text: &str| text.lines().any(|it| it.starts_with("package toolyard:plugin@"));
+        let packages = self.section.as_ref()?.packages.iter().rev();
+        let files: Vec<_> = packages
+            .filter(|files| !files.iter().any(|file| is_offered(&file.text)))
+            .flatten()
+            .collect();
+        Some(match files[..] {
+            [only] => only.text.clone(),
+            _ => {
+                files.iter().map(|file| format!("// ---- {}\n{}\n", file.name, file.text)).collect()
+            }
+        })
+    }
+
     pub fn check_imports(&self) -> Result<(), DeclarationError> {
         let foreign = self.imports.iter().find(|import| !imports::is_offered(import));
         foreign.map_or(Ok(()), |import| Err(DeclarationError::Import(import.clone())))

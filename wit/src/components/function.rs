@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 use wit_parser::{FunctionKind, Resolve};
 
-use super::shape::{Field, Named, Shape, record_schema, snake_case};
+use super::shape::{Field, Member, Shape, record_schema, snake_case};
 use super::types::{ShapeReader, text};
 use crate::tags::DocComment;
 use crate::{Effect, Need, Stability};
@@ -99,7 +99,7 @@ impl Function {
             Shape::String => None,
             Shape::Record(fields) => Some(record_schema(fields)),
             other => {
-                let mut schema = record_schema(&[Named::new("result", "", other.clone())]);
+                let mut schema = record_schema(&[Member::new("result", "", other.clone())]);
                 // Here an empty option is null, as there is nothing else in the answer.
                 schema["properties"]["result"] = other.schema();
                 schema.insert("required".into(), vec!["result"].into());

@@ -37,7 +37,7 @@ pub struct Integer {
 
 /// A member of a type: its names, its description and what it holds.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Named<T> {
+pub struct Member<T> {
     /// In snake_case, as JSON has it.
     pub name: String,
     pub wit_name: String,
@@ -45,13 +45,13 @@ pub struct Named<T> {
     pub shape: T,
 }
 
-pub type Field = Named<Shape>;
-pub type Case = Named<Option<Shape>>;
+pub type Field = Member<Shape>;
+pub type Case = Member<Option<Shape>>;
 
 /// An `option` directly in another stands under this key, or `some(none)` would read as `none`.
 pub const SOME: &str = "some";
 
-impl<T> Named<T> {
+impl<T> Member<T> {
     pub fn new(wit_name: &str, description: impl Into<String>, shape: T) -> Self {
         let (name, description) = (snake_case(wit_name), description.into());
         Self { name, wit_name: wit_name.to_owned(), description, shape }
@@ -237,6 +237,6 @@ impl Shape {
     }
 }
 
-pub fn quoted_names<T>(members: &[Named<T>]) -> String {
+pub fn quoted_names<T>(members: &[Member<T>]) -> String {
     members.iter().map(|member| format!("`{}`", member.name)).collect::<Vec<_>>().join(", ")
 }

@@ -2,7 +2,7 @@
 
 use wit_parser::{Docs, Handle, Resolve, Type, TypeDefKind, TypeId, TypeOwner};
 
-use super::shape::{Case, Field, Integer, Named, Shape};
+use super::shape::{Case, Field, Integer, Member, Shape};
 use crate::Access;
 
 /// Schemas have no references, so a few lines of WIT could unfold to any size.
@@ -82,10 +82,10 @@ impl<'a> ShapeReader<'a> {
                 Shape::Record(fields.collect::<Result<_, _>>()?)
             }
             TypeDefKind::Enum(names) => Shape::Enum(
-                names.cases.iter().map(|c| Named::new(&c.name, text(&c.docs), None)).collect(),
+                names.cases.iter().map(|c| Member::new(&c.name, text(&c.docs), None)).collect(),
             ),
             TypeDefKind::Flags(names) => Shape::Flags(
-                names.flags.iter().map(|f| Named::new(&f.name, text(&f.docs), None)).collect(),
+                names.flags.iter().map(|f| Member::new(&f.name, text(&f.docs), None)).collect(),
             ),
             TypeDefKind::Variant(variant) => {
                 let cases = variant.cases.iter().map(|c| self.case(&c.name, text(&c.docs), &c.ty));
@@ -101,11 +101,11 @@ impl<'a> ShapeReader<'a> {
     }
 
     pub fn field(&mut self, name: &str, description: &str, ty: &Type) -> Result<Field, String> {
-        Ok(Named::new(name, description, self.shape(ty)?))
+        Ok(Member::new(name, description, self.shape(ty)?))
     }
 
     fn case(&mut self, name: &str, description: &str, ty: &Option<Type>) -> Result<Case, String> {
-        Ok(Named::new(name, description, ty.as_ref().map(|ty| self.shape(ty)).transpose()?))
+        Ok(Member::new(name, description, ty.as_ref().map(|ty| self.shape(ty)).transpose()?))
     }
 
     /// The type's name, if `toolyard:plugin` defines it.

@@ -10,7 +10,7 @@ use crate::Overrun;
 use crate::disk::{DiskFile, EntryKind, EntryMeta};
 use crate::errno::{Errno, Result};
 use crate::overlay::NodeId;
-use crate::rules::Denial;
+use crate::rules::RefusalReason;
 use crate::spool::{Contents, Draft, Spool};
 use crate::view::Intent;
 
@@ -121,14 +121,18 @@ impl Transaction {
     fn check_mode(&mut self, attempt: Attempt, node: NodeId) -> Result<()> {
         let path = self.overlay[node].origin.as_ref().map(|origin| origin.path.clone());
         if path.is_some_and(|path| !self.overlay.disk.is_writable(&path)) {
-            let denial = Denial::new("the file's permissions", "It is read-only for this user.");
+            let denial =
+                RefusalReason::new("the file's permissions", "It is read-only for this user.");
             return Err(self.refuse(attempt, denial));
         }
         Ok(())
     }
 
     pub(crate) fn refuse_special(&self, attempt: Attempt) -> Errno {
-        self.refuse(attempt, Denial::sandbox("It is a FIFO, socket or device, not a regular file."))
+        self.refuse(
+            attempt,
+            RefusalReason::sandbox("It is a FIFO, socket or device, not a regular file."),
+        )
     }
 
     fn open_node(

@@ -15,7 +15,7 @@ use self::resolve::Follow;
 use super::disk::EntryKind;
 use super::errno::{Errno, Result};
 use super::overlay::{NodeId, Overlay};
-use super::rules::Denial;
+use super::rules::RefusalReason;
 use super::spool::Spool;
 use super::view::{Gatekeeper, Intent};
 use super::{
@@ -117,6 +117,7 @@ impl Transaction {
         let mut opened = Vec::new();
         for (typed, access) in folders {
             let path = self.respell(&self.absolute(typed));
+            let path = path.map_err(|why| format!("Cannot open the folder `{typed}`: {why}."))?;
             let (folder, _) = self
                 .enter(Attempt::new("open the folder", &path, (*access).into()))
                 .and_then(|found| self.require_folder(found.1).map(|()| found))
@@ -168,11 +169,11 @@ impl Transaction {
     }
 
     /// Records a denial, which the guest sees only as an error code.
-    pub(super) fn judge(&self, attempt: Attempt, verdict: Result<(), Denial>) -> Result<()> {
+    pub(super) fn judge(&self, attempt: Attempt, verdict: Result<(), RefusalReason>) -> Result<()> {
         verdict.map_err(|denial| self.refuse(attempt, denial))
     }
 
-    fn refuse(&self, attempt: Attempt, denial: Denial) -> Errno {
+    fn refuse(&self, attempt: Attempt, denial: RefusalReason) -> Errno {
         let refusal = Refusal {
             operation: attempt.operation.into(),
             target: self

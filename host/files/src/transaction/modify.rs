@@ -9,7 +9,7 @@ use crate::disk::EntryKind;
 use crate::errno::{Errno, Result};
 use crate::overlay::{NameInFolder, NodeId};
 use crate::paths::{tidy, within};
-use crate::rules::Denial;
+use crate::rules::RefusalReason;
 use crate::view::Intent;
 
 impl Transaction {
@@ -43,7 +43,7 @@ impl Transaction {
 
     /// Always refused: rules judge a file by its name, so it must not get another.
     pub fn create_hard_link(&self, path: &Path) -> Errno {
-        let denial = Denial::sandbox("Tools cannot make hard links. Copy the file instead.");
+        let denial = RefusalReason::sandbox("Tools cannot make hard links. Copy the file instead.");
         self.refuse(Attempt::new("create the hard link", path, Intent::Relink), denial)
     }
 
@@ -62,7 +62,7 @@ impl Transaction {
         // Where `a/..` leads depends on what `a` is, which a later call could change.
         let mut rest = target.components().skip_while(|part| !matches!(part, Component::Normal(_)));
         if rest.any(|part| part == Component::ParentDir) {
-            let denial = Denial::sandbox("A link's target may have `..` only at its start.");
+            let denial = RefusalReason::sandbox("A link's target may have `..` only at its start.");
             return Err(self.refuse(attempt, denial));
         }
         let end = tidy(&link.with_file_name(target));

@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use toolyard_text::plain_name;
+use toolyard_text::look_alike;
 
 use super::resolve::Follow;
 use super::{Attempt, OpenEntry, Transaction};
@@ -64,23 +64,21 @@ impl Transaction {
     }
 
     /// `path`, with each missing name replaced by its only look-alike, if it has one.
-    pub(super) fn respell(&mut self, path: &Path) -> PathBuf {
+    pub(crate) fn respell(&mut self, path: &Path) -> Result<PathBuf, String> {
         let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else {
-            return path.to_owned();
+            return Ok(path.to_owned());
         };
-        let look = |name: &OsStr| plain_name(&name.to_string_lossy());
-        if self.cwd() == Some(path) || self.overlay.find(path).is_ok_and(|node| node.is_some()) {
-            return path.to_owned();
+        if self.cwd() == Some(path) || self.overlay.find(path) != Ok(None) {
+            return Ok(path.to_owned());
         }
-        let parent = self.respell(parent);
+        let parent = self.respell(parent)?;
         let folder = self.overlay.find(&parent).unwrap_or(None);
         let entries = folder.and_then(|folder| self.overlay.list(folder).ok()).unwrap_or_default();
-        let alike = entries.iter().filter(|(other, _)| look(other) == look(name));
-        let mut alike = alike.map(|(other, _)| parent.join(other));
-        match (alike.next(), alike.next()) {
-            (Some(only), None) if self.gatekeeper.check(&only, Intent::Metadata).is_ok() => only,
-            _ => parent.join(name),
-        }
+        let names = entries.into_iter().filter_map(|(name, _)| name.into_string().ok());
+        let is_seen =
+            |name: &String| self.gatekeeper.check(&parent.join(name), Intent::Metadata).is_ok();
+        let meant = look_alike(&name.to_string_lossy(), names.filter(is_seen))?;
+        Ok(parent.join(meant.as_ref().map_or(name, OsStr::new)))
     }
 
     /// A folder's entries by name, without those that the call may not see or could not spell.

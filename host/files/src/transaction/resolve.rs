@@ -10,7 +10,7 @@ use crate::disk::EntryKind;
 use crate::errno::{Errno, Result};
 use crate::overlay::{NameInFolder, NodeId, Overlay};
 use crate::paths::{MOST_LINKS, within};
-use crate::rules::{Denial, Verdict};
+use crate::rules::{RefusalReason, Verdict};
 use crate::view::Intent;
 
 const LONGEST_NAME: usize = 255;
@@ -42,7 +42,7 @@ pub(super) struct Resolved {
     pub wants_folder: bool,
     links: usize,
     /// Why the way was barred.
-    denial: Option<Denial>,
+    denial: Option<RefusalReason>,
 }
 
 impl Resolved {

@@ -51,12 +51,13 @@ impl Transaction {
         contents_up_to: Option<u64>,
     ) -> Result<Walk, String> {
         let glob = glob.map(compile).transpose()?;
+        let path = self.respell(&self.absolute(typed));
+        let path = path.map_err(|why| format!("Cannot read `{typed}`: {why}."))?;
         let mut start = || {
             let slots = (0..HANDLES.min(self.quota.handles))
                 .map(|_| self.handle_slot())
                 .collect::<Result<_, _>>()?;
-            let lister =
-                self.lister(&self.absolute(typed), glob.clone(), contents_up_to.is_none())?;
+            let lister = self.lister(&path, glob.clone(), contents_up_to.is_none())?;
             let pipeline =
                 Pipeline::new(lister, contents_up_to.map(|most| most.min(LARGEST_CONTENTS)));
             Ok(Walk { pipeline, skipped: SkipCounts::default(), _slots: slots })

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use toolyard_files::readable_size;
-use toolyard_wit::{Declaration, Function, Need, Section};
+use toolyard_wit::{Declaration, Function, Need};
 
 use super::warn_about;
 use crate::authoring::read_component;
@@ -34,9 +34,9 @@ pub(super) fn run(args: &InspectArgs) -> Result<ExitCode> {
     let (bytes, declaration) = read_component(&args.file)?;
     warn_about(&declaration);
     let report = if args.wit {
-        wit(declaration.section.as_ref().with_context(|| {
+        declaration.own_wit().with_context(|| {
             format!("{} has no declaration: `toolyard pack` adds one", args.file.display())
-        })?)
+        })?
     } else if args.json {
         format!("{:#}", as_json(&bytes, &declaration))
     } else {
@@ -44,20 +44,6 @@ pub(super) fn run(args: &InspectArgs) -> Result<ExitCode> {
     };
     terminal::print(&report)?;
     Ok(ExitCode::SUCCESS)
-}
-
-/// The plugin's own files, then those of the packages that it brings along.
-fn wit(section: &Section) -> String {
-    let is_offered = |text: &str| text.lines().any(|it| it.starts_with("package toolyard:plugin@"));
-    let packages = section.packages.iter().rev();
-    let files: Vec<_> = packages
-        .filter(|files| !files.iter().any(|file| is_offered(&file.text)))
-        .flatten()
-        .collect();
-    match files[..] {
-        [only] => only.text.clone(),
-        _ => files.iter().map(|file| format!("// ---- {}\n{}\n", file.name, file.text)).collect(),
-    }
 }
 
 fn as_json(bytes: &[u8], declaration: &Declaration) -> Value {

@@ -8,7 +8,7 @@ use toolyard_wit::Declaration;
 use crate::host::settings::PluginSettings;
 use crate::host::state::HostState;
 use crate::policy::{Entitlement, Grants};
-use crate::runners::wasm::{Binary, Code, WasmTool};
+use crate::runners::wasm::{Binary, PluginCode, WasmTool};
 use crate::support::{folder_from, real_folder};
 use crate::tool::{Origin, Tool, is_valid_name, tool_name};
 
@@ -41,7 +41,7 @@ pub(in crate::host) struct LoadedPlugin {
     pub origin: Origin,
     /// With what any of its tools needs.
     pub entitlement: Entitlement,
-    pub(super) code: Vec<Arc<Code>>,
+    pub(super) code: Vec<Arc<PluginCode>>,
     pub(super) tools: Vec<Tool>,
 }
 
@@ -69,7 +69,7 @@ impl LoadedPlugin {
             for warning in &declaration.warnings {
                 state.warn(format!("plugin `{name}`: {warning}"));
             }
-            let code = Arc::new(Code::new(state.runtime.clone(), name, digest, binary));
+            let code = Arc::new(PluginCode::new(state.runtime.clone(), name, digest, binary));
             let is_declared = declaration.section.is_some();
             for function in declaration.tools {
                 let needs = is_declared.then(|| function.needs.as_slice().into());

@@ -70,7 +70,7 @@ impl NetRoute {
         }
         let mut needs_tls = url.scheme() == "https";
         builder = match self {
-            Self::Direct(addresses) => builder.dns_resolver(Arc::new(Pinned(addresses))),
+            Self::Direct(addresses) => builder.dns_resolver(Arc::new(CheckedAddresses(addresses))),
             Self::Proxy(found) => {
                 needs_tls |= found.uri().scheme_str() == Some("https");
                 let mut proxy = reqwest::Proxy::all(found.uri().to_string())?;
@@ -108,9 +108,9 @@ fn read_roots() -> Result<ClientConfig, rustls::Error> {
 }
 
 /// Answers every lookup with the addresses that were checked, so that DNS gets no second say.
-struct Pinned(Vec<SocketAddr>);
+struct CheckedAddresses(Vec<SocketAddr>);
 
-impl Resolve for Pinned {
+impl Resolve for CheckedAddresses {
     fn resolve(&self, _: Name) -> Resolving {
         let addresses: Addrs = Box::new(self.0.clone().into_iter());
         Box::pin(std::future::ready(Ok(addresses)))

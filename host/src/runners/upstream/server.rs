@@ -65,7 +65,7 @@ impl UpstreamServer {
             name: server.name.clone(),
             definition: server.definition.clone(),
             context: context.clone(),
-            callers: Callers { requests, waiting: Vec::new() },
+            callers: WaitingCalls { requests, waiting: Vec::new() },
             process: None,
             closed: None,
             last_warning: String::new(),
@@ -90,7 +90,7 @@ struct Supervisor {
     name: Arc<str>,
     definition: Arc<ServerDefinition>,
     context: SupervisorContext,
-    callers: Callers,
+    callers: WaitingCalls,
     process: Option<Process>,
     /// The latest connection's [signal](super::tap::Signals::closed).
     closed: Option<CancellationToken>,
@@ -196,12 +196,12 @@ impl Supervisor {
 }
 
 /// The calls that want a connection.
-struct Callers {
+struct WaitingCalls {
     requests: mpsc::UnboundedReceiver<ConnectionRequest>,
     waiting: Vec<ConnectionRequest>,
 }
 
-impl Callers {
+impl WaitingCalls {
     async fn admit_one(&mut self) -> Result<(), Retired> {
         self.waiting.push(self.requests.recv().await.ok_or(Retired)?);
         Ok(())

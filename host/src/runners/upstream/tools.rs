@@ -12,7 +12,7 @@ use toolyard_wit::Effect;
 use super::mcp_json::ServerAddress;
 use super::server::UpstreamServer;
 use crate::tool::schema::portable;
-use crate::tool::{Answer, Content, JsonObject, Origin, Outcome, Run, Runner, Tool, tool_name};
+use crate::tool::{Answer, Content, JsonObject, Origin, Run, RunOutput, Runner, Tool, tool_name};
 
 /// The tools in a server's list, named `<server>_<tool>`.
 pub(crate) fn adopt(server: &UpstreamServer, listed: &[Value]) -> Vec<Tool> {
@@ -67,14 +67,14 @@ impl Remote {
 }
 
 impl Runner for Remote {
-    fn run(self: Arc<Self>, run: Run, _: Transaction) -> BoxFuture<'static, Outcome> {
+    fn run(self: Arc<Self>, run: Run, _: Transaction) -> BoxFuture<'static, RunOutput> {
         async move {
             let UpstreamServer { name, definition, .. } = &self.server;
             match self.call(run).await {
                 Ok(answer) => answer.into(),
                 Err(problem) => {
                     let problem = definition.redact(&problem);
-                    Outcome::failure(format!("The MCP server `{name}` {problem}."))
+                    RunOutput::failure(format!("The MCP server `{name}` {problem}."))
                 }
             }
         }

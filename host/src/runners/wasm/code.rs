@@ -28,7 +28,7 @@ pub(crate) enum Binary {
 
 type Linked = Result<InstancePre<CallState>, String>;
 
-pub(crate) struct Code {
+pub(crate) struct PluginCode {
     pub(super) runtime: Arc<Runtime>,
     pub(super) plugin: String,
     pub(super) digest: String,
@@ -43,7 +43,7 @@ enum Priority {
     Background,
 }
 
-impl Code {
+impl PluginCode {
     pub fn new(runtime: Arc<Runtime>, plugin: &str, digest: String, binary: Binary) -> Self {
         let (plugin, binary) = (plugin.to_owned(), Mutex::new(Some(binary)));
         Self { runtime, plugin, digest, binary, linked: OnceLock::new() }
@@ -166,7 +166,7 @@ impl Binary {
 }
 
 /// Compiles into the cache, one after another and the smallest first.
-pub(crate) fn warm_up<'a>(all: impl Iterator<Item = &'a Arc<Code>>) {
+pub(crate) fn warm_up<'a>(all: impl Iterator<Item = &'a Arc<PluginCode>>) {
     let mut waiting: Vec<_> = all.collect();
     waiting.sort_by_key(|code| code.binary.lock().as_ref().map(Binary::size));
     let waiting: Vec<_> = waiting.into_iter().map(Arc::downgrade).collect();

@@ -5,7 +5,7 @@ use std::fmt;
 use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use serde_json::Value;
-use toolyard_wit::shape::{Case, Field, Integer, Named, SOME, quoted_names};
+use toolyard_wit::shape::{Case, Field, Integer, Member, SOME, quoted_names};
 use toolyard_wit::{Access, Shape};
 use wasmtime::component::Val;
 
@@ -190,7 +190,11 @@ fn present(inner: &Shape, value: &Value, place: ArgumentPath) -> Result<Option<V
     Ok(inner.map(|inner| Val::Option(Some(Box::new(inner)))))
 }
 
-fn case<'c>(cases: &'c [Case], value: &Value, place: ArgumentPath) -> Result<Chosen<'c>, String> {
+fn case<'c>(
+    cases: &'c [Case],
+    value: &Value,
+    place: ArgumentPath,
+) -> Result<ChosenCase<'c>, String> {
     // A case that holds nothing may be given by its name alone.
     if let Some(case) = case_named(cases, value).filter(|case| case.shape.is_none()) {
         return Ok(Some((case, None)));
@@ -205,7 +209,7 @@ fn case<'c>(cases: &'c [Case], value: &Value, place: ArgumentPath) -> Result<Cho
     })
 }
 
-type Chosen<'c> = Option<(&'c Case, Option<Box<Val>>)>;
+type ChosenCase<'c> = Option<(&'c Case, Option<Box<Val>>)>;
 
 fn takes_strings(shape: &Shape) -> bool {
     match shape {
@@ -238,6 +242,6 @@ fn only_entry(value: &Value) -> Option<(&str, &Value)> {
     object.iter().next().map(|(key, value)| (key.as_str(), value))
 }
 
-fn names<T>(given: &str, member: &Named<T>) -> bool {
+fn names<T>(given: &str, member: &Member<T>) -> bool {
     given == member.wit_name || spells(given, &member.name)
 }

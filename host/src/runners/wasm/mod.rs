@@ -17,7 +17,7 @@ mod system;
 mod ticker;
 mod tool;
 
-pub(crate) use self::code::{Binary, Code, warm_up};
+pub(crate) use self::code::{Binary, PluginCode, warm_up};
 pub(crate) use self::runtime::Runtime;
 use self::state::CallState;
 pub(crate) use self::tool::WasmTool;

@@ -12,7 +12,7 @@ use super::CallState;
 /// That of wasmtime-wasi's own definitions, which these replace.
 const VERSION: &str = "0.2.12";
 
-type Refused<T> = wasmtime::Result<(Result<Resource<T>, ErrorCode>,)>;
+type NoSocket<T> = wasmtime::Result<(Result<Resource<T>, ErrorCode>,)>;
 
 pub(super) fn link(linker: &mut Linker<CallState>) -> wasmtime::Result<()> {
     linker
@@ -33,7 +33,7 @@ pub(super) fn link(linker: &mut Linker<CallState>) -> wasmtime::Result<()> {
     )
 }
 
-fn refuse<T>(store: StoreContextMut<CallState>, operation: &str, target: String) -> Refused<T> {
+fn refuse<T>(store: StoreContextMut<CallState>, operation: &str, target: String) -> NoSocket<T> {
     store.data().observer.refuse(Refusal {
         operation: operation.into(),
         target,

@@ -14,13 +14,13 @@ use wasmtime::component::{ComponentExportIndex, InstancePre, ResourceTableError,
 use wasmtime::{Store, Trap, UpdateDeadline};
 
 use super::state::Stopped;
-use super::{CallState, Code, decode, encode, filesystem};
+use super::{CallState, PluginCode, decode, encode, filesystem};
 use crate::policy::limits::{exceeded, timed_out};
 use crate::policy::{Entitlement, Limits};
-use crate::tool::{Answer, Arguments, JsonObject, Outcome, Reach, Run, Runner, Tool};
+use crate::tool::{Answer, Arguments, JsonObject, Reach, Run, RunOutput, Runner, Tool};
 
 pub(crate) struct WasmTool {
-    code: Arc<Code>,
+    code: Arc<PluginCode>,
     function: Arc<Function>,
     entitlement: Entitlement,
     limits: Option<Limits>,
@@ -29,7 +29,7 @@ pub(crate) struct WasmTool {
 
 impl WasmTool {
     pub fn new(
-        code: Arc<Code>,
+        code: Arc<PluginCode>,
         function: Arc<Function>,
         entitlement: Entitlement,
         limits: Option<Limits>,
@@ -37,7 +37,7 @@ impl WasmTool {
         Self { code, function, entitlement, limits, export: OnceLock::new() }
     }
 
-    async fn run(self: Arc<Self>, run: Run, files: Transaction) -> Result<Outcome, String> {
+    async fn run(self: Arc<Self>, run: Run, files: Transaction) -> Result<RunOutput, String> {
         let runtime = self.code.runtime.clone();
         let linked = self.code.linked(Some(&run.reporter)).await;
         let linked =
@@ -73,7 +73,7 @@ impl WasmTool {
         linked: &InstancePre<CallState>,
         stop: &CancellationToken,
         reactor: &Handle,
-    ) -> Result<Outcome, String> {
+    ) -> Result<RunOutput, String> {
         let _ticking = self.code.runtime.engine()?.ticker.enter();
         let result = reactor.block_on(stop.run_until_cancelled(self.call(store, linked, run)));
         let CallState { table, files, reports, stdout, stderr, .. } = store.data_mut();
@@ -95,7 +95,7 @@ impl WasmTool {
             other => other.unwrap_or_default(),
         };
         answer.content.append(&mut reports.attachments);
-        Ok(Outcome { answer, files: files.give_back() })
+        Ok(RunOutput { answer, files: files.give_back() })
     }
 
     async fn call(
@@ -172,9 +172,9 @@ impl Runner for WasmTool {
         Ok(Arguments { json, folders, decoded: Some(Box::new(values)) })
     }
 
-    fn run(self: Arc<Self>, run: Run, files: Transaction) -> BoxFuture<'static, Outcome> {
+    fn run(self: Arc<Self>, run: Run, files: Transaction) -> BoxFuture<'static, RunOutput> {
         let running = WasmTool::run(self, run, files);
-        running.map(|outcome| outcome.unwrap_or_else(Outcome::failure)).boxed()
+        running.map(|outcome| outcome.unwrap_or_else(RunOutput::failure)).boxed()
     }
 }
 
