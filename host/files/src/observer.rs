@@ -4,7 +4,13 @@ use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
 pub trait FileObserver: Send + Sync {
+    /// A file could not be opened, or a folder listed.
     fn refused(&self, refusal: Refusal);
+
+    /// The tool asked only whether something is there, or what it is.
+    fn refused_look(&self, refusal: Refusal) {
+        self.refused(refusal);
+    }
 
     /// A refusal after which none of the transaction's changes should land.
     fn refused_write(&self, refusal: Refusal);

@@ -52,6 +52,9 @@ pub struct LogEntry {
     /// What the host refused it, and why.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub refusals: Vec<String>,
+    /// The first few paths that it was refused and did without, which its answer leaves out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub probes: Vec<String>,
 }
 
 impl LogEntry {

@@ -65,6 +65,7 @@ impl CallSteps<'_> {
         for _ in 0..MOST_RUNS {
             let (mut answer, staged) =
                 self.unless_cancelled(async { Ok(self.run(&arguments).await) }).await?;
+            self.record.observer().weigh_reads(&arguments.json, &answer);
             // A failed answer may quote a file too, so it is asked about like a read.
             if let Some(request) = self.request_after(&arguments.json, staged.as_ref(), approved) {
                 held = None;

@@ -38,6 +38,7 @@ impl AuditDraft {
             read: Vec::new(),
             hosts: Vec::new(),
             refusals: Vec::new(),
+            probes: Vec::new(),
         };
         Self {
             caller: caller.clone(),
@@ -88,10 +89,12 @@ impl Drop for AuditDraft {
         let observed = self.observer.get_mut().observed();
         let entry = self.entry.get_mut();
         entry.micros = self.started.elapsed().as_micros().try_into().unwrap_or(u64::MAX);
+        entry.probes = observed.probes();
         entry.hosts = observed.hosts;
         entry.refusals.extend(observed.refusals.iter().map(ToString::to_string));
         entry.read.extend(observed.opened.iter().map(|path| path.display().to_string()));
         let redactor = services.secrets.redactor();
+        entry.probes.iter_mut().for_each(|path| redactor.text(path));
         let texts = [&mut entry.refusals, &mut entry.files, &mut entry.read, &mut entry.hosts];
         texts.into_iter().flatten().chain([&mut entry.tool]).for_each(|text| redactor.text(text));
         for refusal in &entry.refusals {

@@ -2,6 +2,7 @@
 //! behind it.
 
 mod answer;
+mod denied_reads;
 mod list;
 mod name;
 mod observer;

@@ -7,10 +7,14 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use toolyard_files::{FileObserver, Overrun, Refusal, readable_size};
 
+use super::denied_reads::{DeniedRead, mattered};
+use super::{Answer, JsonObject};
 use crate::policy::limits::exceeded;
 
 /// A guest in a loop must not fill the host's memory, an answer or the log.
 const MOST_ITEMS: usize = 16;
+/// More than are shown, so that probes do not crowd out the read that mattered.
+const MOST_DENIED_READS: usize = 256;
 const LONGEST_TARGET: usize = 300;
 
 #[derive(Clone, Debug, Default)]
@@ -18,6 +22,8 @@ pub(crate) struct Observations {
     pub refusals: Vec<Refusal>,
     /// Refusals past those that are kept.
     pub more_refusals: u64,
+    /// Refused reads, but for those that [`RunObserver::weigh_reads`] has moved to `refusals`.
+    denied_reads: Vec<DeniedRead>,
     /// The first limit that the call went past.
     pub exceeded: Option<String>,
     /// Whether the call's other writes are only a part of what it meant to do.
@@ -26,6 +32,13 @@ pub(crate) struct Observations {
     pub hosts: Vec<String>,
     /// Whether the call did something that running it again would do twice.
     pub irreversible: bool,
+}
+
+impl Observations {
+    /// The first few paths that the tool was refused, and did without.
+    pub fn probes(&self) -> Vec<String> {
+        self.denied_reads.iter().take(MOST_ITEMS).map(|read| read.refusal.target.clone()).collect()
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -37,6 +50,35 @@ impl RunObserver {
         let mut observed = self.0.lock();
         if !keep(&mut observed.refusals, refusal) {
             observed.more_refusals += 1;
+        }
+    }
+
+    fn deny_read(&self, mut refusal: Refusal, mut was_opened: bool) {
+        refusal.target.truncate(refusal.target.floor_char_boundary(LONGEST_TARGET));
+        let reads = &mut self.0.lock().denied_reads;
+        if let Some(known) = reads.iter().position(|read| read.refusal == refusal) {
+            was_opened |= reads.remove(known).was_opened;
+        } else if reads.len() == MOST_DENIED_READS {
+            // The first stay for the log, and the last because a tool stops at what it needs.
+            reads.remove(MOST_DENIED_READS / 2);
+        }
+        reads.push(DeniedRead { refusal, was_opened });
+    }
+
+    /// Once the run has answered, counts the refused reads that mattered among its refusals.
+    pub fn weigh_reads(&self, arguments: &JsonObject, answer: &Answer) {
+        let mut observed = self.0.lock();
+        if observed.denied_reads.is_empty() {
+            return;
+        }
+        let reads = std::mem::take(&mut observed.denied_reads);
+        let verdicts = mattered(&reads, arguments, answer, !observed.refusals.is_empty());
+        for (read, has_mattered) in reads.into_iter().zip(verdicts) {
+            if !has_mattered {
+                observed.denied_reads.push(read);
+            } else if !keep(&mut observed.refusals, read.refusal) {
+                observed.more_refusals += 1;
+            }
         }
     }
 
@@ -61,7 +103,11 @@ impl RunObserver {
 
 impl FileObserver for RunObserver {
     fn refused(&self, refusal: Refusal) {
-        self.refuse(refusal);
+        self.deny_read(refusal, true);
+    }
+
+    fn refused_look(&self, refusal: Refusal) {
+        self.deny_read(refusal, false);
     }
 
     fn refused_write(&self, refusal: Refusal) {

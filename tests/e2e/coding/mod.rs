@@ -2,6 +2,7 @@
 
 mod client;
 mod python;
+mod refusals;
 mod shell;
 
 use std::time::Duration;

@@ -147,7 +147,7 @@ async fn a_directory_argument_is_found_however_the_disk_spells_it() {
         &call_in(&scope, "files_peek", "caf\u{e9}/1 AM", "walk .").await,
         "[cafe\u{301}/1\u{202f}AM/a]",
     );
-    assert_has(&call_in(&scope, "files_peek", "x y", "ls .").await.text(), &["no such"]);
+    assert_has(&call_in(&scope, "files_peek", "x y", "ls .").await.text(), &["several"]);
 }
 
 #[tokio::test]

@@ -47,11 +47,17 @@ pub(super) struct Attempt<'a> {
     operation: &'static str,
     path: &'a Path,
     intent: Intent,
+    /// It asks only what is there, and opens nothing.
+    is_look: bool,
 }
 
 impl<'a> Attempt<'a> {
     pub fn new(operation: &'static str, path: &'a Path, intent: Intent) -> Self {
-        Self { operation, path, intent }
+        Self { operation, path, intent, is_look: false }
+    }
+
+    fn look(path: &'a Path) -> Self {
+        Self { is_look: true, ..Self::new("read", path, Intent::Metadata) }
     }
 }
 
@@ -185,10 +191,10 @@ impl Transaction {
             layer: denial.layer.into(),
             remedy: denial.remedy.into(),
         };
-        if attempt.intent >= Intent::Write {
-            self.observer.refused_write(refusal);
-        } else {
-            self.observer.refused(refusal);
+        match attempt.intent {
+            _ if attempt.is_look => self.observer.refused_look(refusal),
+            Intent::Metadata | Intent::Read => self.observer.refused(refusal),
+            Intent::Write | Intent::Relink => self.observer.refused_write(refusal),
         }
         Errno::Access
     }

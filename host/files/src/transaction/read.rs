@@ -35,7 +35,7 @@ impl Stat {
 
 impl Transaction {
     pub fn stat(&mut self, path: &Path, follow: bool) -> Result<Stat> {
-        let found = self.reach(Attempt::new("read", path, Intent::Metadata), follow.into())?;
+        let found = self.reach(Attempt::look(path), follow.into())?;
         self.describe(found.existing(&self.overlay)?)
     }
 
@@ -59,7 +59,7 @@ impl Transaction {
     }
 
     pub fn read_link(&mut self, path: &Path) -> Result<PathBuf> {
-        let found = self.reach(Attempt::new("read", path, Intent::Metadata), Follow::No)?;
+        let found = self.reach(Attempt::look(path), Follow::No)?;
         self.overlay[found.existing(&self.overlay)?].target.clone().ok_or(Errno::Invalid)
     }
 

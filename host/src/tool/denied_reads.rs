@@ -1,0 +1,94 @@
+//! Tells the refused reads that mattered to a call from a tool's own probing.
+//!
+//! Libraries look for settings in every folder up to the root, and do without them. Reporting that
+//! would bury the answer, and advise grants that nothing needs. A guest cannot say which reads it
+//! needed, so the call is the evidence: what the caller asked for, and what the tool said.
+
+use std::path::Path;
+
+use serde_json::Value;
+use toolyard_files::Refusal;
+
+use super::{Answer, JsonObject};
+
+/// How C, Rust, Python and JavaScript word a refused file, in lower case.
+const DENIALS: [&str; 6] = ["permission", "denied", "not permitted", "eacces", "eperm", "'access'"];
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct DeniedRead {
+    pub refusal: Refusal,
+    /// False if the tool only asked whether the file is there.
+    pub was_opened: bool,
+}
+
+/// For each of `reads`, whether the caller should hear of it. `is_explained` says that some other
+/// refusal already accounts for a failure.
+pub(super) fn mattered(
+    reads: &[DeniedRead],
+    arguments: &JsonObject,
+    answer: &Answer,
+    is_explained: bool,
+) -> Vec<bool> {
+    let text = answer.text();
+    let complaints: Vec<_> = text.lines().filter(|line| is_complaint(line)).collect();
+    let mut asked = Vec::new();
+    arguments.values().for_each(|value| collect_strings(value, &mut asked));
+    let is_named = |read: &DeniedRead| {
+        let target = &read.refusal.target;
+        asked.iter().any(|text| names(text, target))
+            || complaints.iter().any(|line| names(line, target) || quotes_name(line, target))
+    };
+    let mut verdicts: Vec<_> = reads.iter().map(is_named).collect();
+    if answer.is_error && !is_explained && !verdicts.contains(&true) {
+        // A tool stops at the read that it cannot do without.
+        let may_be_cause = |read: &DeniedRead| {
+            let target = &read.refusal.target;
+            let is_in_workspace = !Path::new(target).has_root();
+            !complaints.is_empty() || is_in_workspace && (read.was_opened || names(&text, target))
+        };
+        if let Some(last) = reads.iter().rposition(may_be_cause) {
+            verdicts[last] = true;
+        }
+    }
+    verdicts
+}
+
+fn is_complaint(line: &str) -> bool {
+    let line = line.to_ascii_lowercase();
+    DENIALS.iter().any(|words| line.contains(words))
+}
+
+fn collect_strings<'a>(value: &'a Value, found: &mut Vec<&'a str>) {
+    match value {
+        Value::String(text) => found.push(text),
+        Value::Array(items) => items.iter().for_each(|item| collect_strings(item, found)),
+        Value::Object(fields) => fields.values().for_each(|field| collect_strings(field, found)),
+        _ => {}
+    }
+}
+
+/// A tool that has changed folder complains of the last name alone: `cat: NAME: …`, or `'NAME'`.
+fn quotes_name(line: &str, target: &str) -> bool {
+    let name = target.rsplit(std::path::is_separator).next().unwrap_or(target);
+    let marks = [(" ", ":"), ("'", "'"), ("\"", "\""), ("`", "`")];
+    marks.iter().any(|(open, close)| line.contains(&format!("{open}{name}{close}")))
+}
+
+/// Whether `text` spells the path `target`: whole, or from another folder. `target` is relative if
+/// it is in the workspace. A bare `.git` does not name the one in each folder above that.
+fn names(text: &str, target: &str) -> bool {
+    let is_in_name = |c: char| c.is_alphanumeric() || "._-".contains(c);
+    let is_in_workspace = !Path::new(target).has_root();
+    let tails = target.match_indices(std::path::is_separator).map(|(at, _)| &target[at + 1..]);
+    std::iter::once(target).chain(tails).filter(|tail| !tail.is_empty()).any(|tail| {
+        text.match_indices(tail).any(|(at, _)| {
+            let (before, after) = (&text[..at], &text[at + tail.len()..]);
+            let starts = match tail == target || is_in_workspace {
+                true => !before.ends_with(is_in_name),
+                false => before.ends_with("../") || before.ends_with("~/"),
+            };
+            // A full stop may end the sentence.
+            starts && !after.trim_start_matches('.').starts_with(is_in_name)
+        })
+    })
+}
