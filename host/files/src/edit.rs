@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::disk::{Attributes, Disk, DiskFile, EntryKind, Stamp};
+use super::record::stored_path;
 use super::spool::Contents;
 
 /// With only `new`, a creation; with only `old`, a deletion; with both, a replacement or a move.
@@ -25,10 +26,12 @@ pub(crate) struct Edit {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct OldEntry {
     /// Before any of the change's moves.
+    #[serde(with = "stored_path")]
     pub path: PathBuf,
     pub kind: EntryKind,
     pub stamp: Stamp,
     pub attributes: Attributes,
+    #[serde(with = "stored_path::optional")]
     pub target: Option<PathBuf>,
 }
 
@@ -36,12 +39,20 @@ pub(crate) struct OldEntry {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct NewEntry {
     /// After all of the change's moves.
+    #[serde(with = "stored_path")]
     pub path: PathBuf,
     pub kind: EntryKind,
     /// None for those that a new entry gets from the system.
     pub attributes: Option<Attributes>,
+    #[serde(with = "stored_path::optional")]
     pub target: Option<PathBuf>,
     pub digest: Option<String>,
+    /// The mode that was asked for, where there are no `attributes` to hold it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mode: Option<u32>,
+    /// It comes from history, and is worth having even if its old owner cannot have it back.
+    #[serde(skip)]
+    pub is_restored: bool,
     #[serde(skip)]
     pub contents: Contents,
 }
@@ -86,15 +97,20 @@ impl OldEntry {
 impl NewEntry {
     /// Whether the disk holds what the change left there.
     pub fn is_on_disk(&self, disk: &mut dyn Disk) -> io::Result<bool> {
-        let Some(meta) = disk.stat(&self.path)?.filter(|meta| meta.kind == self.kind) else {
+        self.is_at(&self.path, disk)
+    }
+
+    pub fn is_at(&self, place: &Path, disk: &mut dyn Disk) -> io::Result<bool> {
+        let Some(meta) = disk.stat(place)?.filter(|meta| meta.kind == self.kind) else {
             return Ok(false);
         };
         Ok(match (self.kind, &self.digest) {
             (EntryKind::File, Some(expected)) => {
-                self.attributes.is_none_or(|attributes| attributes == meta.attributes)
-                    && digest(disk.open(&self.path)?.0.reader(0))? == *expected
+                let mode = self.attributes.map(|attributes| attributes.mode).or(self.mode);
+                mode.is_none_or(|mode| meta.attributes.has_mode(mode))
+                    && digest(disk.open(place)?.0.reader(0))? == *expected
             }
-            (EntryKind::Link, _) => Some(disk.read_link(&self.path)?) == self.target,
+            (EntryKind::Link, _) => Some(disk.read_link(place)?) == self.target,
             _ => true,
         })
     }

@@ -14,6 +14,8 @@ pub enum Errno {
     Busy,
     #[error("it is on another disk")]
     CrossDevice,
+    #[error("its saved copy is damaged")]
+    Damaged,
     #[error("it already exists")]
     Exists,
     #[error("the name or value is not valid")]
@@ -47,6 +49,7 @@ impl From<io::Error> for Errno {
         }
         match error.kind() {
             PermissionDenied | ReadOnlyFilesystem => Self::Access,
+            InvalidData => Self::Damaged,
             InvalidInput => Self::Invalid,
             InvalidFilename => Self::NameTooLong,
             IsADirectory => Self::IsFolder,

@@ -1,34 +1,52 @@
 //! Past changes, and taking one back.
 
-use std::path::Path;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 
-use super::commit::{ChangeRecord, Segment, StoredRecord};
-use super::disk::EntryKind;
-use super::edit::{Edit, OldEntry};
-use super::errno::Errno;
-use super::overlay::NodeId;
-use super::spool::{Draft, Spool};
-use super::transaction::Attempt;
-use super::view::{Gatekeeper, Intent};
-use super::{Change, Transaction, WorkspaceError};
+use crate::disk::EntryKind;
+use crate::edit::{Edit, OldEntry};
+use crate::errno::Errno;
+use crate::journal::{Damage, History, StoredRecord};
+use crate::overlay::NodeId;
+use crate::record::ChangeRecord;
+use crate::spool::{Draft, Spool};
+use crate::transaction::Attempt;
+use crate::view::{Gatekeeper, Intent};
+use crate::{Change, Transaction, WorkspaceError};
+
+#[derive(Default)]
+pub struct ChangeList {
+    /// Newest first.
+    pub changes: Vec<Change>,
+    /// What could not be read on the way to them.
+    pub damage: Vec<Damage>,
+}
 
 impl Transaction {
     /// The latest `limit` changes that lie wholly within its view and touch something at or below
-    /// `path`, newest first.
-    pub fn history(&self, path: Option<&str>, limit: usize) -> Result<Vec<Change>, WorkspaceError> {
+    /// `path`.
+    pub fn history(&self, path: Option<&str>, limit: usize) -> Result<ChangeList, WorkspaceError> {
         let Gatekeeper { workspace, view, .. } = &*self.gatekeeper;
         let from_cwd = |path| view.cwd.clone().unwrap_or_default().join(path);
         let path = path.map(|path| self.overlay.disk.trace(&from_cwd(path)).end);
-        let segments = workspace.segments()?;
         let is_wanted = |record: &ChangeRecord| {
-            let is_related =
-                |path| public(record).flat_map(Edit::paths).any(|it| it.starts_with(path));
-            path.as_deref().is_none_or(is_related)
+            let mut paths = record.public_edits().flat_map(Edit::paths);
+            path.as_deref().is_none_or(|path| paths.any(|it| it.starts_with(path)))
         };
-        let records =
-            visible(&segments, &self.gatekeeper).map(|stored| stored.map(|stored| stored.record));
-        let records = records.filter(|record| record.as_ref().map_or(true, is_wanted));
-        records.take(limit).map(|record| Ok(record?.change(view.cwd.as_deref()))).collect()
+        let (history, mut list) = (workspace.history()?, ChangeList::default());
+        let mut records = visible(&history, &self.gatekeeper);
+        while list.changes.len() < limit
+            && let Some(stored) = records.next()
+        {
+            match stored.map(|stored| stored.record) {
+                Ok(record) if is_wanted(&record) => {
+                    list.changes.push(record.change(view.cwd.as_deref()))
+                }
+                Ok(_) => {}
+                Err(damage) => list.damage.push(damage),
+            }
+        }
+        Ok(list)
     }
 
     /// Stages the reverse of change `id`, or of the last one in its view. After an error, the
@@ -38,18 +56,8 @@ impl Transaction {
         // What a call was allowed to do, it must be possible to take back.
         self.quota.files = usize::MAX;
         self.spool = Spool::new(workspace.clone(), u64::MAX, self.observer.clone());
-        let segments = workspace.segments()?;
-        let is_wanted = |stored: &StoredRecord| id.is_none_or(|id| id == stored.record.id);
-        let found =
-            visible(&segments, &self.gatekeeper).find(|it| it.as_ref().map_or(true, is_wanted));
-        let stored = found.transpose()?.ok_or_else(|| {
-            WorkspaceError::Files(match id {
-                Some(id) => format!(
-                    "there is no change `{id}` in this workspace's history, or not in this scope"
-                ),
-                None => "there is no change to undo".into(),
-            })
-        })?;
+        let history = workspace.history()?;
+        let stored = find(&history, &self.gatekeeper, id).map_err(WorkspaceError::Files)?;
         let id = &stored.record.id;
         self.reverse(&stored).map_err(|(path, obstacle)| {
             let path = workspace.shown(path).display();
@@ -57,6 +65,7 @@ impl Transaction {
                 Errno::NotFound | Errno::Exists => {
                     format!("cannot undo {id}: {path} has changed since")
                 }
+                Errno::Damaged => format!("cannot undo {id}: history's copy of {path} is damaged"),
                 _ => format!("cannot undo {id}: {path}: {obstacle}"),
             })
         })?;
@@ -65,47 +74,114 @@ impl Transaction {
     }
 }
 
-fn public(record: &ChangeRecord) -> impl Iterator<Item = &Edit> {
-    record.edits.iter().filter(|edit| !edit.is_private)
+fn find<'a>(
+    history: &'a History,
+    gatekeeper: &Gatekeeper,
+    id: Option<&str>,
+) -> Result<StoredRecord<'a>, String> {
+    let mut unnamed = String::new();
+    for stored in visible(history, gatekeeper) {
+        match (stored, id) {
+            (Ok(stored), _) if id.is_none_or(|id| id == stored.record.id) => return Ok(stored),
+            (Ok(_), _) => {}
+            // The change before it is not the one that was meant.
+            (Err(damage), None) => {
+                return Err(format!("{damage}. To undo an earlier change, give its id"));
+            }
+            (Err(damage), id) if damage.id.as_deref() == id => return Err(damage.to_string()),
+            (Err(damage @ Damage { id: None, .. }), _) => unnamed = format!(". Note that {damage}"),
+            (Err(_), _) => {}
+        }
+    }
+    Err(match id {
+        Some(id) => {
+            format!(
+                "there is no change `{id}` in this workspace's history, or not in this scope{unnamed}"
+            )
+        }
+        None => "there is no change to undo".into(),
+    })
 }
 
-fn visible<'a>(
-    segments: &'a [Segment],
+/// The records whose files may all be read: where they were, and wherever later changes moved them.
+pub(crate) fn visible<'a>(
+    history: &'a History,
     gatekeeper: &Gatekeeper,
-) -> impl Iterator<Item = Result<StoredRecord<'a>, WorkspaceError>> {
-    let is_visible = |stored: &StoredRecord| {
-        public(&stored.record)
-            .flat_map(Edit::paths)
-            .all(|path| gatekeeper.check(path, Intent::Read).is_ok())
-    };
-    let records = segments.iter().flat_map(Segment::records);
-    records.filter(move |stored| stored.as_ref().map_or(true, is_visible))
+) -> impl Iterator<Item = Result<StoredRecord<'a>, Damage>> {
+    let mut later = LaterMoves::default();
+    history.records().filter(move |stored| {
+        let Ok(StoredRecord { record, .. }) = stored else { return true };
+        let is_visible = record.public_edits().flat_map(Edit::paths).all(|path| {
+            gatekeeper.check(path, Intent::Read).is_ok()
+                && !later.places_of(path).any(|place| gatekeeper.workspace.hides(&place))
+        });
+        later.add(record);
+        is_visible
+    })
+}
+
+/// The moves of the changes after some point in history, which is read backwards.
+#[derive(Default)]
+struct LaterMoves {
+    /// For each path that was moved from: how many changes back, and where to. Newest first.
+    by_source: HashMap<PathBuf, Vec<(usize, PathBuf)>>,
+    changes: usize,
+}
+
+impl LaterMoves {
+    fn add(&mut self, record: &ChangeRecord) {
+        for edit in record.public_edits().filter(|edit| edit.is_move) {
+            if let Some(old) = &edit.old {
+                self.by_source
+                    .entry(old.path.clone())
+                    .or_default()
+                    .push((self.changes, edit.path().into()));
+            }
+        }
+        self.changes += 1;
+    }
+
+    /// Each path that an entry has had since.
+    fn places_of(&self, path: &Path) -> impl Iterator<Item = PathBuf> {
+        let next = |(path, age): (&Path, usize)| {
+            let moves = path.ancestors().filter_map(|from| {
+                let moves = self.by_source.get(from)?;
+                let (age, to) = moves[..moves.partition_point(|(it, _)| *it < age)].last()?;
+                Some((*age, from, to))
+            });
+            // The earliest, and within one change the innermost.
+            let (age, from, to) =
+                moves.max_by_key(|(age, from, _)| (*age, from.as_os_str().len()))?;
+            Some((to.join(path.strip_prefix(from).ok()?), age))
+        };
+        let first = if self.by_source.is_empty() { None } else { next((path, self.changes)) };
+        std::iter::successors(first, move |(path, age)| next((path, *age))).map(|(path, _)| path)
+    }
 }
 
 impl Transaction {
     /// Makes in the overlay the reverse of a change, or says which path is in the way.
     fn reverse<'a>(&mut self, stored: &'a StoredRecord) -> Result<(), (&'a Path, Errno)> {
-        let mut saved_at = 0;
         let mut edits = Vec::new();
-        for edit in public(&stored.record) {
+        let all = stored.record.edits.iter().zip(stored.saved_files());
+        for (edit, saved) in all.filter(|(edit, _)| !edit.is_private) {
             for path in edit.paths() {
                 let verdict = self.gatekeeper.check(path, Intent::Write);
                 self.judge(Attempt::new("undo the change to", path, Intent::Write), verdict)
                     .map_err(|errno| (path, errno))?;
             }
-            edits.push((edit, saved_at, None));
-            saved_at += edit.saved().map_or(0, |old| old.stamp.size);
+            edits.push((edit, saved, None));
         }
         // Edits are sorted by their new paths, so this empties a folder before it comes to it.
         for (edit, _, node) in edits.iter_mut().rev() {
             *node = self.take_out(edit).map_err(|errno| (edit.path(), errno))?;
         }
         edits.sort_by_key(|(edit, ..)| edit.paths().next());
-        for (edit, saved_at, node) in edits {
+        for (edit, saved, node) in edits {
             let Some(old) = &edit.old else { continue };
             let node = match node.filter(|_| edit.is_move) {
                 Some(moved) => Ok(moved),
-                None => self.restore(old, stored.saved(saved_at)),
+                None => self.restore(old, saved.map(|saved| saved.reader(stored.file))),
             };
             node.and_then(|node| self.put_back(node, old))
                 .map_err(|errno| (old.path.as_path(), errno))?;
@@ -134,11 +210,15 @@ impl Transaction {
         self.delete(node).map(|()| Some(node))
     }
 
-    fn restore(&mut self, old: &OldEntry, saved: impl std::io::Read) -> Result<NodeId, Errno> {
+    fn restore(
+        &mut self,
+        old: &OldEntry,
+        saved: Option<impl std::io::Read>,
+    ) -> Result<NodeId, Errno> {
         let node = self.create(old.kind)?;
         self.overlay[node].attributes = Some(old.attributes);
         self.overlay[node].target = old.target.clone();
-        if old.kind == EntryKind::File {
+        if let Some(saved) = saved {
             *self.overlay[node].contents.lock() =
                 Some(Draft::copy(&self.spool, saved, old.stamp.size)?);
         }

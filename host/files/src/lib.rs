@@ -2,7 +2,8 @@
 //!
 //! A call works in a [`Transaction`], which judges each path (`view`, `rules`) and keeps changes in
 //! an `overlay`. [`Transaction::finish`] turns the overlay into a list of edits (`plan`), the
-//! [`StagedChange`], which `commit` lands whole and records for `history`. All I/O goes through `disk`.
+//! [`StagedChange`], which `commit` lands whole and keeps in the `journal` for `history`.
+//! All I/O goes through `disk`.
 //!
 //! This crate is a part of `toolyard`, and its interface may change with every version.
 
@@ -15,11 +16,14 @@ mod edit;
 mod errno;
 mod error;
 mod history;
+mod journal;
 mod observer;
 mod overlay;
 mod paths;
 mod plan;
+mod record;
 mod rules;
+mod seen;
 mod spool;
 #[cfg(test)]
 mod tests;
@@ -29,17 +33,24 @@ mod walk;
 mod workspace;
 
 pub use self::change::{Change, FileChange, FileChangeKind, list_files};
-pub use self::commit::{Claim, CommitError, StagedChange};
+pub use self::commit::{Claim, CommitError, StagedChange, UnsettledCommit};
 pub use self::disk::EntryKind;
 pub use self::disk::real::{create_private_dir, private_file};
 pub use self::errno::Errno;
 pub use self::error::WorkspaceError;
+pub use self::history::ChangeList;
+pub use self::journal::Damage;
 pub use self::observer::{FileObserver, Overrun, Quota, Refusal};
 pub use self::paths::{guest_path, host_path, path_digest, shown};
+pub use self::seen::SeenFiles;
 pub use self::transaction::{HandleSlot, OpenEntry, OpenFile, OpenOptions, Stat, Transaction};
 pub use self::view::{Boundary, Permission, View};
 pub use self::walk::Walk;
 pub use self::workspace::{Workspace, WorkspaceSettings};
+
+fn random() -> std::io::Result<u64> {
+    getrandom::u64().map_err(|error| std::io::Error::other(error.to_string()))
+}
 
 /// A size as people write it: `64 KiB`.
 pub fn readable_size(bytes: u64) -> String {

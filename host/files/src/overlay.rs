@@ -7,6 +7,7 @@ use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
 use std::ops::{Index, IndexMut};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use super::disk::{Attributes, Disk, EntryKind, EntryMeta, Stamp};
 use super::errno::{Errno, Result};
@@ -37,9 +38,13 @@ pub(crate) struct OverlayNode {
     pub target: Option<PathBuf>,
     /// Set by an undo, in place of those of the file that it replaces.
     pub attributes: Option<Attributes>,
+    /// The mode that a file was given.
+    pub mode: Option<u32>,
     is_touched: bool,
     slots: HashMap<OsString, NameSlot>,
     ignores_case: Option<bool>,
+    /// For a folder that does: its entries' names on disk, by their folded form.
+    spellings: Option<HashMap<String, Vec<OsString>>>,
 }
 
 pub(crate) struct DiskOrigin {
@@ -63,6 +68,10 @@ pub(crate) struct Overlay {
     /// How files were when a walk read them.
     walked: HashMap<PathBuf, Stamp>,
     misses: usize,
+    /// The times that folders were given.
+    pub dated: HashMap<NodeId, SystemTime>,
+    /// Stands as the time of each folder and link that the call makes.
+    pub begun: SystemTime,
 }
 
 impl Index<NodeId> for Overlay {
@@ -82,7 +91,15 @@ impl IndexMut<NodeId> for Overlay {
 impl Overlay {
     pub fn new(disk: Box<dyn Disk>) -> Self {
         let (nodes, touched) = (vec![OverlayNode::default()], Vec::new());
-        Self { disk, nodes, touched, walked: HashMap::new(), misses: 0 }
+        Self {
+            disk,
+            nodes,
+            touched,
+            walked: HashMap::new(),
+            misses: 0,
+            dated: HashMap::new(),
+            begun: SystemTime::now(),
+        }
     }
 
     /// The node of a canonical folder that is known to exist. Does not touch the disk.
@@ -166,11 +183,17 @@ impl Overlay {
             return Ok(typed.to_owned());
         }
         let folded = fold(&text);
-        let names =
-            self.disk.list(path.parent().unwrap_or(path))?.into_iter().map(|(name, _)| name);
-        let alike = names.filter(|name| fold(&name.to_string_lossy()) == folded);
+        // An entry that the listing lacks is newer than it.
+        if !self[folder].spellings.as_ref().is_some_and(|known| known.contains_key(&folded)) {
+            let mut spellings = HashMap::<_, Vec<_>>::new();
+            for (name, _) in self.disk.list(path.parent().unwrap_or(path))? {
+                spellings.entry(fold(&name.to_string_lossy())).or_default().push(name);
+            }
+            self[folder].spellings = Some(spellings);
+        }
+        let alike = self[folder].spellings.iter().filter_map(|known| known.get(&folded)).flatten();
         // Nothing is alike for an alias such as Windows' `GIT~1`, which rules would not know.
-        alike.max_by_key(|name| name == typed).ok_or(Errno::Access)
+        alike.max_by_key(|name| *name == typed).cloned().ok_or(Errno::Access)
     }
 
     /// A folder's entries, in no order.

@@ -7,6 +7,8 @@ use super::disk::EntryKind;
 use super::edit::{Edit, NewEntry, OldEntry, digest};
 use super::errno::Result;
 use super::overlay::{NodeId, Overlay};
+use super::paths::shown;
+use super::seen::Watch;
 use super::view::Gatekeeper;
 use super::{StagedChange, diff};
 use crate::WorkspaceError;
@@ -17,19 +19,32 @@ const LARGEST_HASHED: u64 = 256 << 20;
 pub(crate) fn stage(
     overlay: &mut Overlay,
     gatekeeper: &Gatekeeper,
+    watch: Option<&Watch>,
 ) -> Result<Option<StagedChange>, WorkspaceError> {
     let mut edits = edits(overlay).map_err(|errno| {
         WorkspaceError::Files(format!("cannot read the call's changes back: {errno}"))
     })?;
-    if edits.is_empty() {
+    let dated = overlay.dated.iter().filter_map(|(id, time)| Some((overlay.path(*id)?, *time)));
+    let folder_times: Vec<_> = dated.collect();
+    if edits.is_empty() && folder_times.is_empty() {
         return Ok(None);
     }
     edits.sort_unstable_by(|a, b| a.path().cmp(b.path()));
     for edit in &mut edits {
         edit.is_private = gatekeeper.is_state(edit.path());
     }
+    let (sightings, stale) = watch.map(|watch| watch.compare(&edits, &mut *overlay.disk)).unzip();
+    if let Some(path) = stale.flatten().filter(|_| watch.is_some_and(|watch| watch.is_blind)) {
+        return Err(WorkspaceError::Files(format!(
+            "{} has changed since it was last read here, and this would overwrite that change. \
+             Read it again first.",
+            shown(&path, gatekeeper.view.cwd.as_deref()).display()
+        )));
+    }
     let diff = diff::render(&edits, &mut *overlay.disk, gatekeeper.workspace.root());
-    Ok(Some(StagedChange::new(gatekeeper, edits, diff)))
+    let mut staged = StagedChange::new(gatekeeper, edits, diff);
+    (staged.folder_times, staged.sightings) = (folder_times, sightings);
+    Ok(Some(staged))
 }
 
 fn edits(overlay: &mut Overlay) -> Result<Vec<Edit>> {
@@ -85,7 +100,16 @@ fn old(overlay: &mut Overlay, id: NodeId) -> Result<Option<OldEntry>> {
 fn bare(overlay: &Overlay, id: NodeId, path: PathBuf) -> NewEntry {
     let node = &overlay[id];
     let (target, contents) = (node.target.clone(), node.contents.clone());
-    NewEntry { path, kind: node.kind, attributes: node.attributes, target, digest: None, contents }
+    NewEntry {
+        path,
+        kind: node.kind,
+        attributes: node.attributes,
+        target,
+        digest: None,
+        mode: None,
+        is_restored: node.attributes.is_some(),
+        contents,
+    }
 }
 
 fn moved(overlay: &mut Overlay, id: NodeId, path: PathBuf) -> Result<NewEntry> {
@@ -98,7 +122,7 @@ fn moved(overlay: &mut Overlay, id: NodeId, path: PathBuf) -> Result<NewEntry> {
     Ok(NewEntry { digest, ..bare(overlay, id, path) })
 }
 
-/// Guests cannot set a mode, so a file that takes another's place also takes its mode and owner.
+/// A file that takes another's place also takes its owner and, unless it was given one, its mode.
 fn written(
     overlay: &mut Overlay,
     id: NodeId,
@@ -112,6 +136,10 @@ fn written(
         let inherited =
             meta.filter(|meta| meta.kind == EntryKind::File).map(|meta| meta.attributes);
         new.attributes = new.attributes.or(inherited.map(|attributes| attributes.after_write()));
+        match (new.attributes.as_mut(), overlay[id].mode) {
+            (Some(attributes), Some(mode)) => attributes.mode = mode,
+            (_, mode) => new.mode = mode,
+        }
         new.digest = Some(digest(new.contents.reader())?);
     }
     Ok(new)

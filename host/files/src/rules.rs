@@ -11,6 +11,9 @@ use super::paths::{self, Folded};
 use super::{WorkspaceSettings, defaults};
 use crate::WorkspaceError;
 
+/// Each is compiled at every start, and matched against every path.
+const MOST_PATTERNS: usize = 2000;
+
 /// Why something is not allowed.
 #[derive(Clone, Debug)]
 pub(crate) struct RefusalReason {
@@ -157,6 +160,11 @@ struct RuleGlobs {
 
 impl RuleGlobs {
     fn new(key: &'static str, patterns: &[String], extent: Extent) -> Result<Self, WorkspaceError> {
+        if patterns.len() > MOST_PATTERNS {
+            let count = patterns.len();
+            let problem = format!("`{key}` has {count} patterns, and may have {MOST_PATTERNS}");
+            return Err(WorkspaceError::Rule(problem));
+        }
         let (mut set, mut stems) = (GlobSetBuilder::new(), GlobSetBuilder::new());
         let mut written = Vec::new();
         let compile = |glob: &str| GlobBuilder::new(glob).literal_separator(true).build();

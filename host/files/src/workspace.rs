@@ -43,7 +43,7 @@ pub(crate) struct WorkspaceState {
 }
 
 impl Workspace {
-    /// Finishes or takes back a commit that was interrupted. Otherwise it writes nothing.
+    /// This writes nothing. [`Self::recover`] should come next.
     pub fn open(settings: WorkspaceSettings) -> Result<Self, WorkspaceError> {
         Self::open_on(disk::of_this_machine(), settings)
     }
@@ -54,16 +54,14 @@ impl Workspace {
     ) -> Result<Self, WorkspaceError> {
         let rules = PathRules::new(&settings, &*disk)?;
         let WorkspaceSettings { root, loaded, private, state, .. } = settings;
-        let workspace = Self(Arc::new(WorkspaceState {
+        Ok(Self(Arc::new(WorkspaceState {
             rules,
             guarded: RwLock::new([loaded, private].concat()),
             locks: disk.trace(&state.join("locks")).end,
             state: disk.trace(&state.join("workspaces").join(state_name(root.as_deref()))).end,
             root,
             disk,
-        }));
-        workspace.recover()?;
-        Ok(workspace)
+        })))
     }
 
     pub(crate) fn disk(&self) -> Box<dyn Disk> {

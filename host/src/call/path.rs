@@ -4,12 +4,11 @@ use std::collections::BTreeSet;
 use std::io;
 use std::sync::Arc;
 
-use futures::TryFutureExt;
 use serde_json::Value;
-use toolyard_files::{CommitError, readable_size};
+use toolyard_files::readable_size;
 use tracing::Instrument;
 
-use super::commit::{claim, commit, conflict};
+use super::commit::{Committer, Unlanded, conflict};
 use super::record::AuditDraft;
 use super::{Call, CallOutcome, finish};
 use crate::policy::Limits;
@@ -39,10 +38,15 @@ pub(super) async fn execute(mut call: Call, record: Arc<AuditDraft>) -> Result<A
     let span = tracing::debug_span!("call", tool = tool.name, scope = call.caller.terms().name);
     let arguments = call.arguments.take();
     let limits = tool.runner.limits().unwrap_or(&call.caller.services().limits);
-    let steps = CallSteps { call: &call, tool: &tool, limits, record: &record };
+    let committer = Committer::new(call.caller.services(), &record, limits.timeout);
+    let steps = CallSteps { call: &call, tool: &tool, limits, record: &record, committer };
     let mut answer = steps.all(arguments).instrument(span).await.unwrap_or_else(|early| *early);
     let redactor = call.caller.services().secrets.redactor();
     finish::finish(&mut answer, &tool, limits, &record.observer().observed(), &redactor);
+    for mut note in steps.committer.notes() {
+        redactor.text(&mut note);
+        answer.note(note);
+    }
     Ok(answer)
 }
 
@@ -54,6 +58,7 @@ pub(super) struct CallSteps<'a> {
     pub tool: &'a Arc<Tool>,
     pub limits: &'a Limits,
     pub record: &'a Arc<AuditDraft>,
+    pub committer: Committer<'a>,
 }
 
 impl CallSteps<'_> {
@@ -61,9 +66,9 @@ impl CallSteps<'_> {
         let arguments = Arc::new(self.decode(arguments)?);
         let mut approved = self.unless_cancelled(self.approve_first(&arguments.json)).await?;
         let (mut contested, mut wanted) = (Vec::new(), BTreeSet::new());
-        let (mut held, services) = (None, self.call.caller.services());
+        let mut held = None;
         for _ in 0..MOST_RUNS {
-            let (mut answer, staged) =
+            let (answer, staged) =
                 self.unless_cancelled(async { Ok(self.run(&arguments).await) }).await?;
             self.record.observer().weigh_reads(&arguments.json, &answer);
             // A failed answer may quote a file too, so it is asked about like a read.
@@ -82,24 +87,34 @@ impl CallSteps<'_> {
             }
             // Claiming all that it changes spares the next run a conflict over some other file.
             wanted.extend(staged.paths());
-            match commit(services, staged, &self.tool.name, held.take(), self.record).await {
-                Ok(change) => {
-                    answer.change = change;
-                    return Ok(answer);
-                }
-                Err(CommitError::Failed(error)) => {
-                    return Err(self.fail(format!("Nothing was changed: {error}")));
-                }
-                Err(CommitError::Conflict(files)) => contested = files,
+            match self.committer.commit(staged, &self.tool.name, held.take()).await {
+                Ok(change) => return Ok(Answer { change, ..answer }),
+                Err(Unlanded::Conflict(files)) => contested = files,
+                Err(unlanded) => return Err(self.explain(unlanded)),
             }
             if approved || self.record.observer().observed().irreversible {
                 break;
             }
-            let waiting = claim(services, wanted.iter().cloned().collect())
-                .map_err(|error| self.fail(format!("Nothing was changed: {error}")));
-            held = Some(self.unless_cancelled(waiting).await?);
+            let claimed = self.committer.claim(wanted.iter().cloned().collect()).await;
+            held = Some(claimed.map_err(|unlanded| self.explain(unlanded))?);
         }
-        Err(self.fail(conflict(&*self.call.caller, &contested)))
+        Err(self.explain(Unlanded::Conflict(contested)))
+    }
+
+    fn explain(&self, unlanded: Unlanded) -> Box<Answer> {
+        match unlanded {
+            Unlanded::Conflict(files) => self.fail(conflict(&*self.call.caller, &files)),
+            Unlanded::Cancelled => self.cancelled(),
+            Unlanded::Failed(error) => self.fail(format!("Nothing was changed: {error}")),
+            Unlanded::Incomplete(what) => self.fail(what),
+        }
+    }
+
+    fn cancelled(&self) -> Box<Answer> {
+        Box::new(Answer::failure(match self.tool.containment() {
+            Containment::Unsandboxed => "The call was cancelled. It may have taken effect.",
+            _ => "The call was cancelled. It changed no file.",
+        }))
     }
 
     fn decode(&self, arguments: Value) -> OrAnswer<Arguments> {
@@ -131,12 +146,7 @@ impl CallSteps<'_> {
     async fn unless_cancelled<T>(&self, step: impl Future<Output = OrAnswer<T>>) -> OrAnswer<T> {
         tokio::select! {
             biased;
-            () = self.record.running.cancelled() => {
-                Err(Box::new(Answer::failure(match self.tool.containment() {
-                    Containment::Unsandboxed => "The call was cancelled. It may have taken effect.",
-                    _ => "The call was cancelled. It changed no file.",
-                })))
-            }
+            () = self.record.running.cancelled() => Err(self.cancelled()),
             result = step => result,
         }
     }

@@ -18,10 +18,9 @@ impl CallSteps<'_> {
         let ran = self.run_in_transaction(arguments, &observer).await;
         let (mut answer, staged) = ran.unwrap_or_else(|problem| (Answer::failure(problem), None));
         let observed = observer.observed();
-        let is_partial = observed.write_refused && staged.is_some();
         if let Some(message) = observed.exceeded {
             answer = Answer::failure(message);
-        } else if is_partial {
+        } else if observed.write_refused {
             answer.is_error = true;
         } else if !answer.is_error {
             return (answer, staged);
@@ -52,12 +51,15 @@ impl CallSteps<'_> {
             caller: call.caller.clone(),
         };
         let running = runner.clone().run(run, files);
-        let RunOutput { answer, files } = match runner.deadline(self.limits) {
+        let RunOutput { answer, mut files } = match runner.deadline(self.limits) {
             Some(timeout) => {
                 tokio::time::timeout(timeout, running).await.map_err(|_| timed_out(timeout))?
             }
             None => running.await,
         };
+        if let Some(files) = files.as_mut().filter(|_| !answer.is_error) {
+            files.remember_reads();
+        }
         Ok((answer, self.close(files).await?))
     }
 
@@ -92,6 +94,7 @@ impl CallSteps<'_> {
         };
         let quota = self.limits.file_quota();
         let mut files = services.workspace.begin(view, quota, Arc::new(observer.clone()));
+        files.watch(self.call.caller.seen_files(), self.tool.writes_blind);
         if named.is_empty() {
             return Ok((files, Vec::new()));
         }

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::sync::Arc;
 
 use tokio::sync::{Mutex, Semaphore};
-use toolyard_files::Workspace;
+use toolyard_files::{SeenFiles, Workspace};
 use toolyard_wit::Effect;
 
 use super::ActiveCall;
@@ -24,6 +24,9 @@ pub(crate) trait Caller: Any + Send + Sync {
 
     /// Who decides on an approval of this effect.
     fn approver_for(&self, effect: Effect) -> Option<&Arc<dyn DynApprover>>;
+
+    /// What its calls have read.
+    fn seen_files(&self) -> &SeenFiles;
 
     /// Counts a call as running in it.
     fn enter(&self) -> ActiveCall;

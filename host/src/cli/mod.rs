@@ -9,6 +9,7 @@ mod lock;
 mod log;
 mod logging;
 mod push;
+mod recover;
 mod serve;
 mod terminal;
 mod tools;
@@ -53,6 +54,8 @@ enum Command {
     Log(log::LogArgs),
     /// Take back a change
     Undo(undo::UndoArgs),
+    /// Settle a change that was interrupted
+    Recover(recover::RecoverArgs),
     /// Run a coding agent that can write only through toolyard
     Agent(agent::AgentArgs),
     #[command(flatten)]
@@ -97,6 +100,7 @@ async fn run(CommandLine { command, common }: CommandLine) -> anyhow::Result<Exi
         Command::Call(args) => call::run(args, &common).await,
         Command::Log(args) => log::run(args, &common).await,
         Command::Undo(args) => undo::run(args, &common).await,
+        Command::Recover(args) => recover::run(args, &common).await,
         Command::Agent(args) => agent::run(args, &common).await,
         Command::Author(command) => author::run(command, &common).await,
         Command::Push(args) => push::run(args, &common).await,

@@ -22,6 +22,7 @@ use crate::support::{Error, Home, real_folder};
 pub struct HostBuilder {
     pub(crate) settings: Settings,
     approver: Option<Arc<dyn DynApprover>>,
+    skips_recovery: bool,
     /// The first mistake, which `build` reports.
     error: Option<Error>,
 }
@@ -164,10 +165,16 @@ impl HostBuilder {
         self
     }
 
-    /// Opens the workspace, finishes a commit that a crash interrupted, and reads the plugins'
+    /// For a caller that goes on to recover, and to report on that, itself.
+    pub(crate) fn without_recovery(mut self) -> Self {
+        self.skips_recovery = true;
+        self
+    }
+
+    /// Opens the workspace, settles a commit that a crash interrupted, and reads the plugins'
     /// declarations. It compiles and runs none of them.
     pub async fn build(self) -> Result<Host, Error> {
-        let Self { mut settings, approver, error } = self;
+        let Self { mut settings, approver, skips_recovery, error } = self;
         error.map_or(Ok(()), Err)?;
         settings.limits.check().map_err(Error::Config)?;
         settle_folders(&mut settings)?;
@@ -190,6 +197,10 @@ impl HostBuilder {
             skills: skills.into(),
         };
         let calls = CallServices::new(workspace, folders, settings.limits.clone());
+        if !skips_recovery {
+            let workspace = calls.workspace.clone();
+            warnings.extend(calls.workers.run(move || workspace.recover()).await?);
+        }
         let state = Arc::new(HostState::new(settings, home, calls));
         warnings.into_iter().for_each(|warning| state.warn(warning));
         Plugins::load_configured(&state).await?;

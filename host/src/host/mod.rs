@@ -5,6 +5,7 @@ pub(crate) mod config;
 pub(crate) mod distribution;
 mod native_tool;
 pub(crate) mod plugin;
+mod recovery;
 mod registry;
 mod scope;
 pub(crate) mod settings;

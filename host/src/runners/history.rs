@@ -7,7 +7,7 @@ use futures::FutureExt;
 use futures::future::BoxFuture;
 use humantime::format_rfc3339_seconds;
 use serde_json::{Value, json};
-use toolyard_files::{Change, Transaction, WorkspaceError, list_files};
+use toolyard_files::{Change, ChangeList, Transaction, WorkspaceError, list_files};
 use toolyard_wit::Effect;
 
 use crate::support::Workers;
@@ -88,17 +88,19 @@ fn list_changes(run: &Run, files: &mut Transaction) -> Result<String, WorkspaceE
     let limit = run.arguments.json.get("limit").and_then(Value::as_u64).unwrap_or(DEFAULT_LIMIT);
     let limit = limit.clamp(1, LARGEST_LIMIT) as usize;
     let path = run.arguments.json.get("path").and_then(Value::as_str);
-    let mut changes = files.history(path, limit + 1)?;
+    let ChangeList { mut changes, damage } = files.history(path, limit + 1)?;
+    let damage: String = damage.iter().take(3).map(|it| format!("[Note that {it}.]\n")).collect();
     if changes.is_empty() {
-        return Ok("No changes.".into());
+        return Ok(damage + "No changes.");
     }
     let has_more = changes.len() > limit;
     changes.truncate(limit);
-    let mut text = describe(&changes, (run.limits.output as usize).saturating_sub(NOTES));
+    let mut text =
+        describe(&changes, (run.limits.output as usize).saturating_sub(NOTES + damage.len()));
     if has_more {
         text += "[There are older changes: raise `limit`, or give a `path`.]\n";
     }
-    Ok(text)
+    Ok(text + &damage)
 }
 
 /// Every change gets its line, and the diffs share the room that is left, newest first.

@@ -40,6 +40,8 @@ pub struct Tool {
     pub(crate) effect: Effect,
     pub(crate) stability: Stability,
     pub(crate) top_level: bool,
+    /// It writes whole files from what its caller remembers, which may be out of date.
+    pub(crate) writes_blind: bool,
     pub(crate) origin: Origin,
     pub(crate) runner: Arc<dyn Runner>,
 }
@@ -68,6 +70,7 @@ impl Tool {
             effect: Effect::default(),
             stability: Stability::default(),
             top_level: false,
+            writes_blind: false,
             origin,
             runner,
         }

@@ -43,10 +43,7 @@ async fn a_grant_gives_a_tool_no_more_than_it_needs_or_its_effect_allows() {
     fails(host.call("write_with_read_need", file()), &["declaration", "`@needs workspace write`"])
         .await;
     // This guest swallows the error.
-    assert_has(
-        &ok(host.call("write_as_reader", file())).await,
-        &["Refused", "a.txt", "`@effect read`"],
-    );
+    fails(host.call("write_as_reader", file()), &["Refused", "a.txt", "`@effect read`"]).await;
     assert_eq!(yard.read("a.txt"), "text");
 }
 

@@ -73,10 +73,10 @@ fn turning_point(landed: &[bool]) -> usize {
 async fn a_kill_at_any_step_leaves_old_or_new() {
     let landed = kill_at_each_step(0, "").await;
     let turn = turning_point(&landed);
-    assert!(turn > 15 && landed.len() > turn + 15 && landed.is_sorted(), "{landed:?}");
+    assert!(turn > 30 && landed.len() > turn + 8 && landed.is_sorted(), "{landed:?}");
 
     // With most entries in place, the disk is full. The kill then comes while they are taken back.
-    let full = turn + 8;
+    let full = turn - 8;
     let landed = kill_at_each_step(full + 1, &format!("full:{full}")).await;
     assert!(landed.len() > 25 && !landed.contains(&true), "{landed:?}");
 
@@ -94,11 +94,12 @@ async fn a_kill_at_any_step_leaves_old_or_new() {
 
     // What someone writes between the crash and the next start survives it.
     let yard = populated();
-    assert!(was_killed(&commit_with(&yard, &format!("kill:{}", turn + 1))));
+    assert!(was_killed(&commit_with(&yard, &format!("kill:{}", turn - 1))));
     yard.write("b", "by hand");
-    start(yard.builder()).await;
+    let warnings = start(yard.builder()).await.0.warnings().join("\n");
     assert_eq!(yard.read("b"), "by hand");
-    yard.write("b", "b");
+    let (_, kept) = warnings.split_once("so what had it is now ").expect(&warnings);
+    fs::rename(yard.path(kept.trim_end_matches('.')), yard.path("b")).unwrap();
     assert_eq!(snapshot(&yard.workspace), states.0);
 }
 
@@ -107,7 +108,7 @@ async fn a_kill_at_any_step_leaves_old_or_new() {
 #[ignore = "needs the test guests"]
 async fn a_full_disk_at_any_step_leaves_what_the_answer_says() {
     let states = old_and_new();
-    let (mut failures, mut quiet) = (0, 0);
+    let mut failures = 0;
     for step in 1.. {
         let (yard, faults) = (populated(), format!("full:{step}"));
         let ran = Ran::from(commit_with(&yard, &faults));
@@ -120,10 +121,7 @@ async fn a_full_disk_at_any_step_leaves_what_the_answer_says() {
             assert_eq!(snapshot(&yard.workspace), states.0, "{faults}");
         }
         assert_eq!(has_landed(&yard, &states, &faults).await, ran.code == Some(0), "{faults}");
-        // A hard link that fails has a fallback, so one quiet run is not yet the end.
-        quiet =
-            if ran.code == Some(0) && !ran.stderr.contains("no storage") { quiet + 1 } else { 0 };
-        if quiet == 4 {
+        if ran.code == Some(0) && !(ran.stdout + &ran.stderr).contains("no storage space") {
             break;
         }
     }

@@ -147,16 +147,15 @@ async fn history_is_private_versioned_and_bounded() {
     scope.undo(Some(&id)).await.unwrap();
 
     // When the next is set aside, those that are too old or do not fit are deleted.
-    let [stale, oversize] = ["history.9", "history.0"].map(|name| current.with_file_name(name));
+    let [stale, oversize] =
+        [9, 0].map(|time| current.with_file_name(format!("history.{time:020}")));
     fs::File::create(&stale).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
     fs::File::create(&oversize).unwrap().set_len(1 << 30).unwrap();
     change(&scope, "rm large").await;
     change(&scope, "write a 2").await;
     assert_eq!([&stale, &oversize, full].map(|path| path.exists()), [false, false, true]);
 
-    let mut bytes = fs::read(current).unwrap();
-    bytes[8] = 2;
-    fs::write(current, bytes).unwrap();
+    fs::write(current, [&b"toolyard"[..], &3_u64.to_le_bytes(), &[7; 100]].concat()).unwrap();
     assert_has(&run(&scope, "write a 3").await.text(), &["Nothing was changed", "newer toolyard"]);
     assert_steps(&run(&scope, "read a").await, "<2>");
 }

@@ -1,101 +1,97 @@
-//! Locks between processes. The system drops them when their holder dies.
+//! Locks between processes. None of them waits, and the system drops them when their holder dies.
+//!
+//! A commit locks its folders exclusively and the folders above them shared. So two commits exclude
+//! each other just if the folder of one is, or holds, that of the other.
 
-use std::collections::HashSet;
-use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::collections::BTreeMap;
+use std::io;
+use std::path::Path;
+use std::time::{Duration, Instant};
 
-use crate::WorkspaceError;
-use crate::disk::{Disk, DiskFile, EntryKind};
+use crate::disk::DiskFile;
+use crate::paths::path_digest;
+use crate::{Workspace, WorkspaceError};
 
-const COMMIT_LOCK: &str = "commit";
-/// Starts a claim's name, and tells its format: paths that end in a zero byte.
-const CLAIM: &str = "claim-1-";
+/// How long a person's own command waits for a commit that is under way.
+const PATIENCE: Duration = Duration::from_secs(10);
 
 /// Held while a commit checks and writes, and never while a tool runs.
-pub(super) struct CommitLock<'a> {
-    disk: Box<dyn Disk>,
-    folder: &'a Path,
-    _file: Box<dyn DiskFile>,
-}
+pub(crate) struct FolderLocks(Vec<Box<dyn DiskFile>>);
 
-/// A claim on some paths, for a call that runs again after a conflict. It is one locked file that
-/// lists them, so it is taken whole and cannot deadlock.
-pub struct Claim {
-    disk: Box<dyn Disk>,
-    path: PathBuf,
-    file: Box<dyn DiskFile>,
-}
-
-fn failed(folder: &Path) -> impl FnOnce(io::Error) -> WorkspaceError {
-    move |error| WorkspaceError::io(format!("take a lock in {}", folder.display()))(error)
-}
-
-impl<'a> CommitLock<'a> {
-    pub fn acquire(mut disk: Box<dyn Disk>, folder: &'a Path) -> Result<Self, WorkspaceError> {
-        let file = disk.open_private(&folder.join(COMMIT_LOCK)).map_err(failed(folder))?;
-        file.lock().map_err(failed(folder))?;
-        Ok(Self { disk, folder, _file: file })
-    }
-
-    /// Those of `paths` that are in a claim other than `own`.
-    pub fn claimed<'p>(
-        &mut self,
-        paths: impl Iterator<Item = &'p Path>,
-        own: Option<&Claim>,
-    ) -> Result<Vec<PathBuf>, WorkspaceError> {
-        let claims = self.read_claims(own).map_err(failed(self.folder))?;
-        let claimed: HashSet<_> = claims.split(|&byte| byte == 0).collect();
-        let is_claimed = |path: &&Path| claimed.contains(path.as_os_str().as_encoded_bytes());
-        Ok(paths.filter(is_claimed).map(Path::to_owned).collect())
-    }
-
-    fn read_claims(&mut self, own: Option<&Claim>) -> io::Result<Vec<u8>> {
-        let mut claims = Vec::new();
-        for (name, _) in self.disk.list(self.folder)? {
-            let path = self.folder.join(&name);
-            let is_claim = name.to_string_lossy().starts_with(CLAIM);
-            if !is_claim || own.is_some_and(|own| own.path == path) {
-                continue;
-            }
-            // Its holder may be removing it just now.
-            let Ok((file, _)) = self.disk.open(&path) else { continue };
-            if file.try_lock().unwrap_or(false) {
-                _ = self.disk.remove(&path, EntryKind::File);
-            } else {
-                file.reader(0).read_to_end(&mut claims)?;
-            }
-        }
-        Ok(claims)
-    }
-}
-
-impl Claim {
-    pub(super) fn try_acquire(
-        disk: Box<dyn Disk>,
-        folder: &Path,
-        paths: &[PathBuf],
-    ) -> Result<Option<Self>, WorkspaceError> {
-        let mut lock = CommitLock::acquire(disk.another(), folder)?;
-        if !lock.claimed(paths.iter().map(PathBuf::as_path), None)?.is_empty() {
-            return Ok(None);
-        }
-        let path = folder.join(format!("{CLAIM}{}", super::new_id()?));
-        Self::write(disk, path, paths).map(Some).map_err(failed(folder))
-    }
-
-    fn write(mut disk: Box<dyn Disk>, path: PathBuf, paths: &[PathBuf]) -> io::Result<Self> {
-        let claim = Self { file: disk.open_private(&path)?, disk, path };
-        let list = paths.iter().flat_map(|path| [path.as_os_str().as_encoded_bytes(), b"\0"]);
-        claim.file.write_at(&list.collect::<Vec<_>>().concat(), 0)?;
-        // Windows lets nobody read a file that is locked exclusively.
-        claim.file.lock_shared()?;
-        Ok(claim)
-    }
-}
-
-impl Drop for Claim {
+impl Drop for FolderLocks {
+    /// Closing would not do, while a child that is just being started shares the file.
     fn drop(&mut self) {
-        // If this fails, the next commit finds the file unlocked, and removes it.
-        _ = self.disk.remove(&self.path, EntryKind::File);
+        self.0.iter().for_each(|file| file.unlock());
     }
+}
+
+impl Workspace {
+    /// Locks the workspace, with its history, and `further` folders. None if one of them is busy.
+    pub(crate) fn try_lock<'a>(
+        &'a self,
+        further: impl IntoIterator<Item = &'a Path>,
+    ) -> Result<Option<FolderLocks>, WorkspaceError> {
+        let mut wanted = BTreeMap::from([(lock_name(&self.0.state), true)]);
+        for folder in further.into_iter().chain(self.root()) {
+            wanted.insert(path_digest(folder), true);
+            for parent in folder.ancestors().skip(1) {
+                wanted.entry(path_digest(parent)).or_insert(false);
+            }
+        }
+        self.take(wanted)
+    }
+
+    /// Locks the history in another workspace's folder of state.
+    pub(super) fn try_lock_state(
+        &self,
+        folder: &Path,
+    ) -> Result<Option<FolderLocks>, WorkspaceError> {
+        self.take([(lock_name(folder), true)])
+    }
+
+    pub(crate) fn lock_soon(&self) -> Result<FolderLocks, WorkspaceError> {
+        let started = Instant::now();
+        while started.elapsed() < PATIENCE {
+            match self.try_lock([])? {
+                Some(locks) => return Ok(locks),
+                None => std::thread::sleep(Duration::from_millis(10)),
+            }
+        }
+        Err(WorkspaceError::Files(super::CommitError::Busy.to_string()))
+    }
+
+    /// The one lock that the first release takes for every commit.
+    pub(super) fn lock_out_version_1(&self) -> io::Result<FolderLocks> {
+        let file = self.disk().open_private(&self.0.locks.join("commit"))?;
+        if !file.try_lock()? {
+            return Err(io::Error::other("an older toolyard is committing a change. Try again"));
+        }
+        Ok(FolderLocks(vec![file]))
+    }
+
+    fn take(
+        &self,
+        wanted: impl IntoIterator<Item = (String, bool)>,
+    ) -> Result<Option<FolderLocks>, WorkspaceError> {
+        let (mut disk, folder) = (self.disk(), self.0.locks.join("folders"));
+        let failed =
+            |error| WorkspaceError::io(format!("take a lock in {}", folder.display()))(error);
+        let mut held = FolderLocks(Vec::new());
+        for (name, is_exclusive) in wanted {
+            let file = disk.open_private(&folder.join(name)).map_err(failed)?;
+            if !if is_exclusive { file.try_lock() } else { file.try_lock_shared() }
+                .map_err(failed)?
+            {
+                return Ok(None);
+            }
+            held.0.push(file);
+        }
+        Ok(Some(held))
+    }
+}
+
+/// A folder of state is named after its workspace's digest, so that one lock covers both.
+fn lock_name(state: &Path) -> String {
+    let name = state.file_name().unwrap_or_default().to_string_lossy();
+    name.rsplit('-').next().unwrap_or_default().to_owned()
 }

@@ -1,56 +1,69 @@
 //! Landing a call's edits: all of them or none, and never over someone else's.
 
-mod journal;
+mod claim;
+mod land;
 mod locks;
-mod renames;
+mod mover;
+mod moves;
+mod recover;
+mod set_aside;
+mod take_back;
 
-use std::collections::HashSet;
-use std::io;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use self::journal::Journal;
-pub(super) use self::journal::{ChangeRecord, Segment, StoredRecord};
-pub use self::locks::Claim;
-use self::locks::CommitLock;
-use self::renames::Renames;
-use super::disk::{Disk, EntryKind};
-use super::edit::Edit;
-use super::paths::Folded;
-use super::view::Gatekeeper;
-use super::{Change, Workspace};
-use crate::WorkspaceError;
+pub use self::claim::Claim;
+use self::mover::Mover;
+use self::moves::Moves;
+pub use self::set_aside::UnsettledCommit;
+use crate::disk::{Disk, EntryKind};
+use crate::edit::Edit;
+use crate::paths::{Folded, within};
+use crate::record::{Anchor, ChangeRecord};
+use crate::seen::NewSightings;
+use crate::view::Gatekeeper;
+use crate::{Change, Workspace, WorkspaceError};
 
 /// A call's changes, ready to commit. Dropping them leaves no trace.
 pub struct StagedChange {
     workspace: Workspace,
     /// Where the caller's relative paths start.
     cwd: Option<PathBuf>,
+    /// The granted folders outside the workspace that it changes.
+    further: BTreeSet<PathBuf>,
     edits: Vec<Edit>,
     diff: String,
+    /// Times to give folders. They are no part of the record, and are not undone.
+    pub(crate) folder_times: Vec<(PathBuf, SystemTime)>,
+    pub(crate) sightings: Option<NewSightings>,
 }
 
-#[derive(Debug)]
+/// After any but the last of these, nothing has been changed, and no recovery will change anything.
+#[derive(Debug, thiserror::Error)]
 pub enum CommitError {
+    /// The same change can be committed again later.
+    #[error("another toolyard process is committing a change in this workspace")]
+    Busy,
     /// These files are no longer as the call found them, or another call has claimed them.
+    #[error("{} is not as the change expects", .0.first().map_or(Path::new(""), |it| it).display())]
     Conflict(Vec<PathBuf>),
-    Failed(WorkspaceError),
-}
-
-impl From<WorkspaceError> for CommitError {
-    fn from(error: WorkspaceError) -> Self {
-        Self::Failed(error)
-    }
+    #[error(transparent)]
+    Failed(#[from] WorkspaceError),
+    /// It failed, and the workspace is not quite as it was. This is a sentence that says so.
+    #[error("{0}")]
+    Incomplete(String),
 }
 
 impl StagedChange {
-    pub(super) fn new(gatekeeper: &Gatekeeper, edits: Vec<Edit>, diff: String) -> Self {
-        Self {
-            workspace: gatekeeper.workspace.clone(),
-            cwd: gatekeeper.view.cwd.clone(),
-            edits,
-            diff,
-        }
+    pub(crate) fn new(gatekeeper: &Gatekeeper, edits: Vec<Edit>, diff: String) -> Self {
+        let Gatekeeper { workspace, view, .. } = gatekeeper;
+        let paths = edits.iter().filter(|edit| !edit.is_private).flat_map(Edit::paths);
+        let outside = paths.filter(|path| !workspace.root().is_some_and(|root| within(path, root)));
+        let granted = |path| gatekeeper.granted().filter(|folder| within(path, folder)).max();
+        let further = outside.filter_map(granted).map(Path::to_owned).collect();
+        let (workspace, cwd) = (workspace.clone(), view.cwd.clone());
+        Self { workspace, cwd, further, edits, diff, folder_times: Vec::new(), sightings: None }
     }
 
     pub fn change(&self) -> Change {
@@ -67,32 +80,87 @@ impl StagedChange {
         self.edits.iter().flat_map(Edit::paths).map(Path::to_owned).collect()
     }
 
-    pub fn commit(self, tool: &str, held: Option<&Claim>) -> Result<Change, CommitError> {
-        let Self { workspace, cwd, mut edits, diff } = self;
-        let (mut lock, mut journal) = workspace.settled_journal()?;
-        let claimed = lock.claimed(edits.iter().flat_map(Edit::paths), held)?;
-        let conflicts =
-            if claimed.is_empty() { outdated(&mut edits, &mut *workspace.disk()) } else { claimed };
+    /// This never waits for another process. It uses the change up, unless it finds one
+    /// [busy](CommitError::Busy). `notes` gets what the user should know, however it ends.
+    pub fn commit(
+        &mut self,
+        tool: &str,
+        held: Option<&Claim>,
+        notes: &mut Vec<String>,
+    ) -> Result<Change, CommitError> {
+        let workspace = &self.workspace;
+        let locks = workspace.try_lock(self.further.iter().map(PathBuf::as_path))?;
+        let locks = locks.ok_or(CommitError::Busy)?;
+        let (mut edits, diff) = (std::mem::take(&mut self.edits), std::mem::take(&mut self.diff));
+        let mut journal = workspace.settled_journal(&locks, notes)?;
+        if let Some(unsettled) = workspace.blocker(&locks, &edits, notes)? {
+            let problem = format!("an earlier change has the same files. {unsettled}");
+            return Err(WorkspaceError::Files(problem).into());
+        }
+        let mut disk = workspace.disk();
+        let claimed = workspace.claimed(&locks, edits.iter().flat_map(Edit::paths), held)?;
+        let conflicts = if claimed.is_empty() { outdated(&mut edits, &mut *disk) } else { claimed };
         if !conflicts.is_empty() {
             return Err(CommitError::Conflict(conflicts));
         }
-        let record = ChangeRecord {
-            id: new_id()?,
-            tool: tool.to_owned(),
-            time: SystemTime::now(),
-            edits,
-            diff,
-        };
-        journal.append(&record)?;
-        Renames::new(&record, &mut journal).run()?;
-        drop(lock);
-        Ok(if record.is_private() { Change::default() } else { record.change(cwd.as_deref()) })
+        let id = crate::random().map_err(WorkspaceError::io("make up a change id"))? >> 24;
+        let (id, tool, time) = (format!("{id:010x}"), tool.to_owned(), SystemTime::now());
+        let mut record = ChangeRecord { id, tool, time, edits, diff, anchors: Vec::new() };
+        record.anchors = anchors(&record, &mut *disk)?;
+        drop(disk);
+
+        if !record.edits.is_empty() {
+            let (frame, moves) = (journal.append(&record)?, Moves::of(&record));
+            let mut mover = Mover::new(workspace, &mut journal, frame, &record, &moves);
+            let landed = mover.land().map_err(|error| mover.give_up(error));
+            notes.append(&mut mover.notes);
+            landed?;
+        }
+        drop(locks);
+        for (folder, time) in &self.folder_times {
+            _ = workspace.disk().set_folder_modified(folder, *time);
+        }
+        if let Some(sightings) = self.sightings.take() {
+            sightings.remember();
+        }
+        Ok(if record.is_private() { Change::default() } else { record.change(self.cwd.as_deref()) })
     }
 }
 
-fn new_id() -> Result<String, WorkspaceError> {
-    let random = getrandom::u64().map_err(|error| io::Error::other(error.to_string()));
-    Ok(format!("{:010x}", random.map_err(WorkspaceError::io("make up a change id"))? >> 24))
+impl Mover<'_> {
+    /// Takes back a commit that has failed. Gives `error`, if that leaves the workspace as it was.
+    fn give_up(&mut self, error: CommitError) -> CommitError {
+        let id = &self.record.id;
+        self.notes.clear();
+        let has_moved =
+            self.progress.as_ref().is_some_and(|it| it.left.len() + it.arrived.len() > 0);
+        match self.take_back() {
+            Err(obstacle) if has_moved => CommitError::Incomplete(format!(
+                "Change {id} failed half-way: {error}. Taking it back failed too: {obstacle}. \
+                 The next change or start settles it, as does `toolyard recover`."
+            )),
+            // Recovery will find only temporaries to delete.
+            Err(_) => error,
+            Ok(()) => {
+                // If this fails, recovery finds nothing left to do.
+                _ = self.forget();
+                match self.notes.is_empty() {
+                    true => error,
+                    false => CommitError::Incomplete(format!(
+                        "Change {id} failed, and was taken back as far as it could be: {error}."
+                    )),
+                }
+            }
+        }
+    }
+}
+
+fn anchors(record: &ChangeRecord, disk: &mut dyn Disk) -> Result<Vec<Anchor>, CommitError> {
+    let anchor = |path: &Path| {
+        let inode = disk.stat_folder(path).map_err(mover::at(path))?.stamp.inode;
+        Ok(Anchor { path: path.to_owned(), inode })
+    };
+    Moves::of(record).anchors().into_iter().map(anchor).collect()
 }
 
 /// The paths that are not as the edits expect. A new folder that another call has made meanwhile
@@ -124,37 +192,4 @@ fn outdated(edits: &mut Vec<Edit>, disk: &mut dyn Disk) -> Vec<PathBuf> {
         true
     });
     conflicts
-}
-
-impl Workspace {
-    /// Keeps other calls, in any process, from committing to `paths`. None if one is held.
-    pub fn try_claim(&self, paths: &[PathBuf]) -> Result<Option<Claim>, WorkspaceError> {
-        Claim::try_acquire(self.disk(), &self.0.locks, paths)
-    }
-
-    pub(super) fn recover(&self) -> Result<(), WorkspaceError> {
-        if Journal::looks_unsettled(&mut *self.disk(), &self.0.state) {
-            self.settled_journal()?;
-        }
-        Ok(())
-    }
-
-    /// History as it is now, newest first.
-    pub(super) fn segments(&self) -> Result<Vec<Segment>, WorkspaceError> {
-        if !Journal::exists(&mut *self.disk(), &self.0.state) {
-            return Ok(Vec::new());
-        }
-        let (_lock, journal) = self.settled_journal()?;
-        journal.into_segments()
-    }
-
-    /// Takes the commit lock, and settles whatever a process that died holding it left behind.
-    fn settled_journal(&self) -> Result<(CommitLock<'_>, Journal), WorkspaceError> {
-        let lock = CommitLock::acquire(self.disk(), &self.0.locks)?;
-        let mut journal = Journal::open(self.disk(), &self.0.state)?;
-        while let Some(record) = journal.pending()? {
-            Renames::new(&record, &mut journal).recover()?;
-        }
-        Ok((lock, journal))
-    }
 }

@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use super::{Attributes, Disk, DiskFile, EntryKind, EntryMeta, ExtendedAttribute, Trace};
 
@@ -85,7 +85,7 @@ impl Disk for Faulty<dyn Disk> {
         Ok(self.wrap(file))
     }
 
-    pass_on! { shared reads trace(path: &Path) -> Trace; }
+    pass_on! { shared reads trace(path: &Path) -> Trace; user() -> u32; }
 
     pass_on! { reads
         stat(path: &Path) -> io::Result<Option<EntryMeta>>;
@@ -94,6 +94,7 @@ impl Disk for Faulty<dyn Disk> {
         list(path: &Path) -> io::Result<Vec<(OsString, EntryKind)>>;
         read_link(path: &Path) -> io::Result<PathBuf>;
         is_writable(path: &Path) -> bool;
+        set_folder_modified(path: &Path, time: SystemTime) -> io::Result<()>;
         create_private_folder(path: &Path) -> io::Result<()>;
         create_nameless(folder: &Path) -> io::Result<Box<dyn DiskFile>>;
     }
@@ -101,7 +102,7 @@ impl Disk for Faulty<dyn Disk> {
     pass_on! { writes
         create_folder(path: &Path, attributes: Option<Attributes>);
         create_link(path: &Path, target: &Path);
-        hard_link(from: &Path, to: &Path);
+        exchange(path: &Path, other: &Path);
         replace(from: &Path, to: &Path);
         rename(from: &Path, to: &Path);
         remove(path: &Path, kind: EntryKind);
@@ -119,8 +120,9 @@ impl DiskFile for Faulty<dyn DiskFile> {
         set_attributes(attributes: Attributes) -> io::Result<()>;
         extended_attributes() -> Vec<ExtendedAttribute>;
         set_extended_attributes(attributes: &[ExtendedAttribute]) -> ();
-        lock() -> io::Result<()>;
-        lock_shared() -> io::Result<()>;
+        wait_for_writers(patience: Duration) -> bool;
+        unlock() -> ();
+        try_lock_shared() -> io::Result<bool>;
         try_lock() -> io::Result<bool>;
     }
 
@@ -128,6 +130,7 @@ impl DiskFile for Faulty<dyn DiskFile> {
         write_at(bytes: &[u8], offset: u64);
         set_len(len: u64);
         sync();
+        sync_lightly();
         sync_data();
     }
 }

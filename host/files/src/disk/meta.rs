@@ -1,8 +1,11 @@
 //! What the disk says about an entry.
 
+use std::io;
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
+
+use super::DiskFile;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -35,7 +38,7 @@ pub(crate) struct Stamp {
 }
 
 impl Stamp {
-    /// For a file that the commit itself has since given a second name.
+    /// For a file that has been renamed since, which counts as a change of its inode.
     pub fn same_contents(self, other: Self) -> bool {
         Self { changed: other.changed, ..self } == other
     }
@@ -49,6 +52,28 @@ pub(crate) struct Attributes {
 }
 
 impl Attributes {
+    pub fn with_mode(self, mode: u32) -> Self {
+        Self { mode, ..self }
+    }
+
+    /// Windows keeps only whether a file is read-only.
+    pub fn has_mode(self, mode: u32) -> bool {
+        (self.mode ^ mode) & if cfg!(unix) { 0o777 } else { 0o200 } == 0
+    }
+
+    /// Whether an entry with these may be renamed or deleted by `user` in a folder with `folder`'s.
+    pub fn is_movable(self, folder: Self, user: u32) -> bool {
+        const STICKY: u32 = 0o1000;
+        folder.mode & STICKY == 0 || [0, self.user, folder.user].contains(&user)
+    }
+
+    /// Gives a file back its mode and, if this user may, its owner.
+    pub fn restore(self, file: &dyn DiskFile) -> io::Result<()> {
+        file.set_attributes(self).or_else(|_| {
+            file.set_attributes(file.meta()?.attributes.with_mode(self.after_write().mode))
+        })
+    }
+
     /// Writing to a file takes away its set-user-id and set-group-id bits.
     pub fn after_write(self) -> Self {
         Self { mode: self.mode & !0o6000, ..self }

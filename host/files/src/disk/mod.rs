@@ -10,7 +10,7 @@ mod stream;
 use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 pub use self::meta::EntryKind;
 pub(crate) use self::meta::{Attributes, EntryMeta, Stamp};
@@ -23,6 +23,9 @@ pub(crate) use self::stream::{OffsetReader, OffsetWriter};
 pub(crate) trait Disk: Send + Sync {
     /// Another way to the same disk, which holds nothing open.
     fn another(&self) -> Box<dyn Disk>;
+
+    /// The user that it works as.
+    fn user(&self) -> u32;
 
     /// Where any path leads. This alone follows links.
     fn trace(&self, path: &Path) -> Trace;
@@ -50,7 +53,11 @@ pub(crate) trait Disk: Send + Sync {
 
     fn create_link(&mut self, path: &Path, target: &Path) -> io::Result<()>;
 
-    fn hard_link(&mut self, from: &Path, to: &Path) -> io::Result<()>;
+    fn set_folder_modified(&mut self, path: &Path, time: SystemTime) -> io::Result<()>;
+
+    /// Lets two entries change places in one step, or fails with `Unsupported`. Those who watch
+    /// `path` see it go and then come back, and not the reverse.
+    fn exchange(&mut self, path: &Path, other: &Path) -> io::Result<()>;
 
     /// Renames onto a file or link, in one step.
     fn replace(&mut self, from: &Path, to: &Path) -> io::Result<()>;
@@ -101,19 +108,25 @@ pub(crate) trait DiskFile: Send + Sync {
     /// Sets those that this user may.
     fn set_extended_attributes(&self, attributes: &[ExtendedAttribute]);
 
-    /// Hands the file to the drive. On macOS that leaves it in the drive's cache, which
-    /// [`Self::sync_data`] empties once for a whole commit.
+    /// Makes the file durable.
     fn sync(&self) -> io::Result<()>;
+
+    /// Enough if a folder on its disk is synced next. Only on macOS is that less than [`Self::sync`].
+    fn sync_lightly(&self) -> io::Result<()>;
 
     /// Makes its bytes durable.
     fn sync_data(&self) -> io::Result<()>;
 
-    fn lock(&self) -> io::Result<()>;
-
-    fn lock_shared(&self) -> io::Result<()>;
+    /// False if a program still has it open for writing after that long. Only Linux can tell.
+    fn wait_for_writers(&self, patience: Duration) -> bool;
 
     /// False if someone else holds a lock on it.
     fn try_lock(&self) -> io::Result<bool>;
+
+    /// False if someone else holds an exclusive lock on it.
+    fn try_lock_shared(&self) -> io::Result<bool>;
+
+    fn unlock(&self);
 }
 
 /// A name and its value.

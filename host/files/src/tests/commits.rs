@@ -29,7 +29,7 @@ fn failing(
 fn undisturbed() -> (FolderContents, FolderContents, usize) {
     let (scratch, (disk, writes)) = (Scratch::with(START), failing(|_| false));
     let old = scratch.contents();
-    scratch.stage(&scratch.open_on(disk).unwrap(), STEPS).commit("test", None).unwrap();
+    scratch.stage(&scratch.open_on(disk).unwrap(), STEPS).land().unwrap();
     (old, scratch.contents(), writes.load(Relaxed))
 }
 
@@ -39,7 +39,7 @@ fn after_one_failed_write_the_answer_is_true() {
     for write in 0..writes {
         let scratch = Scratch::with(START);
         let workspace = scratch.open_on(failing(move |it| it == write).0).unwrap();
-        let landed = scratch.stage(&workspace, STEPS).commit("test", None).is_ok();
+        let landed = scratch.stage(&workspace, STEPS).land().is_ok();
         scratch.open();
         assert_eq!(&scratch.contents(), if landed { &new } else { &old }, "write {write}");
     }
@@ -52,7 +52,7 @@ fn after_a_death_at_any_write_the_next_start_leaves_old_or_new() {
     for write in 0..writes {
         let scratch = Scratch::with(START);
         let dying = scratch.open_on(failing(move |it| it >= write).0).unwrap();
-        _ = scratch.stage(&dying, STEPS).commit("test", None);
+        _ = scratch.stage(&dying, STEPS).land();
         let workspace = scratch.open();
         landed.push(scratch.contents() == new);
         if landed[write] {
@@ -70,11 +70,11 @@ fn a_file_that_has_changed_is_neither_overwritten_nor_undone() {
     let staged = scratch.stage(&workspace, "write a ours; write b ours");
     fs::write(&a, "theirs").unwrap();
     let before = scratch.contents();
-    let result = staged.commit("test", None);
+    let result = staged.land();
     assert!(matches!(&result, Err(CommitError::Conflict(files)) if *files == [a.clone()]));
     assert_eq!(scratch.contents(), before);
 
-    scratch.stage(&workspace, "write a ours").commit("test", None).unwrap();
+    scratch.stage(&workspace, "write a ours").land().unwrap();
     fs::write(&a, "theirs").unwrap();
     assert!(scratch.undo(&workspace).unwrap_err().ends_with("a has changed since"));
 }
@@ -83,12 +83,13 @@ fn a_file_that_has_changed_is_neither_overwritten_nor_undone() {
 fn a_claim_keeps_others_from_its_files_until_it_is_dropped() {
     let scratch = Scratch::with(START);
     let (workspace, paths) = (scratch.open(), [scratch.root.join("a")]);
-    let commit = |steps, held| scratch.stage(&workspace, steps).commit("test", held);
+    let commit =
+        |steps, held| scratch.stage(&workspace, steps).commit("test", held, &mut Vec::new());
     let claim = workspace.try_claim(&paths).unwrap().unwrap();
     assert!(workspace.try_claim(&paths).unwrap().is_none());
     assert!(matches!(commit("write a other", None), Err(CommitError::Conflict(_))));
     commit("write b other", None).unwrap();
     commit("write a holder", Some(&claim)).unwrap();
     drop(claim);
-    scratch.stage(&workspace, "write a other").commit("test", None).unwrap();
+    scratch.stage(&workspace, "write a other").land().unwrap();
 }

@@ -70,7 +70,9 @@ impl Scratch {
     }
 
     fn open(&self) -> Workspace {
-        self.open_on(Box::new(RealDisk::default())).unwrap()
+        let workspace = self.open_on(Box::new(RealDisk::default())).unwrap();
+        self.notes.0.lock().extend(workspace.recover());
+        workspace
     }
 
     fn open_on(&self, disk: Box<dyn Disk>) -> Result<Workspace, WorkspaceError> {
@@ -93,7 +95,7 @@ impl Scratch {
     fn undo(&self, workspace: &Workspace) -> Result<Change, String> {
         let mut files = self.begin(workspace);
         files.undo(None).map_err(|error| error.to_string())?;
-        Ok(files.finish().unwrap().unwrap().commit("undo", None).unwrap())
+        Ok(files.finish().unwrap().unwrap().land().unwrap())
     }
 
     /// Everything in the workspace, with its mode.
@@ -116,6 +118,12 @@ impl Scratch {
 
     fn take_notes(&self) -> String {
         std::mem::take(&mut *self.notes.0.lock()).join("\n")
+    }
+}
+
+impl StagedChange {
+    fn land(mut self) -> Result<Change, CommitError> {
+        self.commit("test", None, &mut Vec::new())
     }
 }
 

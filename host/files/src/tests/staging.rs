@@ -19,7 +19,7 @@ fn random_steps_give_what_the_real_disk_gives_and_can_be_undone() {
         }
         let Some(staged) = files.finish().unwrap() else { continue };
         assert_eq!(ours.contents(), before, "seed {seed}");
-        staged.commit("test", None).unwrap();
+        staged.land().unwrap();
         assert_eq!(ours.contents(), model.contents(), "seed {seed}");
         ours.undo(&workspace).unwrap();
         assert_eq!(ours.contents(), before, "seed {seed}");
@@ -51,7 +51,7 @@ fn steps_that_cancel_out_are_no_change() {
 fn a_write_past_the_memory_is_spooled_and_one_past_the_quota_is_reported() {
     let scratch = Scratch::with(&[]);
     let (workspace, text) = (scratch.open(), "0123456789".repeat(300_000));
-    scratch.stage(&workspace, &format!("write a {text}")).commit("test", None).unwrap();
+    scratch.stage(&workspace, &format!("write a {text}")).land().unwrap();
     assert!(fs::read_to_string(scratch.root.join("a")).unwrap() == text);
 
     let step = format!("write b {}", text.repeat(3));

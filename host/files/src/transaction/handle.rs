@@ -37,9 +37,9 @@ pub enum OpenEntry {
     Folder(OpenFolder),
 }
 
+/// It holds nothing of the system's, so it counts toward no limit.
 pub struct OpenFolder {
     pub(super) node: NodeId,
-    _slot: HandleSlot,
 }
 
 pub struct OpenFile {
@@ -82,7 +82,6 @@ impl Transaction {
         let follow =
             if must_be_new || cannot_be_made { Follow::Never } else { options.follow.into() };
         let found = self.reach(attempt, follow)?;
-        let handle_slot = self.handle_slot()?;
         let node = match found.node {
             _ if options.create && found.wants_folder => return Err(Errno::IsFolder),
             Some(_) if must_be_new => return Err(Errno::Exists),
@@ -91,11 +90,12 @@ impl Transaction {
         };
         match self.overlay[node].kind {
             EntryKind::Folder if changes => Err(Errno::IsFolder),
-            EntryKind::Folder => Ok(OpenEntry::Folder(OpenFolder { node, _slot: handle_slot })),
+            EntryKind::Folder => Ok(OpenEntry::Folder(OpenFolder { node })),
             _ if options.folder => Err(Errno::NotFolder),
             EntryKind::Link => Err(Errno::Loop),
             EntryKind::Special => Err(self.refuse_special(attempt)),
             EntryKind::File => {
+                let handle_slot = self.handle_slot()?;
                 if options.write || options.truncate {
                     self.check_mode(attempt, node)?;
                     self.touch(node)?;
@@ -104,7 +104,13 @@ impl Transaction {
                     self.judge(attempt, self.gatekeeper.check(&found.path, Intent::Read))?;
                     self.observer.opened(self.gatekeeper.workspace.shown(&found.path));
                 }
-                Ok(OpenEntry::File(Arc::new(self.open_node(node, options, handle_slot)?)))
+                let file = self.open_node(node, options, handle_slot)?;
+                if let (Some(watch), Some((on_disk, meta)), false) =
+                    (&mut self.watch, &file.on_disk, changes)
+                {
+                    watch.opened(&found.path, &**on_disk, meta.stamp);
+                }
+                Ok(OpenEntry::File(Arc::new(file)))
             }
         }
     }

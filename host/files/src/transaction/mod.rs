@@ -6,6 +6,7 @@ mod modify;
 mod read;
 mod resolve;
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -16,6 +17,7 @@ use super::disk::EntryKind;
 use super::errno::{Errno, Result};
 use super::overlay::{NodeId, Overlay};
 use super::rules::RefusalReason;
+use super::seen::{SeenFiles, Watch};
 use super::spool::Spool;
 use super::view::{Gatekeeper, Intent};
 use super::{
@@ -36,6 +38,7 @@ pub struct Transaction {
     /// The change that it takes back.
     pub(super) undoes: Option<String>,
     pub(super) quota: Quota,
+    watch: Option<Watch>,
     /// Each open handle holds a clone.
     handles: HandleSlot,
     has_state_folder: bool,
@@ -76,9 +79,26 @@ impl Transaction {
             observer,
             quota,
             undoes: None,
+            watch: None,
             handles: HandleSlot::default(),
             has_state_folder: false,
         }
+    }
+
+    /// Keeps track in `seen` of what it reads and writes. If it `is_blind`, because it writes whole
+    /// files without looking at them, it cannot finish over one that has changed since it was seen.
+    pub fn watch(&mut self, seen: &SeenFiles, is_blind: bool) {
+        self.watch = Some(Watch::new(seen.clone(), is_blind));
+    }
+
+    /// Notes that its caller has been shown what it read.
+    pub fn remember_reads(&mut self) {
+        let Some(watch) = &mut self.watch else { return };
+        let touched = self.overlay.touched().iter();
+        let changed: HashSet<_> = touched
+            .filter_map(|id| Some(self.overlay[*id].origin.as_ref()?.path.as_path()))
+            .collect();
+        watch.remember_reads(|path| changed.contains(path));
     }
 
     pub fn cwd(&self) -> Option<&Path> {
@@ -149,12 +169,14 @@ impl Transaction {
     pub fn is_trivial(&self) -> bool {
         self.overlay.touched().is_empty()
             && self.undoes.is_none()
+            && self.overlay.dated.is_empty()
             && self.overlay.size() < SMALL_OVERLAY
     }
 
     /// Its changes, or None if it made none.
     pub fn finish(mut self) -> Result<Option<StagedChange>, WorkspaceError> {
-        match (plan::stage(&mut self.overlay, &self.gatekeeper)?, self.undoes) {
+        match (plan::stage(&mut self.overlay, &self.gatekeeper, self.watch.as_ref())?, self.undoes)
+        {
             (None, Some(id)) => {
                 Err(WorkspaceError::Files(format!("undoing {id} would change nothing")))
             }
@@ -201,8 +223,26 @@ impl Transaction {
 
     /// Counts a node among those that the call changes.
     pub(super) fn touch(&mut self, node: NodeId) -> Result<()> {
+        self.require_movable(node)?;
         self.overlay.touch(node);
         self.within_files_limit()
+    }
+
+    /// Every change to an entry is a rename, which a sticky folder allows only its owner.
+    fn require_movable(&mut self, node: NodeId) -> Result<()> {
+        let Some(origin) = &self.overlay[node].origin else { return Ok(()) };
+        let (path, folder) = (origin.path.clone(), origin.place.0);
+        let user = self.overlay.disk.user();
+        match (self.overlay.meta(node)?, self.overlay.meta(folder)?) {
+            (Some(entry), Some(folder))
+                if !entry.attributes.is_movable(folder.attributes, user) =>
+            {
+                let reason = "It belongs to another user, and its folder is sticky.";
+                let attempt = Attempt::new("change", &path, Intent::Write);
+                Err(self.refuse(attempt, RefusalReason::new("the folder's permissions", reason)))
+            }
+            _ => Ok(()),
+        }
     }
 
     fn within_files_limit(&self) -> Result<()> {

@@ -101,7 +101,13 @@ impl Transaction {
     fn require_empty(&mut self, attempt: Attempt, path: &Path, folder: NodeId) -> Result<()> {
         let mut verdict = Ok(());
         for (name, _) in self.overlay.list(folder)? {
-            verdict = self.gatekeeper.check(&path.join(name), Intent::Relink);
+            verdict = self.gatekeeper.check(&path.join(&name), Intent::Relink);
+            if name.to_str().is_none() {
+                let reason = format!(
+                    "It holds {name:?}, a name that is not UTF-8, which no tool can spell."
+                );
+                verdict = Err(RefusalReason::new("the sandbox", reason));
+            }
             if verdict.is_ok() {
                 return Err(Errno::NotEmpty);
             }
@@ -199,7 +205,20 @@ impl Transaction {
         Ok(links)
     }
 
-    /// Sets when a file was modified. Folders and links keep their own times.
+    /// Sets a file's permission bits, which counts as writing all of it.
+    pub fn set_mode(&mut self, path: &Path, mode: u32) -> Result<()> {
+        let attempt = Attempt::new("write", path, Intent::Write);
+        let node = self.reach(attempt, Follow::Yes)?.existing(&self.overlay)?;
+        match self.overlay[node].kind {
+            EntryKind::File => self.rewrite(node)?.edit(u64::MAX, |_| Ok(()))?,
+            EntryKind::Folder => return Err(Errno::IsFolder),
+            _ => return Err(self.refuse_special(attempt)),
+        }
+        self.overlay[node].mode = Some(mode & 0o777);
+        Ok(())
+    }
+
+    /// Sets when a file or folder was modified. Links keep their own times.
     pub fn set_modified(
         &mut self,
         path: &Path,
@@ -211,6 +230,10 @@ impl Transaction {
         match time {
             Some(time) if self.overlay[node].kind == EntryKind::File => {
                 self.rewrite(node)?.set_modified(time)
+            }
+            Some(time) if self.overlay[node].kind == EntryKind::Folder => {
+                self.overlay.dated.insert(node, time);
+                Ok(())
             }
             _ => Ok(()),
         }

@@ -11,26 +11,16 @@ use super::{Attempt, OpenEntry, Transaction};
 use crate::disk::{EntryKind, EntryMeta};
 use crate::errno::{Errno, Result};
 use crate::overlay::NodeId;
-use crate::spool::Contents;
 use crate::view::Intent;
 
 pub struct Stat {
     pub kind: EntryKind,
     pub size: u64,
     pub modified: Option<SystemTime>,
+    /// Its permission bits. A new entry shows the usual ones, whatever the umask will leave.
+    pub mode: u32,
     /// Tells this entry from the call's others.
     pub id: u64,
-}
-
-impl Stat {
-    fn new(id: NodeId, kind: EntryKind, on_disk: Option<EntryMeta>, contents: &Contents) -> Self {
-        let (size, modified) = match (&*contents.lock(), on_disk) {
-            (Some(draft), _) => (draft.len(), Some(draft.modified)),
-            (None, Some(meta)) => (meta.stamp.size, meta.modified),
-            (None, None) => (0, Some(SystemTime::now())),
-        };
-        Self { kind, size, modified, id: id.0 as u64 }
-    }
 }
 
 impl Transaction {
@@ -41,21 +31,32 @@ impl Transaction {
 
     pub fn stat_handle(&mut self, handle: &OpenEntry) -> Result<Stat> {
         match handle {
-            OpenEntry::File(file) => {
-                Ok(Stat::new(file.node, EntryKind::File, file.meta(), &file.contents))
-            }
+            OpenEntry::File(file) => Ok(self.stat_of(file.node, file.meta())),
             OpenEntry::Folder(folder) => self.describe(folder.node),
         }
     }
 
     fn describe(&mut self, id: NodeId) -> Result<Stat> {
         let on_disk = self.overlay.meta(id)?;
+        Ok(self.stat_of(id, on_disk))
+    }
+
+    fn stat_of(&self, id: NodeId, on_disk: Option<EntryMeta>) -> Stat {
         let node = &self.overlay[id];
-        let mut stat = Stat::new(id, node.kind, on_disk, &node.contents);
-        if let Some(target) = &node.target {
-            stat.size = target.as_os_str().len() as u64;
+        let (size, modified) = match (&*node.contents.lock(), on_disk) {
+            (Some(draft), _) => (draft.len(), Some(draft.modified)),
+            (None, Some(meta)) => (meta.stamp.size, meta.modified),
+            (None, None) => (0, Some(self.overlay.begun)),
+        };
+        let usual = if node.kind == EntryKind::File { 0o644 } else { 0o755 };
+        let attributes = node.attributes.or(on_disk.map(|meta| meta.attributes));
+        Stat {
+            kind: node.kind,
+            size: node.target.as_ref().map_or(size, |target| target.as_os_str().len() as u64),
+            modified: self.overlay.dated.get(&id).copied().or(modified),
+            mode: node.mode.or(attributes.map(|it| it.mode)).unwrap_or(usual),
+            id: id.0 as u64,
         }
-        Ok(stat)
     }
 
     pub fn read_link(&mut self, path: &Path) -> Result<PathBuf> {

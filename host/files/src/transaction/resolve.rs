@@ -13,6 +13,8 @@ use crate::paths::{MOST_LINKS, within};
 use crate::rules::{RefusalReason, Verdict};
 use crate::view::Intent;
 
+/// Guests, and much of the world, walk a path by recursion.
+const DEEPEST: usize = 512;
 const LONGEST_NAME: usize = 255;
 pub(super) const LONGEST_PATH: usize = 4000;
 
@@ -76,6 +78,7 @@ impl Transaction {
 
     /// Resolves the path. The caller must judge where it ends before it tells the guest anything.
     pub(super) fn resolve(&mut self, attempt: Attempt, follow: Follow) -> Result<Resolved> {
+        self.judge(attempt, self.check_spelling(attempt.path))?;
         self.prepare(attempt.path)?;
         let mut found = Resolved::default();
         let Err(errno) = self.descend(&mut found, attempt.path, follow, attempt.intent) else {
@@ -95,6 +98,21 @@ impl Transaction {
         let mut found = Resolved::default();
         _ = self.descend(&mut found, path, Follow::Yes, Intent::Read);
         found.path
+    }
+
+    fn check_spelling(&self, path: &Path) -> Verdict {
+        if self.cwd().is_some_and(|cwd| cwd.to_str().is_none()) {
+            let reason =
+                "The workspace's path is not UTF-8, so no tool can spell it. Rename the folder.";
+            return Err(RefusalReason::sandbox(reason));
+        }
+        if path.as_os_str().len() > DEEPEST && path.components().count() > DEEPEST {
+            return Err(RefusalReason::new(
+                "the sandbox",
+                format!("A path may be {DEEPEST} names deep."),
+            ));
+        }
+        Ok(())
     }
 
     fn prepare(&mut self, path: &Path) -> Result<()> {

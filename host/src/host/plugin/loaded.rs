@@ -92,6 +92,8 @@ impl LoadedPlugin {
                     group: function.group.clone().unwrap_or(tool.group),
                     group_title: function.group_title.clone(),
                     output_schema: function.output_schema(),
+                    writes_blind: function.name == "save_to_file"
+                        && matches!(tool.origin, Origin::Bundled(_)),
                     effect: function.effect,
                     stability: function.stability,
                     ..tool

@@ -111,6 +111,7 @@ impl ScopeBuilder {
             },
             approver: self.approver,
             activity: Default::default(),
+            seen_files: Default::default(),
             parent: Some(parent.clone()),
         }));
         warn_of_unmatched_rules(&scope);

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 use tokio::sync::watch;
-use toolyard_files::Change;
+use toolyard_files::{Change, SeenFiles};
 use toolyard_wit::Effect;
 
 pub use self::builder::ScopeBuilder;
@@ -34,6 +34,7 @@ struct ScopeNode {
     rules: ToolRules,
     approver: Option<Arc<dyn DynApprover>>,
     activity: Activity,
+    seen_files: SeenFiles,
     terms: ScopeTerms,
 }
 
@@ -45,6 +46,7 @@ impl Scope {
             rules: ToolRules::read_only(settings.read_only),
             approver,
             activity: Activity::default(),
+            seen_files: SeenFiles::default(),
             terms: ScopeTerms {
                 name: "host".to_owned(),
                 dir: None,
@@ -194,6 +196,10 @@ impl Caller for ScopeNode {
         let with_approver = || self.lineage().filter(|node| node.approver.is_some());
         let highest = with_approver().filter(|node| node.terms.approval.covers(effect)).last();
         highest.or_else(|| with_approver().next())?.approver.as_ref()
+    }
+
+    fn seen_files(&self) -> &SeenFiles {
+        &self.seen_files
     }
 
     fn enter(&self) -> ActiveCall {

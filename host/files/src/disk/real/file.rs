@@ -2,7 +2,7 @@
 
 use std::fs::{File, TryLockError};
 use std::io;
-use std::time::SystemTime;
+use std::time::{Duration, Instant, SystemTime};
 
 use cap_std::fs::Metadata;
 
@@ -109,34 +109,53 @@ impl DiskFile for RealFile {
     fn set_extended_attributes(&self, _: &[ExtendedAttribute]) {}
 
     fn sync(&self) -> io::Result<()> {
-        #[cfg(target_os = "macos")]
-        let synced = rustix::fs::fsync(&self.0).map_err(io::Error::from);
-        #[cfg(not(target_os = "macos"))]
-        let synced = self.0.sync_all();
         // Some network and shared-folder disks cannot sync a folder.
-        synced.or_else(|error| match error.kind() {
+        self.0.sync_all().or_else(|error| match error.kind() {
             io::ErrorKind::InvalidInput | io::ErrorKind::Unsupported => Ok(()),
             _ => Err(error),
         })
+    }
+
+    fn sync_lightly(&self) -> io::Result<()> {
+        // This leaves the file in the drive's cache, which the sync of its folder empties.
+        #[cfg(target_os = "macos")]
+        return Ok(rustix::fs::fsync(&self.0)?);
+        #[cfg(not(target_os = "macos"))]
+        self.sync()
     }
 
     fn sync_data(&self) -> io::Result<()> {
         self.0.sync_data()
     }
 
-    fn lock(&self) -> io::Result<()> {
-        self.0.lock()
-    }
-
-    fn lock_shared(&self) -> io::Result<()> {
-        self.0.lock_shared()
+    fn wait_for_writers(&self, patience: Duration) -> bool {
+        let started = Instant::now();
+        while super::native::has_writers(&self.0) {
+            if started.elapsed() >= patience {
+                return false;
+            }
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        true
     }
 
     fn try_lock(&self) -> io::Result<bool> {
-        match self.0.try_lock() {
-            Ok(()) => Ok(true),
-            Err(TryLockError::WouldBlock) => Ok(false),
-            Err(TryLockError::Error(error)) => Err(error),
-        }
+        is_locked(self.0.try_lock())
+    }
+
+    fn try_lock_shared(&self) -> io::Result<bool> {
+        is_locked(self.0.try_lock_shared())
+    }
+
+    fn unlock(&self) {
+        _ = self.0.unlock();
+    }
+}
+
+fn is_locked(attempt: Result<(), TryLockError>) -> io::Result<bool> {
+    match attempt {
+        Ok(()) => Ok(true),
+        Err(TryLockError::WouldBlock) => Ok(false),
+        Err(TryLockError::Error(error)) => Err(error),
     }
 }

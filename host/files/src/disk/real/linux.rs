@@ -1,8 +1,10 @@
 //! Linux does in one call what takes several elsewhere. Old kernels and odd disks fall back.
 
 use std::ffi::{OsStr, OsString};
+use std::fs::File;
 use std::io;
 use std::mem::MaybeUninit;
+use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
@@ -51,4 +53,25 @@ pub(super) fn rename(from_dir: &Dir, from: &OsStr, to_dir: &Dir, to: &OsStr) -> 
         Err(Errno::NOSYS | Errno::INVAL) => portable::rename(from_dir, from, to_dir, to),
         result => Ok(result?),
     }
+}
+
+/// The kernel refuses a read lease on a file that anyone has open for writing.
+#[allow(unsafe_code)]
+pub(super) fn has_writers(file: &File) -> bool {
+    const F_SETSIG: libc::c_int = 10;
+    /// NFS and the two SMB types, which refuse a lease for other reasons too.
+    const REMOTE: [u32; 3] = [0x6969, 0xFF53_4D42, 0xFE53_4D42];
+    // SAFETY: these commands take a number and touch no memory, and the descriptor is open.
+    let control =
+        |command, value: libc::c_int| unsafe { libc::fcntl(file.as_raw_fd(), command, value) };
+    // Whoever opens the file during the lease has this process signalled, by default fatally.
+    if control(F_SETSIG, libc::SIGURG) != 0 {
+        return false;
+    }
+    if control(libc::F_SETLEASE, libc::F_RDLCK) == 0 {
+        control(libc::F_SETLEASE, libc::F_UNLCK);
+        return false;
+    }
+    io::Error::last_os_error().kind() == io::ErrorKind::WouldBlock
+        && rustix::fs::fstatfs(file).is_ok_and(|disk| !REMOTE.contains(&(disk.f_type as u32)))
 }

@@ -81,7 +81,7 @@ impl Attributes {
 
     pub(super) fn apply(self, file: &File) -> io::Result<()> {
         let mut permissions = file.metadata()?.permissions();
-        permissions.set_readonly(self.mode == Self::READ_ONLY);
+        permissions.set_readonly(self.mode & 0o200 == 0);
         file.set_permissions(permissions)
     }
 }

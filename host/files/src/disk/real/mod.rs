@@ -12,6 +12,7 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
 use cap_std::fs::{Dir, OpenOptions};
@@ -62,6 +63,13 @@ impl RealDisk {
 impl Disk for RealDisk {
     fn another(&self) -> Box<dyn Disk> {
         Box::new(Self::default())
+    }
+
+    fn user(&self) -> u32 {
+        #[cfg(unix)]
+        return rustix::process::geteuid().as_raw();
+        #[cfg(not(unix))]
+        0
     }
 
     fn trace(&self, path: &Path) -> Trace {
@@ -121,7 +129,7 @@ impl Disk for RealDisk {
         let (dir, name) = self.locate(path)?;
         dir.create_dir(name)?;
         match attributes {
-            Some(attributes) if cfg!(unix) => attributes.apply(&self.reopen(path)?),
+            Some(attributes) if cfg!(unix) => attributes.restore(&RealFile(self.reopen(path)?)),
             _ => Ok(()),
         }
     }
@@ -134,9 +142,13 @@ impl Disk for RealDisk {
         return DirExt::symlink(&*dir, target, name);
     }
 
-    fn hard_link(&mut self, from: &Path, to: &Path) -> io::Result<()> {
-        let ((from_dir, from), (to_dir, to)) = (self.locate(from)?, self.locate(to)?);
-        from_dir.hard_link(from, &to_dir, to)
+    fn set_folder_modified(&mut self, path: &Path, time: SystemTime) -> io::Result<()> {
+        self.reopen(path)?.set_modified(time)
+    }
+
+    fn exchange(&mut self, path: &Path, other: &Path) -> io::Result<()> {
+        let ((dir, name), (other_dir, other)) = (self.locate(path)?, self.locate(other)?);
+        portable::exchange(&dir, name, &other_dir, other)
     }
 
     fn replace(&mut self, from: &Path, to: &Path) -> io::Result<()> {

@@ -35,6 +35,20 @@ pub(super) fn rename(from_dir: &Dir, from: &OsStr, to_dir: &Dir, to: &OsStr) -> 
     from_dir.rename(from, to_dir, to)
 }
 
+pub(super) fn exchange(dir: &Dir, name: &OsStr, other_dir: &Dir, other: &OsStr) -> io::Result<()> {
+    #[cfg(any(target_os = "linux", target_os = "macos"))]
+    {
+        use rustix::fs::{RenameFlags, renameat_with};
+        use rustix::io::Errno;
+        match renameat_with(dir, name, other_dir, other, RenameFlags::EXCHANGE) {
+            Err(Errno::NOSYS | Errno::INVAL | Errno::NOTSUP) => {}
+            exchanged => return Ok(exchanged?),
+        }
+    }
+    let _ = (dir, name, other_dir, other);
+    Err(io::ErrorKind::Unsupported.into())
+}
+
 pub(super) fn is_writable(dir: &Dir, name: &OsStr) -> bool {
     #[cfg(unix)]
     {
@@ -43,4 +57,10 @@ pub(super) fn is_writable(dir: &Dir, name: &OsStr) -> bool {
     }
     #[cfg(not(unix))]
     dir.symlink_metadata(name).is_ok_and(|metadata| !metadata.permissions().readonly())
+}
+
+/// Nothing tells, here.
+#[cfg(not(target_os = "linux"))]
+pub(super) fn has_writers(_: &std::fs::File) -> bool {
+    false
 }

@@ -17,7 +17,7 @@ pub(super) fn error_code(errno: Errno) -> ErrorCode {
         Errno::CrossDevice => ErrorCode::CrossDevice,
         Errno::Exists => ErrorCode::Exist,
         Errno::Invalid => ErrorCode::Invalid,
-        Errno::Io => ErrorCode::Io,
+        Errno::Io | Errno::Damaged => ErrorCode::Io,
         Errno::IsFolder => ErrorCode::IsDirectory,
         Errno::Loop => ErrorCode::Loop,
         Errno::NameTooLong => ErrorCode::NameTooLong,

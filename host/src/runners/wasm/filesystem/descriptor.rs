@@ -36,9 +36,12 @@ impl Descriptor {
     }
 }
 
+/// A listing of fewer entries counts toward no limit, so that a deep tree can be walked.
+const SHORT_LISTING: usize = 64;
+
 struct Listing {
     entries: std::vec::IntoIter<(String, EntryKind)>,
-    _slot: HandleSlot,
+    _slot: Option<HandleSlot>,
 }
 
 fn follows(flags: PathFlags) -> bool {
@@ -174,8 +177,12 @@ impl types::HostDescriptor for CallState {
 
     fn set_times(&mut self, fd: Fd, _: NewTimestamp, modified: NewTimestamp) -> FsResult<()> {
         match (self.file(&fd), convert::time(modified)?) {
+            (_, None) => Ok(()),
             (Ok(file), Some(time)) => file.set_modified(time).map_err(fs_error),
-            _ => Ok(()),
+            (Err(_), time) => {
+                let folder = self.path_at(&fd, ".")?;
+                self.files.set_modified(&folder, true, time).map_err(fs_error)
+            }
         }
     }
 
@@ -231,10 +238,10 @@ impl types::HostDescriptor for CallState {
 
     fn read_directory(&mut self, fd: Fd) -> FsResult<Resource<DirectoryEntryStream>> {
         let path = self.path_at(&fd, ".")?;
-        let listing = Listing {
-            _slot: self.files.handle_slot().map_err(fs_error)?,
-            entries: self.files.list(&path).map_err(fs_error)?.into_iter(),
-        };
+        let entries = self.files.list(&path).map_err(fs_error)?;
+        let slot = (entries.len() >= SHORT_LISTING).then(|| self.files.handle_slot());
+        let listing =
+            Listing { _slot: slot.transpose().map_err(fs_error)?, entries: entries.into_iter() };
         Ok(Resource::new_own(self.table.push(listing)?.rep()))
     }
 
