@@ -2,11 +2,11 @@
 
 use serde_json::Value;
 use toolyard_files::{list_files, readable_size};
-use toolyard_wit::Stability;
+use toolyard_wit::{Effect, Stability};
 
 use crate::policy::limits::exceeded;
 use crate::policy::{Limits, Redactor};
-use crate::tool::{Answer, Content, Observations, Tool};
+use crate::tool::{Answer, Content, JsonObject, Observations, Tool, schema};
 
 pub(super) fn finish(
     answer: &mut Answer,
@@ -17,10 +17,10 @@ pub(super) fn finish(
 ) {
     // Before the cut, which could leave half a secret that no longer matches.
     redact(answer, redactor);
-    cut(answer, limits);
     if answer.is_error {
         answer.structured = None;
     }
+    cut(answer, tool, limits);
     if tool.stability == Stability::Preliminary {
         mark_preliminary(answer);
     }
@@ -45,8 +45,9 @@ fn redact(answer: &mut Answer, redactor: &Redactor) {
         .for_each(|v| redactor.json(v));
 }
 
-fn cut(answer: &mut Answer, limits: &Limits) {
+fn cut(answer: &mut Answer, tool: &Tool, limits: &Limits) {
     let output = usize::try_from(limits.output).unwrap_or(usize::MAX);
+    let structured_bytes = cut_structured(answer, tool, output);
     let mut text_bytes = 0;
     let mut attached_bytes = 0;
     answer.content.retain_mut(|part| {
@@ -67,22 +68,43 @@ fn cut(answer: &mut Answer, limits: &Limits) {
         text.truncate(text.floor_char_boundary(room));
         room > 0
     });
-    // Another server's structured result need not have a text twin.
-    let structured = answer.structured.as_ref().and_then(|object| serde_json::to_vec(object).ok());
-    let longest = text_bytes.max(structured.map_or(0, |json| json.len()));
+    let longest = text_bytes.max(structured_bytes);
     if longest > output {
-        let what = format!("[Cut here. Ask for less: the answer has {longest} bytes, more than");
+        // A model that is told to ask for less would do again what has been done.
+        let advice = match tool.effect == Effect::Read || answer.is_error {
+            true => "Ask for less",
+            false => "The call succeeded, so do not repeat it for the rest",
+        };
+        let what = format!("[Cut here. {advice}: the answer has {longest} bytes, more than");
         answer.note(format!("{}]", exceeded(&what, readable_size(limits.output), "output")));
-        // Half of a JSON value fits no schema. A change that has landed is no failure, though, and
-        // a model that took it for one would make it again.
-        if answer.structured.take().is_some() && answer.change.is_empty() {
-            answer.is_error = true;
-        }
     }
     if attached_bytes > limits.request {
         let what = "Attachments were left out: they took the answer past";
         answer.note(exceeded(what, readable_size(limits.request), "request"));
     }
+}
+
+/// Shortens a structured result that is longer than `room`, with its text. Gives its whole length.
+fn cut_structured(answer: &mut Answer, tool: &Tool, room: usize) -> usize {
+    let Some(whole) = &answer.structured else { return 0 };
+    let length = serde_json::to_vec(whole).map_or(0, |json| json.len());
+    if length > room {
+        let short = schema::shrink(whole, tool.output_schema.as_ref(), room);
+        for part in &mut answer.content {
+            if let (Content::Text(text), Some(short)) = (part, &short)
+                && is_twin(text, whole)
+            {
+                *text = serde_json::to_string(short).expect("JSON values serialise");
+            }
+        }
+        answer.structured = short;
+    }
+    length
+}
+
+/// Whether a text is just the structured result once more.
+fn is_twin(text: &str, object: &JsonObject) -> bool {
+    serde_json::from_str(text).ok().as_ref() == Some(object)
 }
 
 fn attached_size(part: &Content) -> u64 {
@@ -103,7 +125,6 @@ fn mark_preliminary(answer: &mut Answer) {
         Content::Text(text) => Some(text),
         _ => None,
     });
-    let is_twin = |text: &str, object: &_| serde_json::from_str(text).ok().as_ref() == Some(object);
     let was_twin =
         text.as_ref().zip(answer.structured.as_ref()).is_some_and(|(t, o)| is_twin(t, o));
     if let Some(object) = &mut answer.structured {

@@ -108,9 +108,10 @@ async fn unless_cancelled<T>(
 }
 
 fn response(answer: Answer) -> CallToolResponse {
+    let structured = answer.structured_with_notes();
     let mut result = CallToolResult::success(answer.content.into_iter().map(block).collect());
     result.is_error = Some(answer.is_error);
-    result.structured_content = answer.structured.map(Value::Object);
+    result.structured_content = structured;
     result.into()
 }
 

@@ -4,6 +4,9 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Map, Value, json};
 use toolyard_files::Change;
 
+/// The key of the host's notes in MCP's `structuredContent`.
+pub(super) const NOTES: &str = "toolyard_notes";
+
 /// The result of a call, whether the tool succeeded or failed.
 #[derive(Clone, Debug, Default)]
 pub struct Answer {
@@ -11,6 +14,8 @@ pub struct Answer {
     pub(crate) structured: Option<Map<String, Value>>,
     pub(crate) is_error: bool,
     pub(crate) change: Change,
+    /// The host's own words, which are in `content` too.
+    pub(crate) notes: Vec<String>,
 }
 
 /// One part of an answer.
@@ -78,10 +83,23 @@ impl Answer {
     pub fn to_mcp(&self) -> Value {
         let content: Vec<_> = self.content.iter().map(Content::to_mcp).collect();
         let mut result = json!({ "content": content, "isError": self.is_error });
-        if let Some(structured) = &self.structured {
-            result["structuredContent"] = structured.clone().into();
+        if let Some(structured) = self.structured_with_notes() {
+            result["structuredContent"] = structured;
         }
         result
+    }
+
+    /// Clients show a model the structured result in place of the text, so the notes go in it.
+    pub(crate) fn structured_with_notes(&self) -> Option<Value> {
+        let mut object = self.structured.clone()?;
+        if !self.notes.is_empty() {
+            // An upstream toolyard may have left notes of its own.
+            let earlier = object.get(NOTES).and_then(Value::as_array).into_iter().flatten();
+            let ours = self.notes.iter().map(String::as_str);
+            let all = earlier.filter_map(Value::as_str).chain(ours).collect();
+            object.insert(NOTES.into(), all);
+        }
+        Some(object.into())
     }
 
     pub(crate) fn from_text(text: impl Into<String>) -> Self {
@@ -109,7 +127,9 @@ impl Answer {
 
     /// Adds the host's own words, apart from the tool's.
     pub(crate) fn note(&mut self, text: impl Into<String>) {
-        self.content.push(Content::Text(text.into()));
+        let text = text.into();
+        self.notes.push(text.clone());
+        self.content.push(Content::Text(text));
     }
 }
 

@@ -7,8 +7,10 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use toolyard_wit::Effect;
 
+use super::answer::NOTES;
 use crate::policy::Skill;
-use crate::tool::{Containment, Tool};
+use crate::support::loose_json::is_plain_name;
+use crate::tool::{Containment, JsonObject, Tool, schema};
 
 /// The tools that a scope had at one moment, by group. Ask the scope again before each model request.
 #[derive(Clone, Debug)]
@@ -34,23 +36,56 @@ impl ToolList {
             json!({
                 "name": tool.name,
                 "description": tool.description,
-                "input_schema": tool.input_schema,
+                "input_schema": parameters(tool),
             })
         })
     }
 
     /// The `tools` array of OpenAI's Chat Completions API.
     pub fn to_openai(&self) -> Value {
+        self.each(|tool| json!({ "type": "function", "function": openai_function(tool) }))
+    }
+
+    /// The same in strict mode, in which the model's arguments always fit the schema.
+    ///
+    /// A tool that takes any JSON value, or a map, cannot be strict and has `"strict": false`.
+    pub fn to_openai_strict(&self) -> Value {
+        self.each(|tool| json!({ "type": "function", "function": strict_function(tool) }))
+    }
+
+    /// The `tools` array of OpenAI's Responses API.
+    pub fn to_openai_responses(&self) -> Value {
         self.each(|tool| {
-            json!({
-                "type": "function",
-                "function": {
-                    "name": tool.name,
-                    "description": tool.description,
-                    "parameters": tool.input_schema,
-                },
-            })
+            let mut function = openai_function(tool);
+            function["type"] = "function".into();
+            function["strict"] = false.into();
+            function
         })
+    }
+
+    /// The same in strict mode, as [`to_openai_strict`](Self::to_openai_strict) has it.
+    pub fn to_openai_responses_strict(&self) -> Value {
+        self.each(|tool| {
+            let mut function = strict_function(tool);
+            function["type"] = "function".into();
+            function
+        })
+    }
+
+    /// The `tools` array of Gemini's `generateContent`.
+    ///
+    /// A name that starts with a digit or a hyphen gets a `_` in front, and can be called by that.
+    pub fn to_gemini(&self) -> Value {
+        let declarations = self.each(|tool| {
+            let is_accepted = tool.name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_');
+            json!({
+                "name": format!("{}{}", if is_accepted { "" } else { "_" }, tool.name),
+                "description": tool.description,
+                // The older field, `parameters`, takes neither maps nor `additionalProperties`.
+                "parametersJsonSchema": schema::with_keys(&tool.input_schema, is_plain_name),
+            })
+        });
+        if self.is_empty() { json!([]) } else { json!([{ "functionDeclarations": declarations }]) }
     }
 
     /// A Markdown section for a system prompt: the tools by group, then the skills.
@@ -97,22 +132,47 @@ impl Deref for ToolList {
     }
 }
 
-pub(crate) fn mcp_tool(tool: &Tool) -> Value {
+fn mcp_tool(tool: &Tool) -> Value {
     let mut described = json!({
         "name": tool.name,
         "description": tool.description,
-        "inputSchema": tool.input_schema,
+        "inputSchema": parameters(tool),
         "annotations": {
             "readOnlyHint": tool.effect == Effect::Read,
-            "destructiveHint": tool.effect == Effect::Destructive,
+            // False promises that a tool only ever adds, and a `write` tool may overwrite.
+            "destructiveHint": tool.effect != Effect::Read,
             "openWorldHint": tool.containment() != Containment::Staged,
         },
         "_meta": { "toolyard/stability": tool.stability, "toolyard/group": tool.group },
     });
     if let Some(schema) = &tool.output_schema {
         described["outputSchema"] = schema.clone().into();
+        described["outputSchema"]["properties"][NOTES] =
+            json!({ "type": "array", "items": { "type": "string" } });
     }
     described
+}
+
+fn openai_function(tool: &Tool) -> Value {
+    json!({ "name": tool.name, "description": tool.description, "parameters": parameters(tool) })
+}
+
+fn strict_function(tool: &Tool) -> Value {
+    let mut function = openai_function(tool);
+    let strict = schema::strict(&parameters(tool));
+    function["strict"] = strict.is_some().into();
+    if let Some(strict) = strict {
+        function["parameters"] = strict.into();
+    }
+    function
+}
+
+/// The input schema with keys that Anthropic takes, where any client or gateway may send it.
+fn parameters(tool: &Tool) -> JsonObject {
+    schema::with_keys(&tool.input_schema, |name| {
+        (1..=64).contains(&name.len())
+            && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte))
+    })
 }
 
 /// `name(required, optional?)`.

@@ -85,7 +85,8 @@ async fn output_past_the_limit_is_cut_between_characters_with_a_note() {
     assert_has(&cut, &["300 bytes", "`output`"]);
 
     let numbers = host.call("numbers", json!({ "count": 100 })).await.unwrap();
-    assert!(numbers.is_error() && numbers.structured().is_none(), "half a value fits no schema");
+    assert!(!numbers.is_error());
+    assert_eq!(numbers.structured().unwrap()["result"], json!(Vec::from_iter(0..32)));
     assert_has(&numbers.text(), &[r#"{"result":[0,1,2"#, "[Cut here."]);
 }
 

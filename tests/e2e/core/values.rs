@@ -126,7 +126,7 @@ async fn a_function_is_described_from_its_wit() {
     let listed = echo(&yard).await.tools().to_mcp();
     let sum =
         listed["tools"].as_array().unwrap().iter().find(|tool| tool["name"] == "sum").unwrap();
-    let u64 = json!({ "type": "integer", "minimum": 0, "maximum": u64::MAX });
+    let u64 = json!({ "type": "integer", "minimum": 0 });
     let mut start_at = u64.clone();
     start_at["description"] = "added first, and zero if left out".into();
     let expected = json!({
@@ -143,7 +143,10 @@ async fn a_function_is_described_from_its_wit() {
         },
         "outputSchema": {
             "type": "object",
-            "properties": { "result": u64 },
+            "properties": {
+                "result": u64,
+                "toolyard_notes": { "type": "array", "items": { "type": "string" } },
+            },
             "required": ["result"],
             "additionalProperties": false,
         },

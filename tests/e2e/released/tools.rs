@@ -33,6 +33,12 @@ fn breaks(old: &Value, new: &Value, flow: Flow, place: &str) -> Vec<String> {
             "required" => list(&taken[key]).iter().all(|it| list(&sent[key]).contains(it)),
             "type" | "default" => old[key] == new[key],
             _ if taken[key].is_null() => true,
+            // A 64-bit bound is no longer written out, and holds as it did.
+            "minimum" | "maximum"
+                if new[key].is_null() && old[key].as_f64().unwrap().abs() > 9e18 =>
+            {
+                true
+            }
             "enum" => {
                 sent[key].is_array()
                     && list(&sent[key]).iter().all(|it| list(&taken[key]).contains(it))

@@ -80,9 +80,12 @@ impl Shape {
     pub fn schema(&self) -> Value {
         match self {
             Self::Bool => json!({ "type": "boolean" }),
+            // Model APIs reject a whole request for a 64-bit bound. The decoder still enforces it.
+            Self::Integer(Integer { signed: true, bits: 64 }) => json!({ "type": "integer" }),
+            Self::Integer(Integer { bits: 64, .. }) => json!({ "type": "integer", "minimum": 0 }),
             Self::Integer(integer) => {
                 let range = integer.range();
-                json!({ "type": "integer", "minimum": *range.start() as i64, "maximum": *range.end() as u64 })
+                json!({ "type": "integer", "minimum": *range.start() as i64, "maximum": *range.end() as i64 })
             }
             Self::F32 | Self::F64 => json!({ "type": "number" }),
             Self::Char => json!({ "type": "string", "minLength": 1, "maxLength": 1 }),

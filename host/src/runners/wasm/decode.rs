@@ -9,7 +9,7 @@ use toolyard_wit::shape::{Case, Field, Integer, Member, SOME, quoted_names};
 use toolyard_wit::{Access, Shape};
 use wasmtime::component::Val;
 
-use crate::support::loose_json::{reread, shortened, spells};
+use crate::support::loose_json::{as_content, is_bookkeeping, meant, reread, shortened};
 use crate::support::spelling::did_you_mean;
 use crate::tool::JsonObject;
 
@@ -78,7 +78,11 @@ impl fmt::Display for ArgumentPath<'_> {
 }
 
 fn fields(known: &[Field], object: &JsonObject, place: ArgumentPath) -> Result<Vec<Val>, String> {
-    if let Some(key) = object.keys().find(|key| !known.iter().any(|field| names(key, field))) {
+    let read = object.iter().map(|(key, value)| (key, member_named(known, key), value));
+    let read: Vec<_> = read.collect();
+    let is_ignored = |key: &str| matches!(place, ArgumentPath::Root) && is_bookkeeping(key);
+    if let Some((key, ..)) = read.iter().find(|(key, field, _)| field.is_none() && !is_ignored(key))
+    {
         let nearest = did_you_mean(key, known.iter().map(|field| field.name.as_str()));
         let expected = if known.is_empty() { "none".into() } else { quoted_names(known) };
         return Err(format!(
@@ -88,10 +92,14 @@ fn fields(known: &[Field], object: &JsonObject, place: ArgumentPath) -> Result<V
     }
     let decode = |field: &Field| {
         let place = ArgumentPath::Key(&place, &field.name);
-        let mut given = object.iter().filter(|(key, _)| names(key, field)).map(|(_, value)| value);
+        let given = read.iter().filter(|(_, it, _)| it.is_some_and(|it| it.name == field.name));
+        let mut given = given.map(|(.., value)| *value);
         match (given.next(), given.next(), &field.shape) {
             (Some(_), Some(_), _) => Err(format!("Argument `{place}` is given in two spellings.")),
-            (Some(value), _, shape) => loosely(shape, value, place),
+            (Some(value), _, shape) => {
+                let text = takes_text(shape).then(|| as_content(&field.name, value)).flatten();
+                loosely(shape, text.as_ref().unwrap_or(value), place)
+            }
             (None, _, Shape::Option(_)) => Ok(Val::Option(None)),
             (None, _, shape) => {
                 Err(format!("Missing argument `{place}`: expected {}.", shape.expected()))
@@ -200,7 +208,7 @@ fn case<'c>(
         return Ok(Some((case, None)));
     }
     let Some((name, payload)) = only_entry(value) else { return Ok(None) };
-    let Some(case) = cases.iter().find(|case| names(name, case)) else { return Ok(None) };
+    let Some(case) = member_named(cases, name) else { return Ok(None) };
     Ok(match &case.shape {
         Some(shape) => {
             Some((case, Some(Box::new(loosely(shape, payload, ArgumentPath::Key(&place, name))?))))
@@ -210,6 +218,13 @@ fn case<'c>(
 }
 
 type ChosenCase<'c> = Option<(&'c Case, Option<Box<Val>>)>;
+
+fn takes_text(shape: &Shape) -> bool {
+    match shape {
+        Shape::Option(inner) => **inner == Shape::String,
+        other => *other == Shape::String,
+    }
+}
 
 fn takes_strings(shape: &Shape) -> bool {
     match shape {
@@ -233,8 +248,7 @@ fn integer(kind: Integer, number: &serde_json::Number) -> Option<Val> {
 }
 
 fn case_named<'c>(cases: &'c [Case], value: &Value) -> Option<&'c Case> {
-    let name = value.as_str()?;
-    cases.iter().find(|case| names(name, case))
+    member_named(cases, value.as_str()?)
 }
 
 fn only_entry(value: &Value) -> Option<(&str, &Value)> {
@@ -242,6 +256,7 @@ fn only_entry(value: &Value) -> Option<(&str, &Value)> {
     object.iter().next().map(|(key, value)| (key.as_str(), value))
 }
 
-fn names<T>(given: &str, member: &Member<T>) -> bool {
-    given == member.wit_name || spells(given, &member.name)
+fn member_named<'m, T>(members: &'m [Member<T>], given: &str) -> Option<&'m Member<T>> {
+    let name = meant(given, members.iter().map(|member| member.name.as_str()))?;
+    members.iter().find(|member| member.name == name)
 }

@@ -4,7 +4,9 @@ use serde_json::{Map, Value};
 
 use super::merge::admits_any_name;
 use super::{Schema, alternatives, list, properties, types};
-use crate::support::loose_json::{reread, shortened, spells};
+use crate::support::loose_json::{
+    as_content, is_bookkeeping, meant, reread, sets_no_limit, shortened, spells,
+};
 use crate::support::spelling::did_you_mean;
 
 /// Checks arguments against a [portable](super::portable) schema, and returns them with loose JSON
@@ -38,19 +40,28 @@ fn conform_object(schema: &Schema, given: Schema, path: &str) -> Result<Schema, 
     let form_of = |name: &str| schema.get("properties")?.get(name)?.as_object();
     let required = list(schema, "required");
 
+    let known: Vec<&str> = properties(schema).map(|(name, _)| name.as_str()).collect();
+    let (is_root, is_closed) = (path.is_empty(), is_closed(schema, path.is_empty()));
+
     let mut fields = Map::new();
     for (name, value) in given {
-        let meant = || properties(schema).find(|(known, _)| spells(&name, known));
-        let meant = if form_of(&name).is_some() { None } else { meant() };
-        let name = meant.map_or(name, |(known, _)| known.clone());
+        // Where any name is admitted, a similar one may well be meant as it stands.
+        let is_wanted = |known: &&str| is_closed || spells(&name, known);
+        let meant = meant(&name, known.iter().copied()).filter(is_wanted);
+        let name = meant.map_or(name, str::to_owned);
         let path = path_of(&name);
-        let left_out = value.is_null() && !required.iter().any(|required| *required == name);
+        let left_out = (value.is_null() || sets_no_limit(&name, &value))
+            && !required.iter().any(|required| *required == name);
         let value = match form_of(&name).or_else(|| form_of_the_rest(schema)) {
-            Some(form) => match conform_value(form, value, &path) {
-                Err(_) if left_out => continue,
-                outcome => outcome?,
-            },
-            None if is_closed(schema, path == name) => return Err(unknown(schema, &name, &path)),
+            Some(form) => {
+                let text = (types(form) == ["string"]).then(|| as_content(&name, &value));
+                match conform_value(form, text.flatten().unwrap_or(value), &path) {
+                    Err(_) if left_out => continue,
+                    outcome => outcome?,
+                }
+            }
+            None if is_closed && is_root && is_bookkeeping(&name) => continue,
+            None if is_closed => return Err(unknown(schema, &name, &path)),
             None => value,
         };
         if fields.insert(name, value).is_some() {

@@ -1,15 +1,21 @@
-//! JSON Schemas that toolyard did not write: those of native and upstream tools.
+//! JSON Schemas: reading those that toolyard did not write, and the forms that model APIs take.
 
 mod conform;
+mod keys;
 mod merge;
 mod portable;
+mod shrink;
+mod strict;
 #[cfg(test)]
 mod tests;
 
 use serde_json::{Map, Value};
 
 pub(crate) use conform::conform;
+pub(crate) use keys::with_keys;
 pub(crate) use portable::portable;
+pub(crate) use shrink::shrink;
+pub(crate) use strict::strict;
 
 type Schema = Map<String, Value>;
 

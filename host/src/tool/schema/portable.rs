@@ -7,6 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::merge::{absorb, any_of, flatten_union, push_new};
 use super::{Schema, list, properties, types};
+use crate::support::loose_json::EXACT_INTEGERS;
 
 /// References can multiply a small schema without bound, so only this many subschemas are inlined.
 const MAX_SUBSCHEMAS: usize = 2_000;
@@ -17,7 +18,7 @@ const FORMATS: [&str; 9] =
     ["date", "date-time", "duration", "email", "hostname", "ipv4", "ipv6", "time", "uuid"];
 
 /// Makes a schema fit for the strictest model API: an object at the root, no `$ref`, no union at
-/// the root, `items` on every array and no `format` on a number.
+/// the root, `items` on every array, no `format` on a number and no number past 2^53.
 pub(crate) fn portable(schema: Value) -> Map<String, Value> {
     let mut rewriter = Rewriter { root: &schema, inlining: vec!["#"], subschemas: 0 };
     let mut root = flatten_union(rewriter.rewrite(&schema, 0));
@@ -165,7 +166,18 @@ fn plain_keywords(source: &Schema) -> Schema {
     if let Some(only) = source.get("const") {
         schema.insert("enum".into(), json!([only]));
     }
+    schema.retain(|_, value| !holds_a_huge_number(value));
     schema
+}
+
+/// Whether a number in it is past what a float holds exactly, which model APIs reject.
+fn holds_a_huge_number(value: &Value) -> bool {
+    match value {
+        Value::Number(number) => number.as_f64().is_none_or(|it| it.abs() >= EXACT_INTEGERS),
+        Value::Array(items) => items.iter().any(holds_a_huge_number),
+        Value::Object(fields) => fields.values().any(holds_a_huge_number),
+        _ => false,
+    }
 }
 
 /// What stands for a schema that is not spelled out: its type and description.

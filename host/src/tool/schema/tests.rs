@@ -2,7 +2,7 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
-use super::{conform, portable};
+use super::{conform, portable, shrink, strict};
 
 /// What becomes of the schema of one argument.
 fn rewritten(argument: Value) -> Value {
@@ -183,6 +183,74 @@ fn open_objects_keep_their_further_fields() {
     assert_eq!(read(lists_a, further.clone()), Ok(further.clone()));
     let map = json!({ "properties": { "a": {} }, "additionalProperties": { "type": "integer" } });
     assert_eq!(call(map, json!({ "a": 1, "b": "2" })), Ok(further));
+}
+
+#[test]
+fn no_number_is_past_what_a_float_holds() {
+    let huge = json!({ "type": "integer", "minimum": i64::MIN, "maximum": 1e308, "default": [u64::MAX], "const": 1u64 << 53 });
+    assert_eq!(rewritten(huge), json!({ "type": "integer" }));
+    let largest = json!({ "maximum": (1u64 << 53) - 1 });
+    assert_eq!(rewritten(largest.clone()), largest);
+}
+
+#[test]
+fn a_name_is_respelled_only_where_that_is_plain() {
+    let schema = json!({ "properties": { "pageSize": {}, "path": {}, "filePath": {}, "a_b": {}, "ab": {} } });
+    let read = |given| call(schema.clone(), given);
+    assert_eq!(
+        read(json!({ "page_size": 1, "file_path": 2 })),
+        Ok(json!({ "pageSize": 1, "filePath": 2 }))
+    );
+    assert!(read(json!({ "aB": 1 })).unwrap_err().contains("Unknown argument `aB`"));
+    let open = json!({ "properties": { "path": {} }, "additionalProperties": true });
+    let further = json!({ "Path": 1, "file_path": 2, "toolCallId": 3 });
+    assert_eq!(call(open, further.clone()), Ok(further));
+}
+
+fn is_valid(schema: &Value, value: &Value) -> bool {
+    let (mut compiler, mut schemas) = (boon::Compiler::new(), boon::Schemas::new());
+    compiler.add_resource("urn:tool", schema.clone()).unwrap();
+    let index = compiler.compile("urn:tool", &mut schemas).unwrap();
+    schemas.validate(value, index).is_ok()
+}
+
+#[test]
+fn a_cut_result_fills_its_room_and_fits_its_schema() {
+    let row = json!({
+        "properties": { "id": { "pattern": "^a+$" }, "pair": { "minItems": 2 }, "text": { "minLength": 40 } },
+        "required": ["id", "pair", "text"],
+    });
+    let rows = json!({ "minItems": 1, "items": { "anyOf": [row, { "type": "null" }] } });
+    let schema = portable(
+        json!({ "properties": { "rows": rows, "total": {} }, "required": ["rows", "total"] }),
+    );
+    let row = json!({ "id": "a".repeat(100), "pair": [1, 2], "text": "é".repeat(500) });
+    let map = Value::from_iter((0..500).map(|n| (n.to_string(), n)));
+    let whole = json!({ "rows": vec![row; 100], "map": map, "total": 100 });
+    let cut = |room| shrink(whole.as_object().unwrap(), Some(&schema), room).map(Value::from);
+    for room in [300, 1_000, 10_000, 100_000] {
+        let cut = cut(room).unwrap();
+        assert!((room / 2..=room).contains(&cut.to_string().len()), "{room}: {cut}");
+        assert!(is_valid(&schema.clone().into(), &cut), "{cut}");
+    }
+    assert_eq!(cut(100), None);
+}
+
+#[test]
+fn what_a_strict_model_sends_is_read_as_the_loose_schema_has_it() {
+    let order = json!({ "enum": ["up", "down"], "default": "up" });
+    let page = json!({ "type": "object", "properties": { "size": { "type": "integer" } } });
+    let loose = json!({ "properties": { "q": { "type": "string" }, "order": order, "page": page }, "required": ["q"] });
+    let strict_form = Value::from(strict(&portable(loose.clone())).unwrap());
+    let sent = json!({ "q": "x", "order": null, "page": { "size": null } });
+    assert!(is_valid(&strict_form, &sent) && !is_valid(&strict_form, &json!({ "q": "x" })));
+    assert_eq!(call(loose, sent), Ok(json!({ "q": "x", "page": {} })));
+
+    let deep = (0..10)
+        .fold(json!({ "type": "string" }), |inner, _| json!({ "type": "array", "items": inner }));
+    for unsayable in [json!({}), json!({ "type": "object" }), json!({ "type": "array" }), deep] {
+        assert_eq!(strict(&portable(json!({ "properties": { "x": unsayable } }))), None);
+    }
 }
 
 /// Keywords and values thrown together, so that most results are not even valid schemas.
