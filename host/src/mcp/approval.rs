@@ -1,13 +1,12 @@
 //! Approvals as a question to the client's user.
 
-use std::collections::BTreeMap;
-
 use rmcp::model::{
     CallToolRequestParams, ClientResult, ElicitRequest, ElicitRequestParams, ElicitResult,
     ElicitationAction, ElicitationSchema, InputRequest, InputRequests,
 };
 use rmcp::service::PeerRequestOptions;
 use serde::Deserialize;
+use serde_json::json;
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
@@ -17,6 +16,8 @@ use crate::policy::{ApprovalRequest, Approver, Decision};
 
 /// The question's name in `inputRequests`, and its reply's in `inputResponses`.
 const KEY: &str = "approval";
+/// The form's one field.
+const FIELD: &str = "approve";
 
 /// The approver of every call over MCP: it hands the question to whoever serves the call.
 pub(super) struct Relay {
@@ -96,19 +97,24 @@ impl Question {
         ElicitResult::deserialize(retry.input_responses.as_ref()?.get(KEY)?).ok().map(decision)
     }
 
-    /// A form without fields, which clients show as accept or decline.
+    /// Codex accepts a form without fields by itself, so this has one. It is optional and ticked,
+    /// which leaves the user with accept or decline.
     fn form(&self) -> ElicitRequest {
+        let field = json!({ "type": "boolean", "title": "Go ahead", "default": true });
+        let form = json!({ "type": "object", "properties": { FIELD: field } });
         ElicitRequest::new(ElicitRequestParams::FormElicitationParams {
             meta: None,
             message: self.text.clone(),
-            requested_schema: ElicitationSchema::new(BTreeMap::new()),
+            requested_schema: ElicitationSchema::deserialize(form).expect("it is a valid form"),
         })
     }
 }
 
 fn decision(result: ElicitResult) -> Decision {
+    let field = result.content.as_ref().map(|content| &content[FIELD]);
+    let is_ticked = field.is_none_or(|field| field.is_null() || field == true);
     match result.action {
-        ElicitationAction::Accept => Decision::Approved,
+        ElicitationAction::Accept if is_ticked => Decision::Approved,
         _ => Decision::Declined,
     }
 }

@@ -69,6 +69,21 @@ impl Asked {
     }
 }
 
+#[test]
+fn the_form_has_a_field_and_unticking_it_declines() {
+    let yard = Yard::new();
+    let mut client = start(&yard, Generation::New, "");
+    for (ticked, text) in [(false, "one\n"), (true, "two\n")] {
+        let asked = Asked::new(&mut client, edit()).question;
+        let form = &asked["inputRequests"]["approval"]["params"]["requestedSchema"];
+        assert_eq!(form["properties"]["approve"]["default"], true, "{form}");
+        let mut reply = retry(edit(), &asked, "accept");
+        reply["inputResponses"]["approval"]["content"] = json!({ "approve": ticked });
+        assert_eq!(result(client.request("tools/call", reply))["isError"], !ticked);
+        assert_eq!(yard.read("a.txt"), text);
+    }
+}
+
 fn refusal(response: Value) -> String {
     let answer = result(response);
     assert_eq!(answer["isError"], true, "{answer}");
