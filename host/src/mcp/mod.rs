@@ -4,6 +4,7 @@
 //! its own. The new one (2026-07-28) has no sessions: each request says who is asking.
 
 mod approval;
+mod batch;
 mod call;
 mod handler;
 #[cfg(feature = "cli")]

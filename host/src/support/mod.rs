@@ -4,6 +4,8 @@ pub(crate) mod digest;
 mod error;
 mod folders;
 mod home;
+#[cfg(feature = "mcp")]
+pub(crate) mod json_lines;
 pub(crate) mod loose_json;
 #[cfg(feature = "cli")]
 pub(crate) mod signals;

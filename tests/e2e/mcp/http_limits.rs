@@ -70,6 +70,65 @@ fn connections_are_bounded() {
     });
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn connections_without_a_token_make_way_for_its_holder() {
+    let yard = Yard::new();
+    let server = start(&yard);
+    let listen = json!({ "notifications": { "toolsListChanged": true } });
+    let mut listener =
+        server.send(&Request::mcp(Generation::New, "/mcp", "subscriptions/listen", listen));
+    listener.message();
+
+    let openings = [
+        "",
+        "POST /mcp HT",
+        "GET /healthz HTTP/1.1\r\n\r\n",
+        "GET /mcp HTTP/1.1\r\nHost: localhost\r\n\r\n",
+    ];
+    let strangers = Vec::from_iter(openings.iter().cycle().take(700).map(|opening| {
+        let mut stream = TcpStream::connect(server.address).unwrap();
+        stream.write_all(opening.as_bytes()).unwrap();
+        stream
+    }));
+    assert_eq!(server.send(&Request::list("/mcp")).status, 200);
+    assert_eq!((&strangers[0]).read(&mut [0]).unwrap(), 0, "the oldest was closed");
+
+    // The listener is older still, and hears of the end.
+    super::terminate(&server.process);
+    assert!(listener.message()["result"].is_object());
+}
+
+#[test]
+fn calls_that_outlive_their_connections_are_bounded() {
+    let yard = Yard::new();
+    let server =
+        Server::start(&mut serve_with(&yard, "[profiles.careful]\napprove = \"always\"\n"));
+    let (method, params) = Generation::Old.greeting(&json!({ "elicitation": {} }));
+    let welcome = server.send(&Request::mcp(Generation::Old, "/mcp/careful", method, params));
+    let session = welcome.header("Mcp-Session-Id").unwrap();
+    let post = |message: serde_json::Value| {
+        let request = Request::new("POST", "/mcp/careful").header("Mcp-Session-Id", session);
+        let padded =
+            format!("{message}{}", " ".repeat(if message["id"].is_null() { 0 } else { 15 << 20 }));
+        server.send(&request.header("Content-Type", "application/json").body(padded)).status
+    };
+    let call = |id| {
+        post(Generation::Old.request(
+            id,
+            "tools/call",
+            json!({ "name": "list_changes" }),
+            &json!({}),
+        ))
+    };
+
+    let served = (1..40).take_while(|id| call(*id) == 200).count();
+    assert_eq!((served, call(50)), (17, 503));
+    let cancel = json!({ "jsonrpc": "2.0", "method": "notifications/cancelled", "params": { "requestId": 1 } });
+    assert_eq!(post(cancel), 202);
+    eventually("room for a call", || (call(60) == 200).then_some(()));
+}
+
 #[test]
 fn sessions_are_bounded() {
     let yard = Yard::new();

@@ -1,6 +1,8 @@
 //! `toolyard serve` and `toolyard connect`.
 
 mod approvals;
+mod back_pressure;
+mod batches;
 pub mod client;
 mod conformance;
 mod connect;
@@ -9,6 +11,7 @@ mod embedded;
 mod http;
 mod http_client;
 mod http_limits;
+mod loose_arguments;
 mod notices;
 mod official;
 #[cfg(target_os = "linux")]

@@ -1,7 +1,9 @@
 //! MCP over streamable HTTP.
 
+mod body;
 mod connections;
 mod gate;
+mod lobby;
 mod reply;
 mod router;
 mod token;

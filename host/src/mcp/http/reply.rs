@@ -7,6 +7,9 @@ use http::header::{CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
 use http::{HeaderValue, StatusCode};
 use http_body_util::combinators::BoxBody;
 use http_body_util::{BodyExt, Full};
+use serde_json::{Value, json};
+
+use crate::support::json_lines::Outline;
 
 pub(super) type Response = http::Response<BoxBody<Bytes, Infallible>>;
 
@@ -16,6 +19,19 @@ pub(super) fn text(status: StatusCode, line: &str) -> Response {
     let plain = HeaderValue::from_static("text/plain; charset=utf-8");
     response.headers_mut().insert(CONTENT_TYPE, plain);
     response
+}
+
+/// The plain response to one `message` of a batch, as an event.
+pub(super) async fn as_event(response: Response, message: &[u8]) -> BoxBody<Bytes, Infallible> {
+    let Ok(body) = response.into_body().collect().await;
+    let body = body.to_bytes();
+    let mut answer =
+        serde_json::from_slice(&body).ok().filter(Value::is_object).unwrap_or_else(|| {
+            let error = json!({ "code": -32600, "message": String::from_utf8_lossy(&body).trim() });
+            json!({ "jsonrpc": "2.0", "error": error })
+        });
+    answer["id"] = Outline::of(message).to_json()["id"].clone();
+    Full::from(format!("data: {answer}\n\n")).boxed()
 }
 
 /// Why a request is turned away.

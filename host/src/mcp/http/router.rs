@@ -6,22 +6,24 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures::StreamExt;
-use http::{Method, Request, StatusCode};
-use http_body::Body;
-use http_body_util::{BodyExt, BodyStream, Full, LengthLimitError, Limited, StreamBody};
+use http::header::CONTENT_TYPE;
+use http::request::Parts;
+use http::{HeaderValue, Method, Request, StatusCode};
+use http_body_util::{BodyExt, BodyStream, Full, StreamBody};
 use hyper::body::Incoming;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
 use tokio_util::sync::CancellationToken;
 
+use super::Token;
+use super::body::{BudgetShares, RequestBudget};
 use super::gate::Gate;
+use super::lobby::Visitor;
 use super::reply::{self, HttpRefusal, Response};
-use super::{LINGER, Token};
 use crate::mcp::handler::Handler;
-use crate::mcp::{Endpoint, message_too_long};
+use crate::mcp::{Endpoint, batch};
 
-/// How long a request's body may take to arrive.
-const BODY_TIMEOUT: Duration = Duration::from_secs(60);
+const EVENT_STREAM: HeaderValue = HeaderValue::from_static("text/event-stream");
 
 pub(super) struct Router {
     pub gate: Gate,
@@ -30,19 +32,24 @@ pub(super) struct Router {
 }
 
 impl Router {
-    pub async fn respond(&self, request: Request<Incoming>) -> Response {
+    pub async fn respond(&self, request: Request<Incoming>, visitor: &Visitor) -> Response {
         // A load balancer's probe has no token, and whichever Host it likes.
         if request.uri().path() == "/healthz" {
             return reply::text(StatusCode::OK, "ok");
         }
-        self.route(request).await.unwrap_or_else(Response::from)
+        self.route(request, visitor).await.unwrap_or_else(Response::from)
     }
 
-    async fn route(&self, request: Request<Incoming>) -> Result<Response, HttpRefusal> {
+    async fn route(
+        &self,
+        request: Request<Incoming>,
+        visitor: &Visitor,
+    ) -> Result<Response, HttpRefusal> {
         self.gate.check_site(request.headers())?;
         let route = self.routes.get(request.uri().path().trim_end_matches('/'));
         // Before the 404, so that the names of the profiles stay private.
         self.gate.check_token(request.headers(), route.and_then(|route| route.token.as_ref()))?;
+        visitor.take_seat()?;
         let Some(route) = route else {
             let paths = Vec::from_iter(self.routes.keys().map(String::as_str)).join(", ");
             return Err(HttpRefusal::new(
@@ -59,6 +66,7 @@ pub(super) struct Route {
     pub endpoint: Arc<Endpoint>,
     /// Opens this route and no other.
     pub token: Option<Token>,
+    budget: RequestBudget,
     service: StreamableHttpService<Handler, LocalSessionManager>,
 }
 
@@ -81,14 +89,25 @@ impl Route {
         let shared = Arc::clone(&endpoint);
         let handler = move || Ok(Handler::new(Arc::clone(&shared)));
         let service = StreamableHttpService::new(handler, Arc::new(sessions), config);
-        Self { endpoint, token, service }
+        let budget = RequestBudget::new(endpoint.message_limit());
+        Self { endpoint, token, budget, service }
     }
 
     async fn serve(&self, request: Request<Incoming>) -> Result<Response, HttpRefusal> {
         let (head, body) = request.into_parts();
         let listens = head.method == Method::GET && !head.headers.contains_key("last-event-id");
-        let body = read_body(body, self.endpoint.message_limit()).await?;
-        let response = self.service.handle(Request::from_parts(head, Full::new(body))).await;
+        let (body, shares) = self.budget.read(body).await?;
+        // Clients of that revision name it in no header.
+        let version = head.headers.get("mcp-protocol-version");
+        if version.is_none_or(|version| version == "2025-03-26")
+            && let Some(messages) = batch::split(&body)
+        {
+            let messages =
+                messages.map_err(|why| HttpRefusal::new(StatusCode::BAD_REQUEST, why))?;
+            let messages = messages.into_iter().map(|message| body.slice_ref(message)).collect();
+            return self.serve_batch(head, messages, shares).await;
+        }
+        let response = self.serve_one(head, body, shares).await?;
         if !listens {
             return Ok(response);
         }
@@ -97,32 +116,53 @@ impl Route {
         let until_closing = |body| StreamBody::new(BodyStream::new(body).take_until(closing));
         Ok(response.map(|body| BodyExt::boxed(until_closing(body))))
     }
-}
 
-async fn read_body(mut body: Incoming, limit: usize) -> Result<Bytes, HttpRefusal> {
-    let too_long = |rest| {
-        tokio::spawn(tokio::time::timeout(LINGER, discard(rest)));
-        HttpRefusal::new(StatusCode::PAYLOAD_TOO_LARGE, message_too_long(limit))
-    };
-    if body.size_hint().lower() > limit as u64 {
-        return Err(too_long(body));
-    }
-    let read = tokio::time::timeout(BODY_TIMEOUT, Limited::new(&mut body, limit).collect()).await;
-    match read {
-        Ok(Ok(whole)) => Ok(whole.to_bytes()),
-        Ok(Err(error)) if error.is::<LengthLimitError>() => Err(too_long(body)),
-        Ok(Err(error)) => {
-            Err(HttpRefusal::new(StatusCode::BAD_REQUEST, format!("Cannot read the body: {error}")))
+    async fn serve_one(
+        &self,
+        mut head: Parts,
+        message: Bytes,
+        mut shares: BudgetShares,
+    ) -> Result<Response, HttpRefusal> {
+        if head.method == Method::POST {
+            self.budget.admit(&message, &mut shares)?;
+            // rmcp hands the head to the handler, which keeps it for as long as the call runs.
+            head.extensions.insert(shares);
         }
-        Err(_) => {
-            Err(HttpRefusal::new(StatusCode::REQUEST_TIMEOUT, "The body did not arrive in time."))
-        }
+        Ok(self.service.handle(Request::from_parts(head, Full::new(message))).await)
     }
-}
 
-/// A client that is cut off while it sends sees a broken pipe, and not our reason.
-async fn discard(mut body: Incoming) {
-    while let Some(Ok(_)) = body.frame().await {}
+    /// Serves each message as if it had come alone, and sends all answers on one event stream.
+    async fn serve_batch(
+        &self,
+        head: Parts,
+        messages: Vec<Bytes>,
+        shares: BudgetShares,
+    ) -> Result<Response, HttpRefusal> {
+        let mut streams = Vec::new();
+        for message in messages {
+            let served = self.serve_one(head.clone(), message.clone(), shares.clone()).await;
+            let response = served.unwrap_or_else(Response::from);
+            let body = match response.status() {
+                StatusCode::ACCEPTED => continue,
+                // The session is gone, which the client must hear as such.
+                StatusCode::NOT_FOUND if streams.is_empty() => return Ok(response),
+                _ if response.headers().get(CONTENT_TYPE) == Some(&EVENT_STREAM) => {
+                    response.into_body()
+                }
+                _ => reply::as_event(response, &message).await,
+            };
+            streams.push(BodyStream::new(body));
+        }
+        if streams.is_empty() {
+            let mut accepted = Response::default();
+            *accepted.status_mut() = StatusCode::ACCEPTED;
+            return Ok(accepted);
+        }
+        let events = StreamBody::new(futures::stream::select_all(streams));
+        let mut response = Response::new(BodyExt::boxed(events));
+        response.headers_mut().insert(CONTENT_TYPE, EVENT_STREAM);
+        Ok(response)
+    }
 }
 
 #[cfg(test)]

@@ -1,5 +1,8 @@
 //! From a line to a JSON-RPC message, and back.
 
+use std::sync::Arc;
+
+use parking_lot::Mutex;
 use rmcp::ErrorData;
 use rmcp::model::{
     CallToolRequest, CallToolRequestMethod, CallToolRequestParams, ClientJsonRpcMessage,
@@ -7,8 +10,8 @@ use rmcp::model::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::lines::Line;
 use crate::mcp::message_too_long;
+use crate::support::json_lines::{Line, Outline};
 
 /// Windows PowerShell puts one before whatever it pipes.
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
@@ -25,21 +28,26 @@ pub(super) fn decode(line: Line) -> Result<ClientJsonRpcMessage, RefusalMessage>
     let bytes = match &line {
         Line::Whole(bytes) => bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes),
         Line::TooLong { outline, limit } => {
-            return Err(outline.refuse(ErrorData::invalid_request(message_too_long(*limit), None)));
+            return Err(refuse(
+                outline,
+                ErrorData::invalid_request(message_too_long(*limit), None),
+            ));
         }
     };
     if let Ok(call) = serde_json::from_slice::<ToolCall>(bytes) {
         return Ok(call.into());
     }
-    serde_json::from_slice(bytes).map_err(|error| Outline::of(bytes).refuse(diagnose(bytes, error)))
+    serde_json::from_slice(bytes)
+        .map_err(|error| refuse(&Outline::of(bytes), diagnose(bytes, error)))
 }
 
 fn diagnose(bytes: &[u8], error: serde_json::Error) -> ErrorData {
     match serde_json::from_slice::<serde_json::Value>(bytes) {
         Err(error) => ErrorData::parse_error(format!("The line is not JSON: {error}"), None),
-        Ok(value) if value.is_array() => {
-            ErrorData::invalid_request("MCP has no batches: send one message a line", None)
-        }
+        Ok(value) if value.is_array() => ErrorData::invalid_request(
+            "Only protocol 2025-03-26 has batches: send one message a line",
+            None,
+        ),
         Ok(_) => ErrorData::invalid_request(format!("Not a JSON-RPC 2.0 message: {error}"), None),
     }
 }
@@ -69,49 +77,30 @@ impl From<ToolCall> for ClientJsonRpcMessage {
 /// The error for a line that is no message.
 pub(super) type RefusalMessage = Box<JsonRpcError>;
 
-/// The top level of a JSON object, with the values nested in it emptied.
-///
-/// It finds the id of a request that cannot be read, wherever that stands, so that the client
-/// hears of the error instead of waiting for its time-out.
-#[derive(Default)]
-pub(super) struct Outline {
-    kept: Vec<u8>,
-    depth: usize,
-    in_string: bool,
-    escaped: bool,
+fn refuse(outline: &Outline, error: ErrorData) -> RefusalMessage {
+    let top = outline.to_json();
+    // Without a method it may be a response, whose id is one of ours.
+    let id = top.get("method").and_then(|_| RequestId::deserialize(&top["id"]).ok());
+    Box::new(JsonRpcError::new(id, error))
 }
 
-impl Outline {
-    const LONGEST: usize = 1024;
+/// The answers to one batch so far. Each of its messages holds a clone.
+#[derive(Clone, Default)]
+pub(super) struct BatchAnswers(Arc<Mutex<Vec<u8>>>);
 
-    pub fn of(bytes: &[u8]) -> Self {
-        let mut outline = Self::default();
-        outline.push(bytes);
-        outline
-    }
-
-    pub fn push(&mut self, bytes: &[u8]) {
-        for &byte in bytes {
-            let depth_before = self.depth;
-            match byte {
-                _ if self.escaped => self.escaped = false,
-                b'\\' if self.in_string => self.escaped = true,
-                b'"' => self.in_string = !self.in_string,
-                _ if self.in_string => {}
-                b'{' | b'[' => self.depth += 1,
-                b'}' | b']' => self.depth = self.depth.saturating_sub(1),
-                _ => {}
-            }
-            if self.depth.min(depth_before) <= 1 && self.kept.len() < Self::LONGEST {
-                self.kept.push(byte);
-            }
+impl BatchAnswers {
+    /// Ends one message's part, with its answer's line if it has one. The last gets the line for all.
+    pub fn leave(self, answer: Option<Vec<u8>>) -> Option<Vec<u8>> {
+        if let Some(answer) = answer {
+            let mut all = self.0.lock();
+            let lead = if all.is_empty() { b'[' } else { b',' };
+            all.push(lead);
+            all.extend(answer.trim_ascii_end());
         }
-    }
-
-    fn refuse(&self, error: ErrorData) -> RefusalMessage {
-        let top: serde_json::Value = serde_json::from_slice(&self.kept).unwrap_or_default();
-        // Without a method it may be a response, whose id is one of ours.
-        let id = top.get("method").and_then(|_| RequestId::deserialize(&top["id"]).ok());
-        Box::new(JsonRpcError::new(id, error))
+        let mut all = Arc::into_inner(self.0)?.into_inner();
+        (!all.is_empty()).then(|| {
+            all.extend(b"]\n");
+            all
+        })
     }
 }

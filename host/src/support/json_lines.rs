@@ -1,14 +1,12 @@
-//! Splits the input into lines, in bounded memory.
+//! Splits a stream into lines of JSON, in bounded memory.
 
 use std::mem;
 
 use tokio::io::{AsyncBufReadExt, AsyncRead, BufReader};
 
-use super::message::Outline;
-
 const READ_SIZE: usize = 64 << 10;
 
-pub(super) enum Line {
+pub(crate) enum Line {
     Whole(Vec<u8>),
     /// Only the outline was kept of a line that went past `limit` bytes.
     TooLong {
@@ -37,7 +35,7 @@ impl Line {
     }
 }
 
-pub(super) struct Lines<R> {
+pub(crate) struct Lines<R> {
     input: BufReader<R>,
     limit: usize,
     partial: Line,
@@ -54,7 +52,7 @@ impl<R: AsyncRead + Unpin> Lines<R> {
     pub async fn next(&mut self) -> Option<Line> {
         while !self.ended {
             let read = self.input.fill_buf().await.unwrap_or_else(|error| {
-                tracing::warn!("cannot read stdin: {error}");
+                tracing::warn!("cannot read the next message: {error}");
                 &[]
             });
             self.ended = read.is_empty();
@@ -71,5 +69,50 @@ impl<R: AsyncRead + Unpin> Lines<R> {
             }
         }
         None
+    }
+}
+
+/// The top level of a JSON object, with the values nested in it emptied.
+///
+/// It finds the id of a message that cannot be read, wherever that stands, so that whoever waits
+/// for it hears of the error instead of waiting for a time-out.
+#[derive(Default)]
+pub(crate) struct Outline {
+    kept: Vec<u8>,
+    depth: usize,
+    in_string: bool,
+    escaped: bool,
+}
+
+impl Outline {
+    const LONGEST: usize = 1024;
+
+    pub fn of(bytes: &[u8]) -> Self {
+        let mut outline = Self::default();
+        outline.push(bytes);
+        outline
+    }
+
+    pub fn push(&mut self, bytes: &[u8]) {
+        for &byte in bytes {
+            let depth_before = self.depth;
+            match byte {
+                _ if self.escaped => self.escaped = false,
+                b'\\' if self.in_string => self.escaped = true,
+                b'"' => self.in_string = !self.in_string,
+                _ if self.in_string => {}
+                b'{' | b'[' => self.depth += 1,
+                b'}' | b']' => self.depth = self.depth.saturating_sub(1),
+                _ => {}
+            }
+            if self.depth.min(depth_before) <= 1 && self.kept.len() < Self::LONGEST {
+                self.kept.push(byte);
+            }
+        }
+    }
+
+    /// Null if even the top level is no JSON.
+    pub fn to_json(&self) -> serde_json::Value {
+        serde_json::from_slice(&self.kept).unwrap_or_default()
     }
 }
