@@ -6,8 +6,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use super::diff;
 use super::edit::Edit;
 use super::paths::shown;
+use super::record::Reversal;
 
 /// The files that one call changed, or would change, and their diff.
 #[derive(Clone, Debug, Default)]
@@ -23,6 +25,8 @@ pub(crate) struct Landing {
     pub id: String,
     pub tool: String,
     pub time: SystemTime,
+    pub session: Option<String>,
+    pub reversal: Option<Reversal>,
 }
 
 /// One entry of a [`Change`].
@@ -117,17 +121,35 @@ impl fmt::Display for FileChangeKind {
     }
 }
 
+/// The id of the session that committed it.
+pub fn session_of(change: &Change) -> Option<&str> {
+    change.landing.as_ref()?.session.as_deref()
+}
+
+/// What it takes back, if it is a committed undo or rewind.
+pub fn reversal_of(change: &Change) -> Option<&Reversal> {
+    change.landing.as_ref()?.reversal.as_ref()
+}
+
+/// How many lines it adds and removes. None if its diff is cut.
+pub fn lines_changed(change: &Change) -> Option<(usize, usize)> {
+    (!diff::is_cut(&change.diff)).then(|| diff::count_lines(&change.diff))
+}
+
+/// The most files that [`list_files`] names.
+pub const MOST_LISTED: usize = 20;
+
 /// A change's files in one bounded line: `a.txt (deleted), b.txt (created)`.
 pub fn list_files(change: &Change) -> String {
-    const MOST: usize = 20;
     let is_deleted = |file: &FileChange| file.kind == FileChangeKind::Deleted;
     let mut files: Vec<_> = change.files().iter().collect();
-    if files.len() > MOST {
+    if files.len() > MOST_LISTED {
         // A deletion must not hide behind the cut.
         files.sort_by_key(|file| !is_deleted(file));
     }
-    let (named, rest) = files.split_at(files.len().min(MOST));
-    let named = named.iter().map(|file| format!("{} ({})", file.path.display(), file.kind));
+    let (named, rest) = files.split_at(files.len().min(MOST_LISTED));
+    let named =
+        named.iter().map(|file| diff::quote(&format!("{} ({})", file.path.display(), file.kind)));
     let list = named.collect::<Vec<_>>().join(", ");
     match (rest.len(), rest.iter().filter(|file| is_deleted(file)).count()) {
         (0, _) => list,

@@ -10,7 +10,7 @@ use super::disk::{Disk, EntryKind};
 use super::edit::{Edit, NewEntry, OldEntry};
 use super::paths::{guest_path, shown};
 
-const LARGEST_FILE: u64 = 2 << 20;
+pub(crate) const LARGEST_FILE: u64 = 2 << 20;
 const LONGEST_DIFF: usize = 256 << 10;
 /// After this, diffs are still right but no longer the shortest.
 const PATIENCE: Duration = Duration::from_millis(500);
@@ -54,8 +54,64 @@ pub(crate) fn render(edits: &[Edit], disk: &mut dyn Disk, root: Option<&Path>) -
     diff
 }
 
+pub(crate) fn is_cut(diff: &str) -> bool {
+    diff.lines().next_back().is_some_and(|line| line.starts_with("[The diff is cut"))
+}
+
+/// What a hunk's first line says.
+pub(crate) struct HunkSpan {
+    /// In the old file.
+    pub lines_above: usize,
+    pub old_lines: usize,
+    pub new_lines: usize,
+}
+
+impl HunkSpan {
+    pub fn parse(line: &str) -> Option<Self> {
+        let (old, new) = line.strip_prefix("@@ -")?.split_once(" @@")?.0.split_once(" +")?;
+        let span = |span: &str| {
+            let (start, count) = span.split_once(',').unwrap_or((span, "1"));
+            Some((start.parse::<usize>().ok()?, count.parse::<usize>().ok()?))
+        };
+        let ((start, old_lines), (_, new_lines)) = (span(old)?, span(new)?);
+        // An empty span is named by the line before it.
+        Some(Self { lines_above: start.checked_sub(old_lines.min(1))?, old_lines, new_lines })
+    }
+}
+
+/// The lines that a diff adds and removes.
+pub(crate) fn count_lines(diff: &str) -> (usize, usize) {
+    let (mut added, mut removed, mut left) = (0, 0, 0_usize);
+    for line in diff.split('\n') {
+        match line.as_bytes().first() {
+            _ if left == 0 => {
+                left = HunkSpan::parse(line).map_or(0, |it| it.old_lines + it.new_lines)
+            }
+            Some(b'+') => (added, left) = (added + 1, left - 1),
+            Some(b'-') => (removed, left) = (removed + 1, left - 1),
+            Some(b' ') => left = left.saturating_sub(2),
+            _ => {}
+        }
+    }
+    (added, removed)
+}
+
+/// A stray NUL does not keep a script from running, so it must not keep it from being shown.
+pub(crate) fn is_binary(bytes: &[u8]) -> bool {
+    let odd = |chunk: std::str::Utf8Chunk| {
+        let controls = chunk
+            .valid()
+            .bytes()
+            .filter(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace());
+        controls.count() + chunk.invalid().len()
+    };
+    memchr::memchr(0, bytes).is_some()
+        && !bytes.starts_with(b"#!")
+        && bytes.utf8_chunks().map(odd).sum::<usize>() > bytes.len() / 10
+}
+
 /// A name must not be able to pass for more lines of the diff.
-fn quote(name: &str) -> String {
+pub(crate) fn quote(name: &str) -> String {
     if name.contains(char::is_control) { name.escape_debug().to_string() } else { name.to_owned() }
 }
 
@@ -80,7 +136,7 @@ fn link_text(target: Option<&Path>) -> String {
     target.map(|target| format!("symbolic link to {}\n", target.display())).unwrap_or_default()
 }
 
-fn decode(source: impl Read, size: u64) -> DiffSide {
+pub(crate) fn decode(source: impl Read, size: u64) -> DiffSide {
     if size > LARGEST_FILE {
         return Err("Large");
     }
@@ -88,7 +144,7 @@ fn decode(source: impl Read, size: u64) -> DiffSide {
     source.take(size).read_to_end(&mut bytes).map_err(|_| "Unreadable")?;
     let encoding = match encoding_rs::Encoding::for_bom(&bytes) {
         Some((encoding, _)) => encoding,
-        None if memchr::memchr(0, &bytes).is_some() => return Err("Binary"),
+        None if is_binary(&bytes) => return Err("Binary"),
         None if str::from_utf8(&bytes).is_ok() => encoding_rs::UTF_8,
         // Every byte has its own character there, so no change is lost from sight.
         None => encoding_rs::WINDOWS_1252,

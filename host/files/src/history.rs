@@ -8,11 +8,11 @@ use crate::edit::{Edit, OldEntry};
 use crate::errno::Errno;
 use crate::journal::{Damage, History, StoredRecord};
 use crate::overlay::NodeId;
-use crate::record::ChangeRecord;
+use crate::record::{ChangeRecord, Reversal};
 use crate::spool::{Draft, Spool};
 use crate::transaction::Attempt;
 use crate::view::{Gatekeeper, Intent};
-use crate::{Change, Transaction, WorkspaceError};
+use crate::{Change, ID_DIGITS, Transaction, WorkspaceError};
 
 #[derive(Default)]
 pub struct ChangeList {
@@ -49,6 +49,29 @@ impl Transaction {
         Ok(list)
     }
 
+    /// Hands out the changes in its view one by one, newest first, while `wants_more` says so.
+    pub fn visit_changes(
+        &self,
+        mut wants_more: impl FnMut(Change) -> bool,
+    ) -> Result<(), WorkspaceError> {
+        let history = self.gatekeeper.workspace.history()?;
+        for stored in visible(&history, &self.gatekeeper) {
+            match stored {
+                Ok(stored) if wants_more(stored.record.change(self.cwd())) => {}
+                Ok(_) => break,
+                Err(damage) => tracing::warn!("{damage}"),
+            }
+        }
+        Ok(())
+    }
+
+    /// The change in its view whose id starts with `id`.
+    pub fn find_change(&self, id: &str) -> Result<Change, WorkspaceError> {
+        let history = self.gatekeeper.workspace.history()?;
+        let stored = find(&history, &self.gatekeeper, Some(id)).map_err(WorkspaceError::Files)?;
+        Ok(stored.record.change(self.cwd()))
+    }
+
     /// Stages the reverse of change `id`, or of the last one in its view. After an error, the
     /// transaction must be dropped.
     pub fn undo(&mut self, id: Option<&str>) -> Result<(), WorkspaceError> {
@@ -60,16 +83,18 @@ impl Transaction {
         let stored = find(&history, &self.gatekeeper, id).map_err(WorkspaceError::Files)?;
         let id = &stored.record.id;
         self.reverse(&stored).map_err(|(path, obstacle)| {
-            let path = workspace.shown(path).display();
+            let cause = later_cause(&history, &self.gatekeeper, id, path);
+            let path = crate::diff::quote(&workspace.shown(path).to_string_lossy());
             WorkspaceError::Files(match obstacle {
                 Errno::NotFound | Errno::Exists => {
-                    format!("cannot undo {id}: {path} has changed since")
+                    format!("cannot undo {id}: {path} has changed since{cause}")
                 }
                 Errno::Damaged => format!("cannot undo {id}: history's copy of {path} is damaged"),
                 _ => format!("cannot undo {id}: {path}: {obstacle}"),
             })
         })?;
-        self.undoes = Some(id.clone());
+        self.reversal = Some(Reversal { ids: vec![id.clone()], paths: Vec::new() });
+        self.must_change = true;
         Ok(())
     }
 }
@@ -79,6 +104,10 @@ fn find<'a>(
     gatekeeper: &Gatekeeper,
     id: Option<&str>,
 ) -> Result<StoredRecord<'a>, String> {
+    let ids = visible(history, gatekeeper).filter_map(|stored| Some(stored.ok()?.record.id));
+    let whole =
+        id.filter(|id| id.len() < ID_DIGITS).map(|id| only_match(id, ids)).transpose()?.flatten();
+    let id = whole.as_deref().or(id);
     let mut unnamed = String::new();
     for stored in visible(history, gatekeeper) {
         match (stored, id) {
@@ -103,6 +132,66 @@ fn find<'a>(
     })
 }
 
+/// The one id that starts with `prefix`. A whole id is taken as soon as it is met.
+pub(crate) fn only_match(
+    prefix: &str,
+    ids: impl Iterator<Item = String>,
+) -> Result<Option<String>, String> {
+    let mut matches = ids.filter(|id| !prefix.is_empty() && id.starts_with(prefix));
+    let Some(first) = matches.next() else { return Ok(None) };
+    match (first != prefix).then(|| matches.find(|id| *id != first)).flatten() {
+        Some(other) => {
+            Err(format!("both {first} and {other} start with `{prefix}`: give more of the id"))
+        }
+        None => Ok(Some(first)),
+    }
+}
+
+/// What history knows of why `path` is no longer as change `id` left it, as the end of a sentence.
+fn later_cause(history: &History, gatekeeper: &Gatekeeper, id: &str, path: &Path) -> String {
+    let (mut undone, mut above) = (UndoneChanges::default(), None);
+    let later = visible(history, gatekeeper).flatten().map(|stored| stored.record);
+    for record in later.take_while(|record| record.id != id) {
+        if undone.of(&record.id).0.is_none() {
+            undone.add(&record);
+            let is_there = |edit: &Edit| {
+                edit.paths().any(|it| it == path || edit.is_move && path.starts_with(it))
+            };
+            if record.reversal.is_none() && record.public_edits().any(is_there) {
+                above.get_or_insert(record.id);
+            }
+        }
+    }
+    match (undone.of(id).0, above) {
+        (Some(by), _) => format!(": it is already undone, by change {by}"),
+        (None, Some(above)) => {
+            format!(": it lies under the later change {above}. Undo that first, or rewind both")
+        }
+        (None, None) => String::new(),
+    }
+}
+
+/// What the changes after some point in history have taken back, as it is read backwards.
+#[derive(Default)]
+pub(crate) struct UndoneChanges(HashMap<String, (Option<String>, Vec<PathBuf>)>);
+
+impl UndoneChanges {
+    /// For a change that has not been taken back itself.
+    pub fn add(&mut self, record: &ChangeRecord) {
+        let Some(Reversal { ids, paths }) = &record.reversal else { return };
+        for id in ids {
+            let (by, parts) = self.0.entry(id.clone()).or_default();
+            *by = by.take().or(paths.is_empty().then(|| record.id.clone()));
+            parts.extend_from_slice(paths);
+        }
+    }
+
+    /// The change that has taken all of it back, and the paths at which others have.
+    pub fn of(&mut self, id: &str) -> (Option<String>, Vec<PathBuf>) {
+        self.0.remove(id).unwrap_or_default()
+    }
+}
+
 /// The records whose files may all be read: where they were, and wherever later changes moved them.
 pub(crate) fn visible<'a>(
     history: &'a History,
@@ -111,10 +200,10 @@ pub(crate) fn visible<'a>(
     let mut later = LaterMoves::default();
     history.records().filter(move |stored| {
         let Ok(StoredRecord { record, .. }) = stored else { return true };
-        let is_visible = record.public_edits().flat_map(Edit::paths).all(|path| {
-            gatekeeper.check(path, Intent::Read).is_ok()
-                && !later.places_of(path).any(|place| gatekeeper.workspace.hides(&place))
-        });
+        let is_visible = record
+            .public_edits()
+            .flat_map(Edit::paths)
+            .all(|path| later.may_show(path, gatekeeper));
         later.add(record);
         is_visible
     })
@@ -122,14 +211,20 @@ pub(crate) fn visible<'a>(
 
 /// The moves of the changes after some point in history, which is read backwards.
 #[derive(Default)]
-struct LaterMoves {
+pub(crate) struct LaterMoves {
     /// For each path that was moved from: how many changes back, and where to. Newest first.
     by_source: HashMap<PathBuf, Vec<(usize, PathBuf)>>,
     changes: usize,
 }
 
 impl LaterMoves {
-    fn add(&mut self, record: &ChangeRecord) {
+    /// Whether `path` may be read, and has not been moved to where it is hidden.
+    pub fn may_show(&self, path: &Path, gatekeeper: &Gatekeeper) -> bool {
+        gatekeeper.check(path, Intent::Read).is_ok()
+            && !self.places_of(path).any(|place| gatekeeper.workspace.hides(&place))
+    }
+
+    pub fn add(&mut self, record: &ChangeRecord) {
         for edit in record.public_edits().filter(|edit| edit.is_move) {
             if let Some(old) = &edit.old {
                 self.by_source
@@ -210,7 +305,7 @@ impl Transaction {
         self.delete(node).map(|()| Some(node))
     }
 
-    fn restore(
+    pub(crate) fn restore(
         &mut self,
         old: &OldEntry,
         saved: Option<impl std::io::Read>,

@@ -22,17 +22,22 @@ mod overlay;
 mod paths;
 mod plan;
 mod record;
+mod rewind;
 mod rules;
 mod seen;
 mod spool;
 #[cfg(test)]
 mod tests;
 mod transaction;
+mod upkeep;
 mod view;
 mod walk;
 mod workspace;
 
-pub use self::change::{Change, FileChange, FileChangeKind, list_files};
+pub use self::change::{
+    Change, FileChange, FileChangeKind, MOST_LISTED, lines_changed, list_files, reversal_of,
+    session_of,
+};
 pub use self::commit::{Claim, CommitError, StagedChange, UnsettledCommit};
 pub use self::disk::EntryKind;
 pub use self::disk::real::{create_private_dir, private_file};
@@ -42,6 +47,8 @@ pub use self::history::ChangeList;
 pub use self::journal::Damage;
 pub use self::observer::{FileObserver, Overrun, Quota, Refusal};
 pub use self::paths::{guest_path, host_path, path_digest, shown};
+pub use self::record::Reversal;
+pub use self::rewind::{NetEffect, Point};
 pub use self::seen::SeenFiles;
 pub use self::transaction::{HandleSlot, OpenEntry, OpenFile, OpenOptions, Stat, Transaction};
 pub use self::view::{Boundary, Permission, View};
@@ -50,6 +57,13 @@ pub use self::workspace::{Workspace, WorkspaceSettings};
 
 fn random() -> std::io::Result<u64> {
     getrandom::u64().map_err(|error| std::io::Error::other(error.to_string()))
+}
+
+const ID_DIGITS: usize = 10;
+
+/// An id for a change, a session or a request.
+pub fn random_id() -> std::io::Result<String> {
+    Ok(format!("{:0ID_DIGITS$x}", random()? >> (64 - 4 * ID_DIGITS)))
 }
 
 /// A size as people write it: `64 KiB`.

@@ -20,6 +20,26 @@ pub(crate) struct ChangeRecord {
     /// The folders that held its temporary files. Version 1 has none.
     #[serde(default)]
     pub anchors: Vec<Anchor>,
+    /// The id of the host that made it. Version 1 has none of the fields from here on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub session: Option<String>,
+    /// Whether it is its session's first change, before which a reader need not look.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub opens_session: bool,
+    /// The scope that made it, after those above it: `host/reviewer`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub author: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reversal: Option<Reversal>,
+}
+
+/// What an undo or a rewind takes back.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Reversal {
+    pub ids: Vec<String>,
+    /// If there are any, it takes back only what those changes did at or below them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty", with = "stored_path::list")]
+    pub paths: Vec<PathBuf>,
 }
 
 /// Lets recovery tell a folder from the mount point that it has left behind.
@@ -46,8 +66,16 @@ impl ChangeRecord {
 
     pub fn change(&self, root: Option<&Path>) -> Change {
         let mut change = Change::new(&self.edits, &self.diff, root);
-        change.landing =
-            Some(Landing { id: self.id.clone(), tool: self.tool.clone(), time: self.time }.into());
+        change.landing = Some(
+            Landing {
+                id: self.id.clone(),
+                tool: self.tool.clone(),
+                time: self.time,
+                session: self.session.clone(),
+                reversal: self.reversal.clone(),
+            }
+            .into(),
+        );
         change
     }
 }
@@ -97,6 +125,21 @@ pub(crate) mod stored_path {
 
     pub fn deserialize<'de, D: Deserializer<'de>>(input: D) -> Result<PathBuf, D::Error> {
         Spelling::deserialize(input).map(PathBuf::from)
+    }
+
+    pub mod list {
+        use super::{Deserialize, Deserializer, Path, PathBuf, Serialize, Serializer, Spelling};
+
+        #[derive(Serialize)]
+        struct Item<'a>(#[serde(serialize_with = "super::serialize")] &'a Path);
+
+        pub fn serialize<S: Serializer>(paths: &[PathBuf], out: S) -> Result<S::Ok, S::Error> {
+            out.collect_seq(paths.iter().map(|path| Item(path)))
+        }
+
+        pub fn deserialize<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<PathBuf>, D::Error> {
+            Ok(Vec::<Spelling>::deserialize(input)?.into_iter().map(PathBuf::from).collect())
+        }
     }
 
     pub mod optional {

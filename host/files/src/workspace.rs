@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::RwLock;
 
@@ -40,6 +41,8 @@ pub(crate) struct WorkspaceState {
     pub state: PathBuf,
     /// Shared with other workspaces, since their folders may overlap.
     pub locks: PathBuf,
+    session: String,
+    pub has_changes: AtomicBool,
 }
 
 impl Workspace {
@@ -59,6 +62,8 @@ impl Workspace {
             guarded: RwLock::new([loaded, private].concat()),
             locks: disk.trace(&state.join("locks")).end,
             state: disk.trace(&state.join("workspaces").join(state_name(root.as_deref()))).end,
+            session: crate::random_id().map_err(WorkspaceError::io("make up a session id"))?,
+            has_changes: AtomicBool::new(false),
             root,
             disk,
         })))
@@ -70,6 +75,16 @@ impl Workspace {
 
     pub fn root(&self) -> Option<&Path> {
         self.0.root.as_deref()
+    }
+
+    /// The id that this opening of the workspace gives its changes.
+    pub fn session(&self) -> &str {
+        &self.0.session
+    }
+
+    /// Whether this session has a change in history.
+    pub fn has_changes(&self) -> bool {
+        self.0.has_changes.load(Ordering::SeqCst)
     }
 
     /// This workspace's own folder of state. It may not exist yet.

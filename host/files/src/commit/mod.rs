@@ -11,6 +11,7 @@ mod take_back;
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering;
 use std::time::SystemTime;
 
 pub use self::claim::Claim;
@@ -20,7 +21,7 @@ pub use self::set_aside::UnsettledCommit;
 use crate::disk::{Disk, EntryKind};
 use crate::edit::Edit;
 use crate::paths::{Folded, within};
-use crate::record::{Anchor, ChangeRecord};
+use crate::record::{Anchor, ChangeRecord, Reversal};
 use crate::seen::NewSightings;
 use crate::view::Gatekeeper;
 use crate::{Change, Workspace, WorkspaceError};
@@ -36,6 +37,8 @@ pub struct StagedChange {
     diff: String,
     /// Times to give folders. They are no part of the record, and are not undone.
     pub(crate) folder_times: Vec<(PathBuf, SystemTime)>,
+    pub(crate) author: Option<String>,
+    pub(crate) reversal: Option<Reversal>,
     pub(crate) sightings: Option<NewSightings>,
 }
 
@@ -63,7 +66,17 @@ impl StagedChange {
         let granted = |path| gatekeeper.granted().filter(|folder| within(path, folder)).max();
         let further = outside.filter_map(granted).map(Path::to_owned).collect();
         let (workspace, cwd) = (workspace.clone(), view.cwd.clone());
-        Self { workspace, cwd, further, edits, diff, folder_times: Vec::new(), sightings: None }
+        Self {
+            workspace,
+            cwd,
+            further,
+            edits,
+            diff,
+            folder_times: Vec::new(),
+            author: None,
+            reversal: None,
+            sightings: None,
+        }
     }
 
     pub fn change(&self) -> Change {
@@ -103,9 +116,20 @@ impl StagedChange {
         if !conflicts.is_empty() {
             return Err(CommitError::Conflict(conflicts));
         }
-        let id = crate::random().map_err(WorkspaceError::io("make up a change id"))? >> 24;
-        let (id, tool, time) = (format!("{id:010x}"), tool.to_owned(), SystemTime::now());
-        let mut record = ChangeRecord { id, tool, time, edits, diff, anchors: Vec::new() };
+        let id = crate::random_id().map_err(WorkspaceError::io("make up a change id"))?;
+        let (tool, time) = (tool.to_owned(), SystemTime::now());
+        let mut record = ChangeRecord {
+            id,
+            tool,
+            time,
+            edits,
+            diff,
+            anchors: Vec::new(),
+            session: Some(workspace.session().to_owned()),
+            opens_session: !workspace.has_changes(),
+            author: self.author.take(),
+            reversal: self.reversal.take(),
+        };
         record.anchors = anchors(&record, &mut *disk)?;
         drop(disk);
 
@@ -115,6 +139,7 @@ impl StagedChange {
             let landed = mover.land().map_err(|error| mover.give_up(error));
             notes.append(&mut mover.notes);
             landed?;
+            workspace.0.has_changes.fetch_or(!record.is_private(), Ordering::SeqCst);
         }
         drop(locks);
         for (folder, time) in &self.folder_times {

@@ -63,7 +63,7 @@ impl Workspace {
     }
 
     /// The current journal, with no commit under way and room for the next.
-    pub(super) fn settled_journal(
+    pub(crate) fn settled_journal(
         &self,
         _: &FolderLocks,
         notes: &mut Vec<String>,

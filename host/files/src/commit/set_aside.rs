@@ -95,7 +95,7 @@ impl Workspace {
     }
 
     /// Retries the commits that `is_wanted` picks by their unlanded record, if they have one.
-    pub(super) fn retry_set_aside(
+    pub(crate) fn retry_set_aside(
         &self,
         _: &FolderLocks,
         is_wanted: impl Fn(Option<&ChangeRecord>) -> bool,

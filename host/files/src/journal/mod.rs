@@ -19,7 +19,7 @@ use std::time::{Duration, UNIX_EPOCH};
 pub(crate) use self::format1::upgrade;
 use self::frame::HEADER;
 pub(crate) use self::frame::{Frame, Phase, SavedFile};
-pub(crate) use self::prune::{is_stale, prune};
+pub(crate) use self::prune::{is_complete_since, is_stale, note_pruned, prune};
 pub use self::read::Damage;
 pub(crate) use self::read::{History, StoredRecord};
 pub(crate) use self::segment::Piece;

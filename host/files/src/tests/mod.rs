@@ -2,6 +2,7 @@
 #![cfg(unix)]
 
 mod commits;
+mod rewinds;
 mod rules;
 mod script;
 mod staging;

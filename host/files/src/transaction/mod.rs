@@ -16,6 +16,7 @@ use self::resolve::Follow;
 use super::disk::EntryKind;
 use super::errno::{Errno, Result};
 use super::overlay::{NodeId, Overlay};
+use super::record::Reversal;
 use super::rules::RefusalReason;
 use super::seen::{SeenFiles, Watch};
 use super::spool::Spool;
@@ -35,8 +36,11 @@ pub struct Transaction {
     pub(super) overlay: Overlay,
     pub(super) spool: Arc<Spool>,
     pub(super) observer: Arc<dyn FileObserver>,
-    /// The change that it takes back.
-    pub(super) undoes: Option<String>,
+    /// The scope that it works for, after those above it: `host/reviewer`.
+    pub author: Option<String>,
+    pub(super) reversal: Option<Reversal>,
+    /// An undo that comes to nothing is an error. A rewind may.
+    pub(super) must_change: bool,
     pub(super) quota: Quota,
     watch: Option<Watch>,
     /// Each open handle holds a clone.
@@ -78,7 +82,9 @@ impl Transaction {
             has_entered_cwd: None,
             observer,
             quota,
-            undoes: None,
+            author: None,
+            reversal: None,
+            must_change: false,
             watch: None,
             handles: HandleSlot::default(),
             has_state_folder: false,
@@ -168,20 +174,23 @@ impl Transaction {
     /// it, and as quick.
     pub fn is_trivial(&self) -> bool {
         self.overlay.touched().is_empty()
-            && self.undoes.is_none()
+            && self.reversal.is_none()
             && self.overlay.dated.is_empty()
             && self.overlay.size() < SMALL_OVERLAY
     }
 
     /// Its changes, or None if it made none.
     pub fn finish(mut self) -> Result<Option<StagedChange>, WorkspaceError> {
-        match (plan::stage(&mut self.overlay, &self.gatekeeper, self.watch.as_ref())?, self.undoes)
-        {
-            (None, Some(id)) => {
-                Err(WorkspaceError::Files(format!("undoing {id} would change nothing")))
+        let mut staged = plan::stage(&mut self.overlay, &self.gatekeeper, self.watch.as_ref())?;
+        match (&mut staged, self.reversal) {
+            (Some(staged), reversal) => (staged.author, staged.reversal) = (self.author, reversal),
+            (None, Some(Reversal { ids, .. })) if self.must_change => {
+                let ids = ids.join(", ");
+                return Err(WorkspaceError::Files(format!("undoing {ids} would change nothing")));
             }
-            (staged, _) => Ok(staged),
+            (None, _) => {}
         }
+        Ok(staged)
     }
 
     /// Finds what `attempt` names, which may be a folder that only leads to reachable ones.

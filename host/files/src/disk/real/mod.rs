@@ -81,6 +81,11 @@ impl Disk for RealDisk {
         match self.locate(path).and_then(|(dir, name)| dir.symlink_metadata(name)) {
             Ok(metadata) => Ok(Some(EntryMeta::from(&metadata))),
             Err(error) if matches!(error.kind(), NotFound | NotADirectory) => Ok(None),
+            // A link on the way is no more a folder than a file is.
+            #[cfg(unix)]
+            Err(error) if error.raw_os_error() == Some(rustix::io::Errno::LOOP.raw_os_error()) => {
+                Ok(None)
+            }
             Err(error) => Err(error),
         }
     }
