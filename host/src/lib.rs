@@ -58,10 +58,10 @@ mod authoring;
 #[doc(hidden)]
 pub mod cli;
 
-pub use toolyard_files::{Change, FileChange, FileChangeKind};
+pub use toolyard_files::{Change, FileChange, FileChangeKind, Point};
 pub use toolyard_wit::{Access, Effect, Stability};
 
-pub use crate::call::{Call, CallOutcome, LogEntry};
+pub use crate::call::{Call, CallOutcome, LogEntry, Rewind};
 pub use crate::host::{Host, HostBuilder, NativeTool, Plugin, Scope, ScopeBuilder, ToolChanges};
 pub use crate::policy::{Approval, ApprovalRequest, Approver, Decision, Grant, Limits, Secret};
 pub use crate::support::Error;

@@ -13,6 +13,8 @@ mod files;
 mod mcp;
 mod net;
 mod released;
+#[cfg(unix)]
+mod review;
 mod support;
 mod toolbox;
 mod upstream;

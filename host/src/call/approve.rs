@@ -1,11 +1,20 @@
 //! The steps of a call that ask for an approval.
 
-use toolyard_files::{Change, StagedChange};
+use std::time::Duration;
+
+use futures::FutureExt;
+use futures::future::Fuse;
+use toolyard_files::{Change, StagedChange, random_id};
 use toolyard_wit::{Effect, Need};
 
+use super::deferred::Standing;
 use super::path::{CallSteps, OrAnswer};
+use super::requests::{self, OpenRequest, PostedRequest, RequestFolder};
 use crate::policy::{ApprovalRequest, Decision};
 use crate::tool::{Containment, JsonObject, Reach};
+
+/// How often a request looks for an answer from another terminal.
+const POLL: Duration = Duration::from_millis(50);
 
 impl CallSteps<'_> {
     /// What cannot be staged is approved before it runs. True if someone was asked.
@@ -71,7 +80,10 @@ impl CallSteps<'_> {
     pub async fn ask(&self, request: ApprovalRequest) -> OrAnswer<()> {
         let scope = &self.call.caller;
         let expiry = scope.services().limits.approval;
-        let decision = match scope.approver_for(request.effect).or(self.call.approver.as_ref()) {
+        let own = scope.approver_for(request.effect);
+        let decision = match own.or(self.call.approver.as_ref()) {
+            // A program that has given its scope an approver has said who decides.
+            _ if own.is_none() && self.call.is_public => self.ask_anywhere(&request).await,
             Some(approver) => tokio::time::timeout(expiry, approver.ask(&request)).await.ok(),
             None => Some(Decision::Unavailable),
         };
@@ -90,5 +102,74 @@ impl CallSteps<'_> {
             }
         };
         Err(self.refuse(format!("{why} Nothing was changed.")))
+    }
+
+    /// Asks the call's approver and `toolyard approve` at once. None if the request expires.
+    async fn ask_anywhere(&self, request: &ApprovalRequest) -> Option<Decision> {
+        let services = self.call.caller.services();
+        let folder = RequestFolder::of_state(&services.folders.state);
+        let posted = self.post(&folder, request).inspect_err(|error| {
+            tracing::warn!("`toolyard approve` cannot be asked: {error}");
+        });
+        let waiting = self.first_answer(request, &folder, posted.as_ref().ok());
+        let decision = tokio::time::timeout(services.limits.approval, waiting).await.ok();
+        self.call.standing.as_ref().map(|standing| standing.send(Standing::Attended));
+        posted.ok().and_then(|(_, posted)| posted.withdraw()).or(decision)
+    }
+
+    async fn first_answer(
+        &self,
+        request: &ApprovalRequest,
+        folder: &RequestFolder,
+        posted: Option<&(String, PostedRequest)>,
+    ) -> Decision {
+        let approver = self.call.approver.as_ref();
+        let mut asking = approver.map_or_else(Fuse::terminated, |it| it.ask(request).fuse());
+        let mut is_asking = approver.is_some();
+        loop {
+            tokio::select! {
+                decision = &mut asking => match decision {
+                    Decision::Unavailable => is_asking = false,
+                    decision => return decision,
+                },
+                () = tokio::time::sleep(POLL) => {}
+            }
+            if let Some(decision) = posted.and_then(|(_, posted)| posted.answer()) {
+                return decision;
+            }
+            if !is_asking && !posted.is_some_and(|(id, _)| self.can_wait(id, folder)) {
+                return Decision::Unavailable;
+            }
+        }
+    }
+
+    /// Whether someone is watching, or the caller can be told to come back.
+    fn can_wait(&self, id: &str, folder: &RequestFolder) -> bool {
+        let has_left = self.call.served_until.as_ref().is_some_and(|end| end.is_cancelled());
+        let defer = |standing: &tokio::sync::watch::Sender<Standing>| {
+            standing.send(Standing::Unattended(id.to_owned())).is_ok()
+        };
+        !has_left && (folder.is_watched() || self.call.standing.as_ref().is_some_and(defer))
+    }
+
+    fn post(
+        &self,
+        folder: &RequestFolder,
+        request: &ApprovalRequest,
+    ) -> std::io::Result<(String, PostedRequest)> {
+        let files = request.change.iter().flat_map(Change::files);
+        let mut open = OpenRequest {
+            version: requests::VERSION,
+            id: random_id()?,
+            time: jiff::Timestamp::now(),
+            scope: request.scope.clone(),
+            tool: request.tool.clone(),
+            effect: request.effect.to_string(),
+            files: files.map(|file| format!("{} ({})", file.path.display(), file.kind)).collect(),
+            question: request.to_string(),
+        };
+        self.call.caller.services().secrets.redactor().text(&mut open.question);
+        let posted = folder.post(&open)?;
+        Ok((open.id, posted))
     }
 }

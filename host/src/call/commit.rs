@@ -163,23 +163,39 @@ pub(crate) async fn undo(caller: Arc<dyn Caller>, id: Option<&str>) -> Result<Ch
     record.ended(CallOutcome::Error);
     let (mut files, id) = (begin(&*caller, record.observer()), id.map(str::to_owned));
     let stage = move || files.undo(id.as_deref()).and_then(|()| files.finish());
-    let staged = caller.services().on_disk(stage).await?.map_err(Error::of_workspace)?;
+    let staged = caller.services().on_disk(stage).await?;
+    let staged = staged
+        .inspect_err(|error| record.failed_because(&error.to_string()))
+        .map_err(Error::of_workspace)?;
     let staged = staged.expect("an undo that changes nothing is an error");
-    let committer = Committer::new(caller.services(), &record, caller.services().limits.timeout);
-    let landed = committer.commit(staged, NAME, None).await;
+    land(&*caller, staged, NAME, &record).await
+}
+
+/// Commits a change that is no tool's. `name` says what it is.
+pub(super) async fn land(
+    caller: &dyn Caller,
+    staged: StagedChange,
+    name: &str,
+    record: &Arc<AuditDraft>,
+) -> Result<Change, Error> {
+    let committer = Committer::new(caller.services(), record, caller.services().limits.timeout);
+    let landed = committer.commit(staged, name, None).await;
     committer.notes().iter().for_each(|note| tracing::warn!("{note}"));
     landed.map_err(|unlanded| match unlanded {
-        Unlanded::Conflict(files) => Error::Files(conflict(&*caller, &files)),
-        Unlanded::Cancelled => Error::Files("the undo was cancelled, and changed no file".into()),
+        Unlanded::Conflict(files) => Error::Files(conflict(caller, &files)),
+        Unlanded::Cancelled => {
+            Error::Files(format!("the {name} was cancelled, and changed no file"))
+        }
         Unlanded::Failed(error) => error,
         Unlanded::Incomplete(what) => Error::Files(what),
     })
 }
 
-fn begin(caller: &dyn Caller, observer: RunObserver) -> Transaction {
+pub(super) fn begin(caller: &dyn Caller, observer: RunObserver) -> Transaction {
     let CallServices { workspace, folders, limits, .. } = caller.services();
     let view = folders.scope_view(caller.terms());
     let mut files = workspace.begin(view, limits.file_quota(), Arc::new(observer));
+    files.author = Some(caller.terms().author.clone());
     files.watch(caller.seen_files(), false);
     files
 }

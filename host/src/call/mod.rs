@@ -4,22 +4,32 @@ mod activity;
 mod approve;
 mod audit;
 mod commit;
+mod deferred;
 mod finish;
 mod path;
 mod record;
+mod requests;
+mod review;
 mod run;
 mod services;
+mod subject;
 
 use std::fmt;
 use std::sync::Arc;
 
 use futures::future::BoxFuture;
 use serde_json::Value;
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::activity::{ActiveCall, Activity};
+pub(crate) use self::audit::AuditLog;
 pub use self::audit::{CallOutcome, LogEntry};
 pub(crate) use self::commit::{history, undo};
 use self::record::AuditDraft;
+pub(crate) use self::requests::{OpenRequest, RequestFolder};
+pub use self::review::Rewind;
+pub(crate) use self::review::with_history;
 pub(crate) use self::services::{CallServices, Caller};
 use crate::policy::{Approver, DynApprover};
 use crate::support::Error;
@@ -39,6 +49,12 @@ pub struct Call {
     approver: Option<Arc<dyn DynApprover>>,
     dry_run: bool,
     typed_by_person: bool,
+    /// Whether `toolyard approve` can answer its requests.
+    is_public: bool,
+    client: Option<String>,
+    /// Fires when its client has left. Until then, a request can outlast the call's answer.
+    served_until: Option<CancellationToken>,
+    standing: Option<watch::Sender<deferred::Standing>>,
 }
 
 impl Call {
@@ -52,6 +68,10 @@ impl Call {
             approver: None,
             dry_run: false,
             typed_by_person: false,
+            is_public: false,
+            client: None,
+            served_until: None,
+            standing: None,
         }
     }
 
@@ -84,6 +104,20 @@ impl Call {
         self
     }
 
+    /// Lets `toolyard approve` answer its requests too.
+    #[cfg(feature = "mcp")]
+    pub(crate) fn public(mut self) -> Self {
+        self.is_public = true;
+        self
+    }
+
+    /// For a client that can send it again, until `end`.
+    #[cfg(feature = "mcp")]
+    pub(crate) fn served(mut self, client: Option<String>, end: CancellationToken) -> Self {
+        (self.client, self.served_until) = (client, Some(end));
+        self.public()
+    }
+
     /// Lets a folder among the arguments grant itself.
     #[cfg(feature = "cli")]
     pub(crate) fn typed_by_person(mut self) -> Self {
@@ -99,7 +133,8 @@ impl IntoFuture for Call {
     fn into_future(self) -> Self::IntoFuture {
         // Here and not at the first poll, so that `idle` sees a call that has only been spawned.
         let record = Arc::new(AuditDraft::begin(&self.caller, &self.tool));
-        Box::pin(path::execute(self, record))
+        record.comes_from(self.client.as_deref());
+        Box::pin(deferred::execute(self, record))
     }
 }
 

@@ -41,6 +41,7 @@ pub(super) async fn execute(mut call: Call, record: Arc<AuditDraft>) -> Result<A
     let committer = Committer::new(call.caller.services(), &record, limits.timeout);
     let steps = CallSteps { call: &call, tool: &tool, limits, record: &record, committer };
     let mut answer = steps.all(arguments).instrument(span).await.unwrap_or_else(|early| *early);
+    record.answered(&answer);
     let redactor = call.caller.services().secrets.redactor();
     finish::finish(&mut answer, &tool, limits, &record.observer().observed(), &redactor);
     for mut note in steps.committer.notes() {
@@ -131,7 +132,12 @@ impl CallSteps<'_> {
             let limit = readable_size(self.limits.request);
             return Err(self.refuse(exceeded("The request is larger than", limit, "request")));
         }
-        self.tool.runner.decode(self.tool, arguments).map_err(|message| self.fail(message))
+        self.record.is_about(&arguments);
+        self.tool.runner.decode(self.tool, arguments).map_err(|message| {
+            // The message may quote any of them.
+            self.record.failed_because("Its arguments were wrong.");
+            self.fail(message)
+        })
     }
 
     fn outcome_without_change(&self, answer: &Answer) -> CallOutcome {

@@ -1,15 +1,17 @@
 //! A call's line in the audit log. It is written on drop, so that no way of ending escapes it.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use toolyard_files::Change;
 
-use super::Caller;
+use super::{Caller, subject};
 use crate::call::{ActiveCall, CallOutcome, LogEntry, audit};
-use crate::tool::RunObserver;
+use crate::tool::{Answer, JsonObject, RunObserver};
 
 const MOST_FILES: usize = 32;
 const LONGEST_NAME: usize = 128;
@@ -19,6 +21,7 @@ pub(super) struct AuditDraft {
     started: Instant,
     entry: Mutex<LogEntry>,
     observer: Mutex<RunObserver>,
+    runs_a_program: AtomicBool,
     /// Keeps the scope busy until the line is written.
     pub running: ActiveCall,
 }
@@ -29,7 +32,7 @@ impl AuditDraft {
             version: audit::VERSION,
             time: Timestamp::now(),
             scope: caller.terms().name.clone(),
-            tool: tool[..tool.floor_char_boundary(LONGEST_NAME)].to_owned(),
+            tool: shortened(tool),
             digest: None,
             outcome: CallOutcome::Cancelled,
             micros: 0,
@@ -39,13 +42,49 @@ impl AuditDraft {
             hosts: Vec::new(),
             refusals: Vec::new(),
             probes: Vec::new(),
+            session: Some(caller.services().workspace.session().to_owned()),
+            client: None,
+            subject: None,
+            reason: None,
+            lines: None,
+            undoes: Vec::new(),
+            undoes_part_of: Vec::new(),
         };
         Self {
             caller: caller.clone(),
             started: Instant::now(),
             entry: Mutex::new(entry),
             observer: Mutex::default(),
+            runs_a_program: AtomicBool::new(false),
             running: caller.enter(),
+        }
+    }
+
+    pub fn comes_from(&self, client: Option<&str>) {
+        self.entry.lock().client = client.map(shortened);
+    }
+
+    pub fn is_about(&self, arguments: &JsonObject) {
+        let services = self.caller.services();
+        self.runs_a_program.store(subject::runs_a_program(arguments), Relaxed);
+        if services.log_subjects {
+            self.entry.lock().subject = subject::subject(arguments, &services.secrets.redactor());
+        }
+    }
+
+    /// Keeps a line of a failed answer, unless the log already has a reason.
+    pub fn answered(&self, answer: &Answer) {
+        if answer.is_error && self.entry.lock().refusals.is_empty() {
+            self.failed_because(&answer.text());
+        }
+    }
+
+    /// The first reason stands.
+    pub fn failed_because(&self, text: &str) {
+        let (services, mut entry) = (self.caller.services(), self.entry.lock());
+        if services.log_subjects && entry.reason.is_none() {
+            let is_at_the_end = self.runs_a_program.load(Relaxed);
+            entry.reason = subject::reason(text, is_at_the_end, &services.secrets.redactor());
         }
     }
 
@@ -79,8 +118,18 @@ impl AuditDraft {
         let files = change.files().iter().take(MOST_FILES);
         entry.files = files.map(|file| file.path.display().to_string()).collect();
         entry.change = change.id().map(str::to_owned);
+        entry.lines = toolyard_files::lines_changed(change);
+        match toolyard_files::reversal_of(change) {
+            Some(reversal) if reversal.paths.is_empty() => entry.undoes = reversal.ids.clone(),
+            Some(reversal) => entry.undoes_part_of = reversal.ids.clone(),
+            None => {}
+        }
         entry.outcome = CallOutcome::Ok;
     }
+}
+
+fn shortened(name: &str) -> String {
+    name[..name.floor_char_boundary(LONGEST_NAME)].to_owned()
 }
 
 impl Drop for AuditDraft {
@@ -98,7 +147,7 @@ impl Drop for AuditDraft {
         let texts = [&mut entry.refusals, &mut entry.files, &mut entry.read, &mut entry.hosts];
         texts.into_iter().flatten().chain([&mut entry.tool]).for_each(|text| redactor.text(text));
         for refusal in &entry.refusals {
-            tracing::info!(tool = entry.tool, "{refusal}");
+            tracing::info!(tool = entry.tool, "{}", crate::support::one_line(refusal));
         }
         services.audit.append(entry);
     }

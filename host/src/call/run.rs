@@ -94,6 +94,7 @@ impl CallSteps<'_> {
         };
         let quota = self.limits.file_quota();
         let mut files = services.workspace.begin(view, quota, Arc::new(observer.clone()));
+        files.author = Some(scope.author.clone());
         files.watch(self.call.caller.seen_files(), self.tool.writes_blind);
         if named.is_empty() {
             return Ok((files, Vec::new()));

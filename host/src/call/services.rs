@@ -9,6 +9,7 @@ use toolyard_wit::Effect;
 
 use super::ActiveCall;
 use super::audit::AuditLog;
+use super::deferred::DeferredCalls;
 use crate::policy::{DynApprover, HostFolders, Limits, ScopeTerms, SecretStore};
 use crate::support::{Error, Workers};
 use crate::tool::Tool;
@@ -39,6 +40,9 @@ pub(crate) struct CallServices {
     pub limits: Limits,
     pub workers: Workers,
     pub secrets: Arc<SecretStore>,
+    /// Whether the audit log says what each call was about, and why it failed.
+    pub log_subjects: bool,
+    pub(super) deferred: DeferredCalls,
     pub(super) audit: Arc<AuditLog>,
     pub(super) commit_turn: Arc<Mutex<()>>,
     /// Bounds the threads that open and close transactions.
@@ -55,6 +59,8 @@ impl CallServices {
             limits,
             workers: Workers::default(),
             secrets: Arc::default(),
+            log_subjects: true,
+            deferred: DeferredCalls::default(),
             commit_turn: Arc::default(),
         }
     }

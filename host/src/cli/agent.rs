@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use super::{CommonFlags, terminal};
+use super::{CommonFlags, rewind, terminal};
 use crate::launcher::{AgentOptions, CodingCli, ToolMode, answer_hook};
 
 #[derive(clap::Args)]
@@ -68,5 +68,8 @@ pub(super) async fn run(args: AgentArgs, common: &CommonFlags) -> anyhow::Result
     let (host, scope) = common.open().await?;
     let status = options.run(program, &scope).await;
     host.shutdown().await;
+    if status.is_ok() || scope.file_layer().has_changes() {
+        rewind::sum_up(&scope, common).await;
+    }
     status
 }

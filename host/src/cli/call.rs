@@ -9,9 +9,9 @@ use serde_json::Value;
 use super::{CommonFlags, terminal};
 use crate::host::Scope;
 use crate::policy::{ApprovalRequest, Approver, Decision};
-use crate::support::Error;
 use crate::support::signals::{Catch, Signals};
 use crate::support::spelling::did_you_mean;
+use crate::support::{Error, one_line};
 use crate::tool::{Answer, Content, JsonObject};
 
 /// The status of a process that SIGINT ended.
@@ -67,6 +67,7 @@ pub(super) async fn run(args: CallArgs, common: &CommonFlags) -> anyhow::Result<
 async fn call(args: &CallArgs, arguments: JsonObject, scope: &Scope) -> anyhow::Result<ExitCode> {
     let mut call =
         scope.call(&args.tool, arguments.into()).typed_by_person().approver(TerminalApprover);
+    call = call.public();
     if args.dry_run {
         call = call.dry_run();
     }
@@ -74,7 +75,7 @@ async fn call(args: &CallArgs, arguments: JsonObject, scope: &Scope) -> anyhow::
         let last = parking_lot::Mutex::new(None);
         call = call.on_progress(move |progress| {
             if last.lock().replace(progress.message.clone()).as_ref() != Some(&progress.message) {
-                progress.message.inspect(|message| eprintln!("{}", terminal::defused(message)));
+                progress.message.inspect(|message| eprintln!("{}", one_line(message)));
             }
         });
     }
@@ -133,7 +134,7 @@ fn show(answer: &Answer, args: &CallArgs) -> io::Result<()> {
             Content::Other(block) => attached(block["type"].as_str().unwrap_or("unknown")),
         })?;
     }
-    terminal::print(&diff)
+    terminal::print_diff(&diff)
 }
 
 /// Asks the person at the terminal.
@@ -144,10 +145,10 @@ impl Approver for TerminalApprover {
         if !io::stdin().is_terminal() || !io::stderr().is_terminal() {
             return Decision::Unavailable;
         }
-        eprint!("{}\n[y/N] ", terminal::defused(request.to_string().trim_end()));
+        eprint!("{}\n[y/N] ", terminal::coloured_diff(request.to_string().trim_end()));
         let reply = tokio::task::spawn_blocking(|| io::stdin().lines().next()).await;
         match reply.ok().flatten().and_then(Result::ok) {
-            Some(line) if matches!(&*line.trim().to_lowercase(), "y" | "yes") => Decision::Approved,
+            Some(line) if terminal::is_yes(&line) => Decision::Approved,
             _ => Decision::Declined,
         }
     }

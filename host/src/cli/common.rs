@@ -42,10 +42,16 @@ pub(super) struct CommonFlags {
     #[arg(long, global = true)]
     pub read_only: bool,
 
+    /// Which calls need an approval
+    #[arg(long, global = true, value_name = "LEVEL", value_parser = LEVELS)]
+    pub approve: Option<String>,
+
     /// Also offer the tools that may still change
     #[arg(long, global = true)]
     pub preliminary: bool,
 }
+
+const LEVELS: [&str; 4] = ["never", "destructive", "writes", "always"];
 
 impl CommonFlags {
     /// The configuration file, with the flags over it.
@@ -71,6 +77,9 @@ impl CommonFlags {
         settings.workspace = self.workspace.clone().or(settings.workspace.take()).or_else(here);
         settings.hide.extend(self.hide.iter().cloned());
         settings.mcp_configs.extend(self.mcp_config.iter().cloned());
+        if let Some(level) = &self.approve {
+            settings.approve = serde_json::from_value(level.as_str().into())?;
+        }
         settings.read_only |= self.read_only;
         settings.preliminary |= self.preliminary;
         Ok(builder)

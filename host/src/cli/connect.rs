@@ -90,6 +90,7 @@ fn arguments(workspace: &Path, common: &CommonFlags) -> anyhow::Result<Vec<Strin
         mcp_config,
         profile,
         read_only,
+        approve,
         preliminary,
     } = common;
     let valued = [
@@ -100,6 +101,7 @@ fn arguments(workspace: &Path, common: &CommonFlags) -> anyhow::Result<Vec<Strin
         ("--hide", hide.clone()),
         ("--mcp-config", mcp_config.iter().map(absolute).collect::<Result<_, _>>()?),
         ("--profile", Vec::from_iter(profile.clone())),
+        ("--approve", Vec::from_iter(approve.clone())),
     ];
     let mut words = vec!["serve".to_owned()];
     for (flag, values) in valued {

@@ -43,7 +43,9 @@ where
             Level::WARN => "warning: ",
             _ => "",
         })?;
-        context.format_fields(line.by_ref(), event)?;
-        writeln!(line)
+        let mut text = String::new();
+        context.format_fields(Writer::new(&mut text), event)?;
+        // Indented, so that what a tool or a server said cannot pass for a line of its own.
+        writeln!(line, "{}", crate::support::defused(&text).replace('\n', "\n  "))
     }
 }

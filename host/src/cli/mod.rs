@@ -1,17 +1,21 @@
 //! The `toolyard` command. This is no part of the library's interface.
 
 mod agent;
+mod approve;
 mod author;
 mod call;
 mod common;
 mod connect;
+mod doctor;
 mod lock;
 mod log;
 mod logging;
 mod push;
 mod recover;
+mod rewind;
 mod serve;
 mod terminal;
+mod time;
 mod tools;
 mod undo;
 
@@ -38,6 +42,7 @@ const EXAMPLES: &str = "\
 Examples:
   toolyard connect claude-code              Print the settings for an MCP client
   toolyard call search_files pattern=TODO   Call one tool
+  toolyard diff                             Show what the last session changed
   toolyard undo                             Take back the last change";
 
 #[derive(Subcommand)]
@@ -54,6 +59,20 @@ enum Command {
     Log(log::LogArgs),
     /// Take back a change
     Undo(undo::UndoArgs),
+    /// Name this moment, to come back to it
+    Checkpoint(rewind::CheckpointArgs),
+    /// Show the net effect of many changes, as a patch
+    Diff(rewind::DiffArgs),
+    /// Take back many changes at once
+    Rewind(rewind::RewindArgs),
+    /// Approve a call that waits, from any terminal
+    Approve(approve::ApproveArgs),
+    /// Decline a call that waits
+    Decline(approve::DeclineArgs),
+    /// Check what works here and what is stored
+    Doctor(doctor::DoctorArgs),
+    /// Free the caches
+    Clean(doctor::CleanArgs),
     /// Settle a change that was interrupted
     Recover(recover::RecoverArgs),
     /// Run a coding agent that can write only through toolyard
@@ -77,7 +96,7 @@ pub fn main() -> ExitCode {
     let cli = CommandLine::parse();
     logging::start_log(matches!(
         cli.command,
-        Command::Call(_) | Command::Undo(_) | Command::Agent(_)
+        Command::Call(_) | Command::Undo(_) | Command::Rewind(_) | Command::Agent(_)
     ));
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let result = runtime.map_err(anyhow::Error::from).and_then(|runtime| {
@@ -101,6 +120,13 @@ async fn run(CommandLine { command, common }: CommandLine) -> anyhow::Result<Exi
         Command::Log(args) => log::run(args, &common).await,
         Command::Undo(args) => undo::run(args, &common).await,
         Command::Recover(args) => recover::run(args, &common).await,
+        Command::Checkpoint(args) => rewind::checkpoint(args, &common).await,
+        Command::Diff(args) => rewind::diff(args, &common).await,
+        Command::Rewind(args) => rewind::rewind(args, &common).await,
+        Command::Approve(args) => approve::approve(args, &common).await,
+        Command::Decline(args) => approve::decline(args, &common).await,
+        Command::Doctor(args) => doctor::doctor(args, &common).await,
+        Command::Clean(args) => doctor::clean(args, &common).await,
         Command::Agent(args) => agent::run(args, &common).await,
         Command::Author(command) => author::run(command, &common).await,
         Command::Push(args) => push::run(args, &common).await,

@@ -2,13 +2,13 @@
 
 use std::process::ExitCode;
 
-use toolyard_files::list_files;
+use toolyard_files::{list_files, reversal_of};
 
-use super::{CommonFlags, terminal};
+use super::{CommonFlags, log, terminal};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
-An undo is a change too, so undoing it brings the first one back.
+An undo is a change too, so undoing it brings the first one back. `toolyard rewind` takes back many.
 Exits with 1, and changes nothing, if a file has changed since.
 
 Examples:
@@ -25,11 +25,18 @@ pub(super) async fn run(args: UndoArgs, common: &CommonFlags) -> anyhow::Result<
         Ok(change) => {
             let id = change.id().unwrap_or_default();
             terminal::print(&format!("Undone, as change {id}: {}.", list_files(&change)))?;
+            if let Some(undone) = reversal_of(&change).and_then(|it| it.ids.first()).cloned() {
+                let undone = scope.with_history(move |files| files.find_change(&undone)).await;
+                if undone.is_ok_and(|undone| matches!(undone.tool(), Some("undo" | "undo_change")))
+                {
+                    eprintln!(
+                        "That reversed an undo, so the change before it is back. \
+                         To take back several changes, use `toolyard rewind`."
+                    );
+                }
+            }
             Ok(ExitCode::SUCCESS)
         }
-        Err(error) => {
-            terminal::report(&error.into());
-            Ok(ExitCode::FAILURE)
-        }
+        Err(error) => Ok(log::failure(error, &scope)),
     }
 }

@@ -145,6 +145,13 @@ impl HostBuilder {
         self
     }
 
+    /// Whether the audit log keeps each call's command, URL, pattern or path, and a line of a failed
+    /// answer. Default: true.
+    pub fn log_subjects(mut self, is_kept: bool) -> Self {
+        self.settings.omit_subjects = !is_kept;
+        self
+    }
+
     /// Lets a changed plugin file or `mcp.json` take effect while the host runs.
     pub fn reload(mut self) -> Self {
         self.settings.reload = true;
@@ -196,7 +203,8 @@ impl HostBuilder {
             state: workspace.state_dir(),
             skills: skills.into(),
         };
-        let calls = CallServices::new(workspace, folders, settings.limits.clone());
+        let mut calls = CallServices::new(workspace, folders, settings.limits.clone());
+        calls.log_subjects = !settings.omit_subjects;
         if !skips_recovery {
             let workspace = calls.workspace.clone();
             warnings.extend(calls.workers.run(move || workspace.recover()).await?);

@@ -26,6 +26,8 @@ pub(crate) struct Settings {
     pub preliminary: bool,
     pub read_only: bool,
     pub approve: Approval,
+    /// `log_subjects = false`.
+    pub omit_subjects: bool,
     /// Whether a changed plugin file or `mcp.json` takes effect while the host runs.
     pub reload: bool,
     pub plugins: BTreeMap<String, PluginSettings>,

@@ -93,5 +93,6 @@ mod kernel {
     }
 }
 
-/// `obstacle` says why this machine cannot confine a program, and `spawn` starts one confined.
-pub(super) use kernel::{obstacle, spawn};
+/// Says why this machine cannot confine a program.
+pub(crate) use kernel::obstacle;
+pub(super) use kernel::spawn;

@@ -26,6 +26,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
+pub(crate) use self::confine::obstacle;
 use self::dialect::AgentRun;
 use self::hidden::HiddenFiles;
 pub(crate) use self::hook::answer as answer_hook;

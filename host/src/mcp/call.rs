@@ -30,11 +30,17 @@ pub(super) struct ServedCall {
 }
 
 impl ServedCall {
-    fn start(endpoint: &Endpoint, request: CallToolRequestParams, audience: &Audience) -> Self {
+    fn start(
+        endpoint: &Endpoint,
+        request: CallToolRequestParams,
+        context: &RequestInfo,
+        audience: &Audience,
+    ) -> Self {
         let (sender, events) = mpsc::unbounded_channel();
         let arguments = Value::Object(request.arguments.unwrap_or_default());
         let relay = Relay { events: sender.clone(), closing: endpoint.closing.clone() };
         let call = endpoint.scope.call(request.name, arguments).approver(relay);
+        let call = call.served(context.client_info().map(|it| it.name), endpoint.closing.clone());
         let call = audience.subscribe(call, &sender).into_future();
         let mut call = call.map(move |answer| _ = sender.send(CallEvent::Done(answer)));
         let is_pending = (&mut call).now_or_never().is_none();
@@ -72,7 +78,7 @@ pub(super) async fn serve(
         _ => None,
     };
     let mut running = match resumed {
-        None => ServedCall::start(endpoint, request, &audience),
+        None => ServedCall::start(endpoint, request, context, &audience),
         Some((waiting, subject)) => match Question::reply_in(&request) {
             None => return Ok(parked.park(waiting, subject).into()),
             Some(decision) => {

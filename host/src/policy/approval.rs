@@ -8,6 +8,11 @@ use serde_json::{Map, Value};
 use toolyard_files::Change;
 use toolyard_wit::Effect;
 
+use crate::support::{defused, one_line};
+
+/// The most files that a question names.
+const MOST_NAMED: usize = 1000;
+
 /// Which calls need an approval. Each level includes those before it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -121,12 +126,28 @@ impl fmt::Display for ApprovalRequest {
         match self.change.as_ref().filter(|change| !change.files().is_empty()) {
             Some(change) => {
                 let files = toolyard_files::list_files(change);
-                write!(f, "Allow `{tool}` to make this change?\n{files}\n\n{}", change.diff())
+                writeln!(f, "Allow `{tool}` to make this change?\n{}", one_line(&files))?;
+                if change.files().len() > toolyard_files::MOST_LISTED {
+                    name_every_file(change, f)?;
+                }
+                write!(f, "\n{}", defused(&change.diff()))
             }
             None => {
-                let arguments = Value::Object(self.arguments.clone());
-                write!(f, "Allow this call of `{tool}` (effect: {effect})?\n{arguments:#}")
+                let arguments = defused(&format!("{:#}", Value::Object(self.arguments.clone())));
+                write!(f, "Allow this call of `{tool}` (effect: {effect})?\n{arguments}")
             }
         }
+    }
+}
+
+/// The diff may be cut, so it cannot be relied on to name them.
+fn name_every_file(change: &Change, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    writeln!(f, "\nThe {} files:", change.files().len())?;
+    for file in change.files().iter().take(MOST_NAMED) {
+        writeln!(f, "  {}", one_line(&format!("{} ({})", file.path.display(), file.kind)))?;
+    }
+    match change.files().len().saturating_sub(MOST_NAMED) {
+        0 => Ok(()),
+        more => writeln!(f, "{more} more are not named here: `toolyard approve --json` lists all."),
     }
 }

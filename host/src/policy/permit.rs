@@ -13,6 +13,8 @@ use super::{Approval, Entitlement, HostFolders};
 #[derive(Clone, Debug)]
 pub(crate) struct ScopeTerms {
     pub name: String,
+    /// Whose changes it makes: its name after those above it, and unique if it was given none.
+    pub author: String,
     /// The folder that it is confined to.
     pub dir: Option<PathBuf>,
     pub read_only: bool,

@@ -7,7 +7,7 @@ use futures::FutureExt;
 use futures::future::BoxFuture;
 use humantime::format_rfc3339_seconds;
 use serde_json::{Value, json};
-use toolyard_files::{Change, ChangeList, Transaction, WorkspaceError, list_files};
+use toolyard_files::{Change, ChangeList, Point, Transaction, WorkspaceError, list_files};
 use toolyard_wit::Effect;
 
 use crate::support::Workers;
@@ -44,6 +44,7 @@ pub(crate) fn tools(workers: &Workers) -> Vec<Tool> {
         "type": "object",
         "properties": {
             "id": { "type": "string", "description": "From a tool's answer, or `list_changes`." },
+            "and_later": { "type": "boolean", "description": "Also all your later changes." },
         },
         "required": ["id"],
         "additionalProperties": false,
@@ -132,6 +133,10 @@ fn describe(changes: &[Change], room: usize) -> String {
 
 fn undo_change(run: &Run, files: &mut Transaction) -> Result<String, WorkspaceError> {
     let id = run.arguments.json.get("id").and_then(Value::as_str).unwrap_or_default().trim();
+    if run.arguments.json.get("and_later") == Some(&Value::Bool(true)) {
+        let count = files.rewind(&Point::To(id.to_owned()), &[], false)?;
+        return Ok(format!("Took back {count} in all, from {id} on."));
+    }
     files.undo(Some(id))?;
     Ok(format!("Took back {id}."))
 }

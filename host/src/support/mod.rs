@@ -2,6 +2,7 @@
 
 pub(crate) mod digest;
 mod error;
+mod escape;
 mod folders;
 mod home;
 #[cfg(feature = "mcp")]
@@ -15,6 +16,7 @@ mod watch;
 mod workers;
 
 pub use self::error::Error;
+pub(crate) use self::escape::{defused, one_line};
 pub(crate) use self::folders::{folder_from, is_too_wide, real_folder};
 pub(crate) use self::home::Home;
 pub(crate) use self::text::{line_at, read_text};

@@ -53,3 +53,20 @@ fn a_conversation_can_be_resumed() {
     desk.resume(&[&["pi"], &PROMPT[..4]].concat(), &["--continue"], steps);
     desk.assert_only_toolyard_wrote();
 }
+
+#[test]
+#[ignore = "needs the coding CLIs"]
+fn the_end_of_a_run_says_what_changed_and_how_to_take_it_back() {
+    let desk = Desk::new();
+    let scenario =
+        json!({ "script": { "cue-main": [step("mcp__toolyard__save_to_file", note())] } });
+    let said = desk.offline(scenario, &[&["pi"], &PROMPT[..]].concat()).ran.stderr;
+    crate::support::assert_has(&said, &["1 change to 1 file, +1 -0", "  note.txt  +1 -0"]);
+    let run = |label: &str| {
+        let command = said.lines().find_map(|line| line.strip_prefix(label)).unwrap();
+        desk.0.run(&Vec::from_iter(command.split_whitespace().skip(1))).stdout
+    };
+    assert!(run("Review:").contains("+through toolyard"));
+    run("Take back:");
+    assert!(!desk.path("note.txt").exists());
+}

@@ -137,7 +137,7 @@ fn what_a_guest_prints_goes_to_the_log_under_its_name() {
 fn every_command_has_an_example_in_its_help_and_a_completion() {
     let yard = Yard::new();
     let completions = yard.run(&["completions", "fish"]).stdout;
-    let commands = "serve connect tools call log undo agent new build pack inspect check push lock completions";
+    let commands = "serve connect tools call log undo checkpoint diff rewind approve decline doctor clean agent new build pack inspect check push lock completions";
     for command in commands.split(' ') {
         assert_has(
             &yard.run(&[command, "--help"]).stdout,

@@ -94,6 +94,21 @@ async fn the_library_lists_every_change_and_undoes_each() {
 }
 
 #[test]
+fn a_rewind_reaches_them_by_every_point_but_a_session() {
+    let changes = changes();
+    let (oldest, count) = (changes.last().unwrap(), changes.len().to_string());
+    for point in [["--last", &count], ["--to", &oldest.id], ["--since", "20d"]] {
+        let yard = transplant("history");
+        let at_first = tree(&yard);
+        assert_has(&yard.run(&["rewind", "--session"]).stderr, &["recorded no sessions"]);
+        printed(&yard, &["rewind", point[0], point[1]]);
+        assert_eq!(tree(&yard), oldest.before, "{point:?}");
+        printed(&yard, &["undo"]);
+        assert_eq!(tree(&yard), at_first);
+    }
+}
+
+#[test]
 fn the_command_undoes_every_change_and_then_each_of_its_own_undos() {
     let (yard, changes) = (transplant("history"), changes());
     let at_first = tree(&yard);

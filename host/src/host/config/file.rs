@@ -20,6 +20,7 @@ pub(super) const KEYS: &[&str] = &[
     "skills",
     "mcp_config",
     "approve",
+    "log_subjects",
     "dirs",
     "limits",
     "plugins",
@@ -59,6 +60,9 @@ pub(super) fn read(root: &ConfigValue, settings: &mut Settings) -> ConfigResult<
     settings.mcp_configs.extend(file.list("mcp_config", ConfigValue::path)?);
     if let Some(approve) = file.get("approve") {
         settings.approve = approve.choice(APPROVAL)?;
+    }
+    if let Some(log_subjects) = file.get("log_subjects") {
+        settings.omit_subjects = !log_subjects.boolean()?;
     }
     // Before the plugins, whose own limits start from these.
     if let Some(value) = file.get("limits") {

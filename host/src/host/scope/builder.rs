@@ -98,12 +98,15 @@ impl ScopeBuilder {
         };
         let names_now =
             || above.state.registry.all().iter().map(|tool| tool.name.clone()).collect();
+        let unique = || toolyard_files::random_id().map_err(Error::io("make up a scope's id"));
+        let author = format!("{}/{}", wider.author, self.name.clone().map_or_else(unique, Ok)?);
         let name = self.name.unwrap_or_else(|| "child".to_owned());
         let scope = Scope(Arc::new(ScopeNode {
             state: above.state.clone(),
             rules: ToolRules::new(&profile, profile.isolated.then(names_now))?,
             terms: ScopeTerms {
                 name: if above.parent.is_some() { format!("{}/{name}", wider.name) } else { name },
+                author,
                 dir,
                 read_only: wider.read_only || profile.read_only,
                 preliminary: wider.preliminary && !self.stable_only,

@@ -1,6 +1,7 @@
 //! An agent's view of the host: rules over the live registry, checked at each list and call.
 
 mod builder;
+mod review;
 mod rules;
 
 use std::any::Any;
@@ -49,6 +50,7 @@ impl Scope {
             seen_files: SeenFiles::default(),
             terms: ScopeTerms {
                 name: "host".to_owned(),
+                author: "host".to_owned(),
                 dir: None,
                 read_only: settings.read_only,
                 preliminary: settings.preliminary,
