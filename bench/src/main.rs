@@ -4,6 +4,7 @@
 
 mod calls;
 mod client;
+mod commands;
 mod measure;
 mod search;
 mod setup;
@@ -22,7 +23,7 @@ const ACT: &str = "act";
 
 type Part = fn(&Setup);
 
-const PARTS: [(&str, Part); 7] = [
+const PARTS: [(&str, Part); 8] = [
     ("calls", calls::read_and_echo),
     ("busy", calls::beside_endless_guests),
     ("load", calls::under_load),
@@ -30,6 +31,7 @@ const PARTS: [(&str, Part); 7] = [
     ("python", calls::python),
     ("start", start::start),
     ("search", search::search),
+    ("commands", commands::commands),
 ];
 
 fn main() {

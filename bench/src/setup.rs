@@ -54,6 +54,21 @@ impl Setup {
         command
     }
 
+    /// With no network, and the current folder to write.
+    pub fn sandbox_runtime(&self) -> Command {
+        let settings = self.scratch.join("sandbox-runtime.json");
+        let rules = serde_json::json!({
+            "network": { "allowedDomains": [], "deniedDomains": [] },
+            "filesystem": { "denyRead": [], "allowWrite": ["."], "denyWrite": [] },
+        });
+        fs::write(&settings, rules.to_string()).unwrap();
+        let package = "bench-npm/node_modules/@anthropic-ai/sandbox-runtime";
+        let mut command = Command::new(self.tools.join("node/bin/node"));
+        command.arg(self.tools.join(package).join("dist/cli.js")).arg("--settings").arg(settings);
+        command.env("PATH", format!("{}:/usr/bin:/bin", self.tools.join("ripgrep/bin").display()));
+        command
+    }
+
     pub fn act(&self) -> Command {
         let mut command = Command::new(self.tools.join("bench-python/bin/act"));
         command.args(["run", "--mcp"]).arg(self.tools.join("act-peer.wasm"));

@@ -63,6 +63,8 @@ pub use toolyard_wit::{Access, Effect, Stability};
 
 pub use crate::call::{Call, CallOutcome, LogEntry, Rewind};
 pub use crate::host::{Host, HostBuilder, NativeTool, Plugin, Scope, ScopeBuilder, ToolChanges};
-pub use crate::policy::{Approval, ApprovalRequest, Approver, Decision, Grant, Limits, Secret};
+pub use crate::policy::{
+    Approval, ApprovalRequest, Approver, Decision, Exec, Grant, Limits, Secret,
+};
 pub use crate::support::Error;
 pub use crate::tool::{Answer, Content, Progress, Tool, ToolList};

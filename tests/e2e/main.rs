@@ -5,6 +5,7 @@
 mod agent;
 mod author;
 mod coding;
+mod commands;
 mod config;
 mod core;
 mod distribution;

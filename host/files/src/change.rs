@@ -71,11 +71,20 @@ impl Change {
                 (None, _) => FileChangeKind::Created,
             },
         };
-        Self {
-            landing: None,
-            files: public().filter(|edit| !is_implied(edit)).map(describe).collect(),
-            diff: diff.into(),
+        let (mut files, mut repositories) = (Vec::new(), HashSet::new());
+        for edit in public().filter(|edit| !is_implied(edit)) {
+            match edit.repository() {
+                None => files.push(describe(edit)),
+                Some(git) if repositories.insert(git.clone()) => {
+                    files.push(FileChange {
+                        path: shown(&git, root).into(),
+                        kind: FileChangeKind::Modified,
+                    });
+                }
+                Some(_) => {}
+            }
         }
+        Self { landing: None, files: files.into(), diff: diff.into() }
     }
 
     /// What `Scope::undo` takes. None if the change was not committed.
@@ -93,7 +102,8 @@ impl Change {
         self.landing.as_ref().map(|landing| landing.time)
     }
 
-    /// Sorted by path. A folder is listed if it moved, or came or went empty.
+    /// Sorted by path. A folder is listed if it moved, or came or went empty. Git's data is one
+    /// entry, `.git`.
     pub fn files(&self) -> &[FileChange] {
         &self.files
     }

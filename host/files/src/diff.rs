@@ -1,5 +1,6 @@
 //! A unified diff of a call's edits, bounded in time and size.
 
+use std::collections::HashSet;
 use std::io::Read;
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -25,7 +26,14 @@ pub(crate) fn render(edits: &[Edit], disk: &mut dyn Disk, root: Option<&Path>) -
     let mut diff = String::new();
     let mut edits =
         edits.iter().filter(|edit| !edit.is_private && (edit.is_move || !edit.is_folder()));
+    let mut repositories = HashSet::new();
     while let Some(edit) = edits.next() {
+        if let Some(git) = edit.repository() {
+            if repositories.insert(git.clone()) {
+                diff += &format!("Git's data in {} differs\n", name(&git));
+            }
+            continue;
+        }
         let from = edit.old.as_ref().map(|old| old.path.as_path());
         let to = edit.new.as_ref().map(|new| new.path.as_path());
         let (a, b) = (label("a", from), label("b", to));

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::disk::{Attributes, Disk, DiskFile, EntryKind, Stamp};
+use super::git::{self, GitIndex};
 use super::record::stored_path;
 use super::spool::Contents;
 
@@ -68,6 +69,11 @@ impl Edit {
         self.paths().next_back().unwrap_or(Path::new(""))
     }
 
+    /// The `.git` whose data alone it changes. All such edits are shown as one.
+    pub fn repository(&self) -> Option<PathBuf> {
+        self.paths().map(git::holder_of_data).reduce(|old, new| old.and(new))?
+    }
+
     pub fn is_folder(&self) -> bool {
         self.old.as_ref().is_some_and(|old| old.kind == EntryKind::Folder)
             || self.new.as_ref().is_some_and(|new| new.kind == EntryKind::Folder)
@@ -108,12 +114,26 @@ impl NewEntry {
             (EntryKind::File, Some(expected)) => {
                 let mode = self.attributes.map(|attributes| attributes.mode).or(self.mode);
                 mode.is_none_or(|mode| meta.attributes.has_mode(mode))
-                    && digest(disk.open(place)?.0.reader(0))? == *expected
+                    && (digest_at(&self.path, disk.open(place)?.0.reader(0))? == *expected
+                        // Version 1 of history has the digest of an index's bytes.
+                        || self.path.ends_with("index") && digest(disk.open(place)?.0.reader(0))? == *expected)
             }
             (EntryKind::Link, _) => Some(disk.read_link(place)?) == self.target,
             _ => true,
         })
     }
+}
+
+/// The digest of the file at `path`. Every `git status` may write git's index anew, which must not
+/// count as an edit that stands in an undo's way.
+pub(crate) fn digest_at(path: &Path, mut source: impl Read) -> io::Result<String> {
+    if !path.ends_with("index") || git::holder_of_data(path).is_none() {
+        return digest(source);
+    }
+    let mut bytes = Vec::new();
+    source.read_to_end(&mut bytes)?;
+    let meaning = GitIndex::parse(bytes.clone()).map(|index| index.meaning());
+    digest(&meaning.unwrap_or(bytes)[..])
 }
 
 pub(crate) fn digest(mut source: impl Read) -> io::Result<String> {

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use super::disk::EntryKind;
-use super::edit::{Edit, NewEntry, OldEntry, digest};
+use super::edit::{Edit, NewEntry, OldEntry, digest_at};
 use super::errno::Result;
 use super::overlay::{NodeId, Overlay};
 use super::paths::shown;
@@ -117,7 +117,7 @@ fn moved(overlay: &mut Overlay, id: NodeId, path: PathBuf) -> Result<NewEntry> {
         .filter(|old| old.kind == EntryKind::File && old.stamp.size <= LARGEST_HASHED);
     let digest = file
         .and_then(|old| old.open(&mut *overlay.disk))
-        .map(|file| digest(file.reader(0)))
+        .map(|file| digest_at(&path, file.reader(0)))
         .transpose()?;
     Ok(NewEntry { digest, ..bare(overlay, id, path) })
 }
@@ -140,7 +140,7 @@ fn written(
             (Some(attributes), Some(mode)) => attributes.mode = mode,
             (_, mode) => new.mode = mode,
         }
-        new.digest = Some(digest(new.contents.reader())?);
+        new.digest = Some(digest_at(&new.path, new.contents.reader())?);
     }
     Ok(new)
 }
@@ -152,5 +152,6 @@ fn is_same(overlay: &mut Overlay, old: &OldEntry, new: &NewEntry) -> bool {
         !draft.is_dated && draft.len() == old.stamp.size && new.attributes == Some(old.attributes)
     });
     is_alike
-        && old.open(&mut *overlay.disk).and_then(|file| digest(file.reader(0)).ok()) == new.digest
+        && old.open(&mut *overlay.disk).and_then(|file| digest_at(&new.path, file.reader(0)).ok())
+            == new.digest
 }

@@ -77,6 +77,14 @@ impl PathRules {
         self.not_matched(path, &self.protect, defaults::protects)
     }
 
+    pub fn not_hidden_by_operator(&self, path: &Folded) -> Verdict {
+        self.not_matched(path, &self.hide, |_, _| false)
+    }
+
+    pub fn not_protected_by_operator(&self, path: &Folded) -> Verdict {
+        self.not_matched(path, &self.protect, |_, _| false)
+    }
+
     /// Whether a rule names something below `path`, which a link there would take out of its reach.
     pub fn name_something_below(&self, path: &Folded) -> bool {
         self.rests(path).any(|rest| {

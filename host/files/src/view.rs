@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use super::Workspace;
+use super::git::{self, LinkedWorktree};
 use super::paths::{Folded, within};
 use super::rules::{RefusalReason, Verdict};
 
@@ -33,6 +34,8 @@ pub struct View {
     pub boundaries: Vec<Boundary>,
     /// Reachable whatever the boundaries say: skills, and the plugin's state folder.
     pub extra: Vec<(PathBuf, Permission)>,
+    /// Whether the repositories in these folders can be read, and their data changed. Never for a plugin.
+    pub has_git: bool,
 }
 
 /// What an operation needs of a path.
@@ -67,14 +70,51 @@ pub(crate) struct Gatekeeper {
     pub view: View,
     /// Traced at a call's first write, since the links on the way may have changed.
     loaded: OnceLock<Vec<Folded>>,
+    linked: OnceLock<Option<LinkedWorktree>>,
 }
 
 impl Gatekeeper {
     pub fn new(workspace: Workspace, view: View) -> Self {
-        Self { workspace, view, loaded: OnceLock::new() }
+        Self { workspace, view, loaded: OnceLock::new(), linked: OnceLock::new() }
     }
 
     pub fn check(&self, path: &Path, intent: Intent) -> Verdict {
+        let verdict = self.check_by_rules(path, intent);
+        verdict.or_else(|denial| self.check_in_git(path, intent).unwrap_or(Err(denial)))
+    }
+
+    pub fn linked_worktree(&self) -> Option<&LinkedWorktree> {
+        let cwd = self.view.cwd.as_deref().filter(|_| self.view.has_git)?;
+        self.linked.get_or_init(|| LinkedWorktree::of(cwd, &mut *self.workspace.disk())).as_ref()
+    }
+
+    /// A repository's own folder is as open as its worktree. None if the path is in no such folder.
+    fn check_in_git(&self, path: &Path, intent: Intent) -> Option<Verdict> {
+        let in_linked = || {
+            Some((
+                self.view.cwd.as_deref()?,
+                path.strip_prefix(&self.linked_worktree()?.common).ok()?,
+            ))
+        };
+        let (worktree, rest) =
+            in_linked().or_else(|| git::split(path)).filter(|_| self.view.has_git)?;
+        self.check_by_rules(worktree, intent.clamp(Intent::Read, Intent::Write)).ok()?;
+        let rules = &self.workspace.0.rules;
+        let own = Folded::new(&worktree.join(".git"));
+        rules
+            .not_hidden_by_operator(&own)
+            .and_then(|()| rules.not_private(&Folded::new(path)))
+            .ok()?;
+        Some(match intent {
+            Intent::Metadata | Intent::Read => Ok(()),
+            _ if git::is_data(rest) => rules.not_protected_by_operator(&own),
+            _ => Err(RefusalReason::sandbox(
+                "Git's hooks, its configuration and the layout of a repository are protected, since they can start programs.",
+            )),
+        })
+    }
+
+    fn check_by_rules(&self, path: &Path, intent: Intent) -> Verdict {
         if intent == Intent::Metadata {
             if self.holds_cwd(path) {
                 return Ok(());

@@ -34,7 +34,7 @@ impl CallSteps<'_> {
         match self.tool.runner.reach() {
             Reach::Unsandboxed => Some("runs outside the sandbox"),
             Reach::Plugin(entitlement) if entitlement.has(&Need::Camera) => Some("uses the camera"),
-            Reach::Plugin(_) | Reach::Scope => None,
+            Reach::Plugin(_) | Reach::Scope | Reach::ScopeAndNetwork => None,
         }
     }
 

@@ -8,6 +8,7 @@ use toolyard_files::{Permission, StagedChange, Transaction, View, list_files};
 use super::path::CallSteps;
 use crate::policy::limits::timed_out;
 use crate::policy::{Entitlement, Permit, permission};
+use crate::runners::command::{RUN_COMMAND, point_to_commands};
 use crate::support::{Error, folder_from, real_folder};
 use crate::tool::{Answer, Arguments, Reach, Reporter, Run, RunObserver, RunOutput};
 
@@ -60,13 +61,15 @@ impl CallSteps<'_> {
         if let Some(files) = files.as_mut().filter(|_| !answer.is_error) {
             files.remember_reads();
         }
+        let answer =
+            point_to_commands(answer, self.tool, || call.caller.find(RUN_COMMAND).is_some());
         Ok((answer, self.close(files).await?))
     }
 
     fn permit(&self) -> Permit {
         let entitlement = match self.tool.runner.reach() {
             Reach::Plugin(entitlement) => entitlement,
-            Reach::Scope | Reach::Unsandboxed => &Entitlement::default(),
+            Reach::Scope | Reach::ScopeAndNetwork | Reach::Unsandboxed => &Entitlement::default(),
         };
         let (scope, host) = (self.call.caller.terms(), &self.call.caller.services().folders);
         Permit::new(entitlement, self.tool.effect, scope, host, self.call.dry_run)
@@ -89,7 +92,7 @@ impl CallSteps<'_> {
                 let typed = typed_folders(services.folders.cwd(scope), typed)?;
                 services.folders.plugin_view(permit, self.tool.effect, scope, typed)
             }
-            Reach::Scope => services.folders.scope_view(scope),
+            Reach::Scope | Reach::ScopeAndNetwork => services.folders.scope_view(scope),
             Reach::Unsandboxed => View::default(),
         };
         let quota = self.limits.file_quota();

@@ -38,6 +38,10 @@ pub(super) struct CommonFlags {
     #[arg(long, global = true, value_name = "NAME")]
     pub profile: Option<String>,
 
+    /// Offer real commands, such as tests, builds and git: confined, and undoable
+    #[arg(long, global = true)]
+    pub exec: bool,
+
     /// Offer only the tools that change nothing
     #[arg(long, global = true)]
     pub read_only: bool,
@@ -69,6 +73,9 @@ impl CommonFlags {
         let usual = Home::locate(None)?.config_file();
         if let Some(file) = self.config.as_ref().or(usual.exists().then_some(&usual)) {
             config::load(file, settings)?;
+        }
+        if self.exec {
+            settings.exec.get_or_insert_default();
         }
         for flag in &self.grant {
             config::apply_grant(flag, settings)?;

@@ -89,6 +89,7 @@ fn arguments(workspace: &Path, common: &CommonFlags) -> anyhow::Result<Vec<Strin
         hide,
         mcp_config,
         profile,
+        exec,
         read_only,
         approve,
         preliminary,
@@ -107,6 +108,7 @@ fn arguments(workspace: &Path, common: &CommonFlags) -> anyhow::Result<Vec<Strin
     for (flag, values) in valued {
         words.extend(values.iter().map(|value| format!("{flag}={value}")));
     }
+    words.extend(exec.then(|| "--exec".to_owned()));
     words.extend(read_only.then(|| "--read-only".to_owned()));
     words.extend(preliminary.then(|| "--preliminary".to_owned()));
     Ok(words)

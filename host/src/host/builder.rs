@@ -13,7 +13,8 @@ use crate::host::plugin::Plugins;
 use crate::host::settings::{PluginSource, Settings};
 use crate::host::state::HostState;
 use crate::host::{Host, Plugin, Scope};
-use crate::policy::{Approval, Approver, DynApprover, Grant, HostFolders, Limits, Skill};
+use crate::policy::{Approval, Approver, DynApprover, Exec, Grant, HostFolders, Limits, Skill};
+use crate::runners::command::{self, CommandSetup};
 use crate::support::{Error, Home, real_folder};
 
 /// The settings of a [`Host`]. A later setting replaces an earlier one, or adds to its list.
@@ -58,6 +59,12 @@ impl HostBuilder {
     #[cfg(feature = "bundled")]
     pub fn bundled(mut self) -> Self {
         self.settings.bundled = true;
+        self
+    }
+
+    /// Adds `run_command` and `wait_command`, which run the machine's own programs, confined.
+    pub fn exec(mut self, exec: Exec) -> Self {
+        self.settings.exec = Some(exec);
         self
     }
 
@@ -166,6 +173,7 @@ impl HostBuilder {
         settings.skills.clear();
         settings.tools.clear();
         settings.bundled = false;
+        settings.exec = None;
         for profile in settings.profiles.values_mut() {
             (profile.allow, profile.deny) = (None, Vec::new());
         }
@@ -184,6 +192,7 @@ impl HostBuilder {
         let Self { mut settings, approver, skips_recovery, error } = self;
         error.map_or(Ok(()), Err)?;
         settings.limits.check().map_err(Error::Config)?;
+        settings.exec.iter().try_for_each(Exec::check).map_err(Error::Config)?;
         settle_folders(&mut settings)?;
         // Each plugin's load reads it anew, but a damaged one should stop the start.
         LockFile::load(&settings)?;
@@ -212,6 +221,7 @@ impl HostBuilder {
         let state = Arc::new(HostState::new(settings, home, calls));
         warnings.into_iter().for_each(|warning| state.warn(warning));
         Plugins::load_configured(&state).await?;
+        add_commands(&state)?;
         connect_upstreams(&state)?;
         warn_of_unmatched_overrides(&state);
         Ok(Host { root: Scope::root(state, approver) })
@@ -231,7 +241,8 @@ fn settle_folders(settings: &mut Settings) -> Result<(), Error> {
         *folder = real_folder(folder)
             .map_err(Error::io(format!("open the {what} {}", folder.display())))?;
     }
-    for path in settings.skills.iter_mut().chain(&mut settings.mcp_configs) {
+    let readable = settings.exec.iter_mut().flat_map(|exec| &mut exec.read);
+    for path in settings.skills.iter_mut().chain(&mut settings.mcp_configs).chain(readable) {
         *path =
             std::path::absolute(&path).map_err(Error::io(format!("find {}", path.display())))?;
     }
@@ -259,6 +270,19 @@ fn workspace_settings(settings: &Settings, home: &Home, skills: &[Skill]) -> Wor
         private,
         state: home.state.clone(),
     }
+}
+
+fn add_commands(state: &HostState) -> Result<(), Error> {
+    let HostState { settings, home, calls, .. } = state;
+    let Some(exec) = &settings.exec else { return Ok(()) };
+    state.registry.add(command::tools(CommandSetup {
+        exec: exec.clone(),
+        workspace: calls.workspace.clone(),
+        mirrors: home.cache.join("commands"),
+        private: workspace_settings(settings, home, &[]).private,
+        rules: [settings.hide.clone(), settings.expose.clone()],
+        workers: calls.workers.clone(),
+    }))
 }
 
 fn warn_of_unmatched_overrides(state: &Arc<HostState>) {

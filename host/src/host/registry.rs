@@ -12,8 +12,8 @@ use crate::host::settings::ToolOverride;
 use crate::support::Error;
 use crate::tool::{Origin, Tool};
 
-const BUNDLED_GROUPS: [&str; 7] =
-    ["editing", "history", "coding", "research", "system", "memory", "docs"];
+const BUNDLED_GROUPS: [&str; 8] =
+    ["editing", "history", "coding", "exec", "research", "system", "memory", "docs"];
 
 pub(super) struct Registry {
     tools: RwLock<ToolTable>,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use toolyard_wit::{Access, Effect, Stability};
 
-use crate::policy::{Approval, Grants, Limits};
+use crate::policy::{Approval, Exec, Grants, Limits};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Settings {
@@ -23,6 +23,8 @@ pub(crate) struct Settings {
     pub mcp_configs: Vec<PathBuf>,
     pub limits: Limits,
     pub bundled: bool,
+    /// None if real commands are off.
+    pub exec: Option<Exec>,
     pub preliminary: bool,
     pub read_only: bool,
     pub approve: Approval,

@@ -3,6 +3,7 @@
 
 mod approval;
 mod entitlement;
+pub(crate) mod exec;
 mod grant;
 pub(crate) mod limits;
 pub(crate) mod net;
@@ -12,6 +13,7 @@ mod view;
 pub(crate) use self::approval::DynApprover;
 pub use self::approval::{Approval, ApprovalRequest, Approver, Decision};
 pub(crate) use self::entitlement::Entitlement;
+pub use self::exec::Exec;
 pub use self::grant::Grant;
 pub(crate) use self::grant::Grants;
 pub use self::limits::Limits;

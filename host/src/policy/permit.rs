@@ -41,6 +41,8 @@ pub(crate) struct Skill {
 #[derive(Clone)]
 pub(crate) struct Permit {
     pub entitlement: Entitlement,
+    /// The name of the calling scope.
+    pub scope: String,
     /// Whether only GET and HEAD may be sent.
     pub safe_requests_only: bool,
     /// The plugin's private folder: one for each workspace, and for each `dir` of a scope.
@@ -68,6 +70,7 @@ impl Permit {
         });
         Self {
             entitlement: entitlement.clone(),
+            scope: scope.name.clone(),
             safe_requests_only: dry_run || scope.read_only || was_spared,
             state_folder,
             skills: entitlement.has(&Need::Skills).then(|| host.skills.clone()),

@@ -73,10 +73,10 @@ impl HostFolders {
         let mut extra = Vec::from_iter(permit.state_folder.clone().map(|state| (state, in_state)));
         let skills = permit.skills.as_deref().unwrap_or_default().iter();
         extra.extend(skills.map(|skill| (skill.folder.clone(), Permission::Read)));
-        View { cwd: self.cwd(scope).map(Path::to_owned), boundaries, extra }
+        View { cwd: self.cwd(scope).map(Path::to_owned), boundaries, extra, has_git: false }
     }
 
-    /// Every folder that the bundled tools reach in a scope.
+    /// Every folder that the bundled tools reach in a scope, with what commands change in `.git`.
     pub fn scope_view(&self, scope: &ScopeTerms) -> View {
         let folders = self.with_workspace(Some(Access::Write), &self.further);
         let remedy = match self.workspace {
@@ -98,7 +98,12 @@ impl HostFolders {
             read_remedy: remedy.into(),
             write_remedy: remedy.into(),
         });
-        View { cwd: self.cwd(scope).map(Path::to_owned), boundaries, extra: Vec::new() }
+        View {
+            cwd: self.cwd(scope).map(Path::to_owned),
+            boundaries,
+            extra: Vec::new(),
+            has_git: true,
+        }
     }
 
     fn with_workspace(&self, access: Option<Access>, others: &[(PathBuf, Access)]) -> Folders {

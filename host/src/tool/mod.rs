@@ -80,6 +80,7 @@ impl Tool {
         match self.runner.reach() {
             Reach::Unsandboxed => Containment::Unsandboxed,
             Reach::Plugin(entitlement) if entitlement.is_connected() => Containment::Connected,
+            Reach::ScopeAndNetwork => Containment::Connected,
             Reach::Plugin(_) | Reach::Scope => Containment::Staged,
         }
     }

@@ -50,6 +50,8 @@ pub(crate) enum Reach<'a> {
     Plugin(&'a Entitlement),
     /// The folders of its caller's scope.
     Scope,
+    /// Those, and hosts that the operator granted.
+    ScopeAndNetwork,
     /// Nothing, since it does not go through the host.
     Unsandboxed,
 }

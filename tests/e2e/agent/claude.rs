@@ -135,3 +135,29 @@ fn a_conversation_can_be_resumed() {
     desk.resume(&["claude", "--", "-p"], &["--continue"], json!([step(SAVE, note())]));
     desk.assert_only_toolyard_wrote();
 }
+
+#[test]
+#[ignore = "needs the coding CLIs"]
+fn it_fixes_a_failing_test_and_runs_it_through_toolyard() {
+    for kind in ["namespaces", "landlock"] {
+        let desk = Desk::new();
+        desk.write("total.py", "def add(a, b): return a - b\n");
+        desk.write(
+            "check.py",
+            "from total import add\nassert add(1, 1) == 2\nprint('all passed')\n",
+        );
+        let test = step(
+            "mcp__toolyard__run_command",
+            json!({ "command": "python3 check.py; echo in $TMPDIR" }),
+        );
+        let fix =
+            step(SAVE, json!({ "path": "total.py", "content": "def add(a, b): return a + b\n" }));
+        let scenario = json!({ "script": { "cue-main": [test, fix, test] }, "confinement": kind });
+        let outcome = desk.offline(scenario, &["claude", "--exec", "--", "-p", "cue-main"]);
+
+        let results = &outcome.conversation("cue-main").results;
+        assert_has(&results[0], &["AssertionError"]);
+        assert_has(&results[2], &["all passed", "[exit status 0]"]);
+        assert_eq!(results[2].contains("cache/commands"), kind == "landlock");
+    }
+}

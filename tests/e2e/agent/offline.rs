@@ -80,6 +80,8 @@ impl Desk {
         command.env("AZURE_OPENAI_BASE_URL", format!("{MODEL_API}/v1"));
         command.env("AZURE_OPENAI_API_KEY", "dummy").env("OPENAI_API_KEY", "dummy");
 
+        command.envs(scenario["confinement"].as_str().map(|kind| ("TOOLYARD_CONFINEMENT", kind)));
+
         let ran = Ran::from(command.output().unwrap());
         assert!(self.path("../seen.json").exists(), "{ran:?}");
         Outcome { ran, seen: serde_json::from_str(&self.read("../seen.json")).unwrap() }

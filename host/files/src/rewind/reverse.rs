@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use super::{merge, name_of};
 use crate::Transaction;
 use crate::disk::EntryKind;
-use crate::edit::{Edit, NewEntry, OldEntry, digest};
+use crate::edit::{Edit, NewEntry, OldEntry, digest, digest_at};
 use crate::errno::{Errno, Result};
 use crate::journal::{SavedFile, StoredRecord};
 use crate::overlay::{NodeId, Overlay};
@@ -160,7 +160,8 @@ impl<'a> Reverser<'a> {
         past: PastEdit,
     ) -> Result<Option<NodeId>> {
         let restored = self.restored(past)?;
-        let is_edited = Some(digest_of(&mut self.files.overlay, node)?) != new.digest;
+        let now = read(&mut self.files.overlay, node, |source, _| digest_at(&new.path, source))?;
+        let is_edited = Some(now) != new.digest;
         let Some(file) = restored.filter(|file| self.files.overlay[*file].kind == EntryKind::File)
         else {
             if is_edited {

@@ -135,5 +135,5 @@ fn writable(folder: &Path) -> View {
         read_remedy: String::new(),
         write_remedy: String::new(),
     };
-    View { cwd: Some(folder.into()), boundaries: vec![boundary], extra: Vec::new() }
+    View { cwd: Some(folder.into()), boundaries: vec![boundary], ..View::default() }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use toolyard_wit::{Access, Effect, Stability};
 
 use super::value::{ConfigResult, ConfigValue};
-use super::{limits, plugin};
+use super::{exec, limits, plugin};
 use crate::host::settings::{Profile, Settings, ToolOverride};
 use crate::policy::Approval;
 
@@ -23,6 +23,7 @@ pub(super) const KEYS: &[&str] = &[
     "log_subjects",
     "dirs",
     "limits",
+    "exec",
     "plugins",
     "tools",
     "profiles",
@@ -67,6 +68,9 @@ pub(super) fn read(root: &ConfigValue, settings: &mut Settings) -> ConfigResult<
     // Before the plugins, whose own limits start from these.
     if let Some(value) = file.get("limits") {
         settings.limits = limits::of_host(value, &settings.limits)?;
+    }
+    if let Some(value) = file.get("exec") {
+        exec::read(value, settings.exec.get_or_insert_default())?;
     }
     for (_, value) in file.entries("dirs")? {
         settings.dirs.push(further_folder(&value)?);

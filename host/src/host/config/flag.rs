@@ -17,6 +17,18 @@ pub(super) fn apply(flag: &str, settings: &mut Settings) -> Result<(), String> {
         Some((kind, value)) => parse(kind, Some(value))?,
         None => parse(grant, None)?,
     };
+    // A plugin may have that name too, and then comes first.
+    if plugin == "exec" && !settings.plugins.contains_key(plugin) {
+        let exec = settings.exec.as_mut().ok_or("real commands are off: add `--exec`")?;
+        let Grant::Net(host) = grant else {
+            return Err(
+                "commands take only `net=HOST` here. The rest is under [exec] in toolyard.toml"
+                    .into(),
+            );
+        };
+        exec.net.push(host);
+        return Ok(());
+    }
     check_known(plugin, settings.plugins.keys())
         .map_err(|advice| format!("no plugin `{plugin}` is loaded. {advice}"))?;
     settings.plugins.entry(plugin.to_owned()).or_default().grants.add(grant);

@@ -49,7 +49,7 @@ fn read(table: &ConfigValue, base: &Limits) -> ConfigResult<Limits> {
     Ok(limits)
 }
 
-fn duration(value: &ConfigValue) -> ConfigResult<Duration> {
+pub(super) fn duration(value: &ConfigValue) -> ConfigResult<Duration> {
     const EXAMPLE: &str = r#"a time with its unit, such as "500ms", "30s" or "5m""#;
     let text = value.toml().as_str().ok_or_else(|| value.expected(EXAMPLE))?;
     match humantime::parse_duration(text) {
@@ -61,7 +61,7 @@ fn duration(value: &ConfigValue) -> ConfigResult<Duration> {
     }
 }
 
-fn readable_size(value: &ConfigValue) -> ConfigResult<u64> {
+pub(super) fn readable_size(value: &ConfigValue) -> ConfigResult<u64> {
     const EXAMPLE: &str = r#"a size, such as "64KiB", "256MiB" or a number of bytes"#;
     match value.toml() {
         DeValue::Integer(_) => value.count(),
@@ -73,7 +73,7 @@ fn readable_size(value: &ConfigValue) -> ConfigResult<u64> {
     }
 }
 
-fn above_zero<T: Default + PartialEq>(limit: T, value: &ConfigValue) -> ConfigResult<T> {
+pub(super) fn above_zero<T: Default + PartialEq>(limit: T, value: &ConfigValue) -> ConfigResult<T> {
     if limit == T::default() {
         return Err(value.problem("no call could run under a limit of 0"));
     }

@@ -1,5 +1,6 @@
 //! Reads what the operator wrote, in `toolyard.toml` and `--grant`, into [`Settings`].
 
+mod exec;
 mod file;
 mod flag;
 mod limits;

@@ -14,6 +14,9 @@ use crate::policy::Grants;
 /// A tool's needs and its plugin's grants, as far as they concern the network.
 pub(crate) struct RequestPolicy {
     plugin: String,
+    /// The table of toolyard.toml that holds its grants, and what a refusal calls them.
+    table: String,
+    layer: &'static str,
     /// `None` for a component that declares nothing: it gets what it is granted.
     needs: Option<Vec<Need>>,
     granted: Vec<HostRule>,
@@ -25,11 +28,35 @@ impl RequestPolicy {
     pub fn new(plugin: &str, needs: Option<&[Need]>, grants: &Grants, read_only: bool) -> Self {
         Self {
             plugin: plugin.to_owned(),
+            table: format!("plugins.{plugin}"),
+            layer: "the plugin's grants",
             needs: needs.map(<[Need]>::to_vec),
             granted: grants.net.iter().filter_map(|rule| rule.parse().ok()).collect(),
             secrets: grants.secrets.clone().into_iter().collect(),
             read_only,
         }
+    }
+
+    pub fn for_commands(net: &[String], dry_run: bool) -> Self {
+        let grants = Grants { net: net.to_vec(), ..Grants::default() };
+        let policy = Self::new("exec", None, &grants, dry_run);
+        Self { table: "exec".into(), layer: "the grants of `exec`", ..policy }
+    }
+
+    /// Judges a command's connection. What it sends through a tunnel cannot be seen.
+    pub(crate) fn admit_command(&self, target: &Destination) -> Result<(), Refusal> {
+        let operation = || "connect to".to_owned();
+        self.admit(&Method::GET, target).map_err(|it| Refusal { operation: operation(), ..it })?;
+        if self.read_only {
+            let (layer, remedy) = ("the dry run".into(), "It has no network.".into());
+            return Err(Refusal {
+                operation: operation(),
+                target: target.to_string(),
+                layer,
+                remedy,
+            });
+        }
+        Ok(())
     }
 
     pub(crate) fn is_read_only(&self) -> bool {
@@ -54,7 +81,7 @@ impl RequestPolicy {
             return Err(refuse("the plugin's declaration", remedy));
         }
         if !self.granted.iter().any(|rule| rule.matches(target)) {
-            return Err(refuse("the plugin's grants", self.how_to_grant(target)));
+            return Err(refuse(self.layer, self.how_to_grant(target)));
         }
         if target.host.is_private() && !self.names(target) {
             return Err(self.not_public(target.to_string(), target));
@@ -146,7 +173,7 @@ impl RequestPolicy {
         Refusal {
             operation: "connect to".to_owned(),
             target: shown,
-            layer: "the plugin's grants".to_owned(),
+            layer: self.layer.to_owned(),
             remedy: format!(
                 "A private or loopback address must be named. {}",
                 self.how_to_grant(missing)
@@ -155,10 +182,10 @@ impl RequestPolicy {
     }
 
     fn how_to_grant(&self, target: &Destination) -> String {
-        let plugin = &self.plugin;
+        let Self { plugin, table, .. } = self;
         format!(
             "`--grant {plugin}:net={target}` allows it, \
-             as does `net` under [plugins.{plugin}] in toolyard.toml."
+             as does `net` under [{table}] in toolyard.toml."
         )
     }
 }

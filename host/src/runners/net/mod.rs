@@ -7,4 +7,4 @@ mod route;
 
 pub(crate) use client::{HttpClient, Timeouts};
 pub(crate) use failure::RequestFailure;
-pub(crate) use route::install_tls_provider;
+pub(crate) use route::{NetRoute, install_tls_provider};

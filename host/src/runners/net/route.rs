@@ -24,7 +24,7 @@ pub(crate) fn install_tls_provider() {
     let _ = rustls::crypto::ring::default_provider().install_default();
 }
 
-pub(super) enum NetRoute {
+pub(crate) enum NetRoute {
     Direct(Vec<SocketAddr>),
     Proxy(Intercept),
 }

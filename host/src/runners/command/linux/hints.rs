@@ -1,0 +1,116 @@
+//! Tells from a failed command's output what the confinement withheld, where that can be told.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use super::confine::ConfinementKind;
+use super::environment::is_passed;
+use crate::policy::Exec;
+
+const MOST_OF_A_KIND: usize = 3;
+const FAILURES: [&str; 7] = [
+    "no such file",
+    "permission denied",
+    "not found",
+    "read-only file",
+    "enoent",
+    "eacces",
+    "not permitted",
+];
+
+pub(super) struct FailedCommand<'a> {
+    pub line: &'a str,
+    pub output: &'a str,
+    pub exec: &'a Exec,
+    pub kind: ConfinementKind,
+    pub root: &'a Path,
+    /// The command's own home folder.
+    pub home: &'a Path,
+    pub hidden: &'a [PathBuf],
+    pub readable: &'a [PathBuf],
+    /// What no setting opens.
+    pub closed: &'a [PathBuf],
+}
+
+impl FailedCommand<'_> {
+    pub fn hints(&self) -> Vec<String> {
+        let complains = |line: &&str| FAILURES.iter().any(|it| line.to_lowercase().contains(it));
+        let words = self.output.lines().filter(complains).flat_map(|line| {
+            line.split(|c: char| c.is_whitespace() || "'\"`‘’:,()".contains(c))
+                .filter(|it| !it.is_empty())
+        });
+        let paths: BTreeSet<_> = words.filter_map(|word| self.about_path(word.as_ref())).collect();
+        let mut hints: Vec<_> = paths.into_iter().take(MOST_OF_A_KIND).collect();
+        hints.extend(self.variables().into_iter().take(MOST_OF_A_KIND).map(|name| {
+            format!("The variable {name} is withheld from commands. `env` under [exec] in toolyard.toml passes it on.")
+        }));
+        let output = self.output.to_lowercase();
+        let offline = [
+            "network is unreachable",
+            "name resolution",
+            "could not resolve host",
+            "eai_again",
+            "connection refused",
+            "econnrefused",
+        ];
+        if offline.iter().any(|it| output.contains(it)) {
+            hints.push("A command reaches other servers only through its HTTP proxy, and only those in `net` under [exec] in toolyard.toml.".into());
+        }
+        if self.kind == ConfinementKind::Landlock
+            && output.contains("not permitted")
+            && ["listen", "bind"].iter().any(|it| output.contains(it))
+        {
+            hints.push(
+                "This machine allows no user namespaces, so a command cannot listen on a port."
+                    .into(),
+            );
+        }
+        hints
+    }
+
+    fn about_path(&self, path: &Path) -> Option<String> {
+        let in_home = path.strip_prefix(self.home).ok().zip(std::env::home_dir());
+        let path = in_home.map_or_else(|| self.root.join(path), |(rest, home)| home.join(rest));
+        if let Ok(rest) = path.strip_prefix(self.root) {
+            let is_hidden = self.hidden.iter().any(|hidden| path.starts_with(hidden));
+            return is_hidden.then(|| {
+                format!("{} is hidden. In toolyard.toml, `hide` lists rules and `expose` lifts a default.", rest.display())
+            });
+        }
+        let (shown, is_in) =
+            (path.display(), |folders: &[PathBuf]| folders.iter().any(|it| path.starts_with(it)));
+        // Only the words are judged: whether the file exists is not the command's to learn.
+        if is_in(self.readable)
+            || path.starts_with("/proc")
+            || path.starts_with("/dev")
+            || path.parent().is_none()
+        {
+            None
+        } else if is_in(self.closed) {
+            Some(format!(
+                "{shown} is outside this scope or is toolyard's own, so no command reaches it."
+            ))
+        } else {
+            Some(format!(
+                "{shown} is outside what commands see. `read` under [exec] in toolyard.toml lets them read it. \
+                 They write only to the workspace, $HOME and $TMPDIR."
+            ))
+        }
+    }
+
+    /// Those of the host's variables that the command or its output names.
+    fn variables(&self) -> BTreeSet<&str> {
+        let own =
+            ["HOME", "PWD", "TMPDIR", "TERM", "SHELL", "PAGER", "RUST_BACKTRACE", "RUSTUP_HOME"];
+        let words = [self.line, self.output]
+            .into_iter()
+            .flat_map(|text| text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_'));
+        words
+            .filter(|word| word.len() > 2 && !word.bytes().any(|byte| byte.is_ascii_lowercase()))
+            .filter(|word| {
+                !own.contains(word) && !word.ends_with("_PROXY") && !is_passed(word, self.exec)
+            })
+            .filter(|word| std::env::var_os(word).is_some())
+            .collect()
+    }
+}

@@ -1,0 +1,154 @@
+//! A lasting private copy of the workspace, in which a command works.
+//!
+//! It is brought up to date before each command (`sync`, `caches`) and compared after it (`land`).
+//! Hidden files are never copied, so they need no mask, and both kinds of confinement stage alike.
+
+mod caches;
+mod git;
+mod land;
+mod pairs;
+mod relocation;
+mod scan;
+mod slot;
+mod sync;
+mod tree;
+
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::{fs, io};
+
+use toolyard_files::{FileObserver, GitIndex, LinkedWorktree, Sight, Transaction};
+
+use self::caches::CacheRecords;
+pub(super) use self::caches::linked_downloads;
+use self::land::{Differences, LandingError};
+use self::pairs::FilePairs;
+pub(super) use self::relocation::Relocation;
+use self::scan::TreeListing;
+pub(super) use self::slot::MirrorSlot;
+
+/// What a command sees, and where the copy of it is.
+struct Project {
+    root: PathBuf,
+    linked: Option<LinkedWorktree>,
+    sight: Sight,
+    slot: PathBuf,
+    /// Whether the command sees the copy at the copy's own path.
+    is_displaced: bool,
+    named_caches: Vec<String>,
+    index: OnceLock<Option<GitIndex>>,
+}
+
+impl Project {
+    /// The scope's folder, and a linked worktree's repository.
+    fn roots(&self) -> impl Iterator<Item = &Path> {
+        let linked = self.linked.as_ref().map(|linked| &*linked.common);
+        std::iter::once(&*self.root).chain(linked)
+    }
+
+    fn copy_of(&self, path: &Path) -> PathBuf {
+        slot::copy_in(&self.slot, path)
+    }
+
+    /// From real paths to those that the command sees.
+    fn relocation(&self) -> Relocation {
+        self.relocation_from(None)
+    }
+
+    /// The same, or from the paths that commands see in another slot.
+    fn relocation_from(&self, other: Option<&Path>) -> Relocation {
+        let from = |root: &Path| other.map_or(root.to_owned(), |other| slot::copy_in(other, root));
+        let roots = self.roots().filter(|_| self.is_displaced);
+        Relocation::new(roots.map(|root| (from(root), self.copy_of(root))))
+    }
+}
+
+pub(super) struct Mirror {
+    project: Project,
+    real: TreeListing,
+    pairs: FilePairs,
+    caches: CacheRecords,
+    differences: Differences,
+    pub slot: MirrorSlot,
+}
+
+impl Mirror {
+    /// Makes the slot's copy like the folder `root`.
+    pub fn prepare(
+        slot: MirrorSlot,
+        root: PathBuf,
+        sight: Sight,
+        is_displaced: bool,
+        named_caches: Vec<String>,
+    ) -> io::Result<Self> {
+        let project = Project {
+            linked: sight.linked_worktree().cloned(),
+            root,
+            sight,
+            slot: slot.folder().to_owned(),
+            is_displaced,
+            named_caches,
+            index: OnceLock::new(),
+        };
+        for root in project.roots() {
+            let copy = project.copy_of(root);
+            tree::make_folder(
+                &project.slot,
+                copy.strip_prefix(&project.slot).map_err(io::Error::other)?,
+            )?;
+        }
+        let load =
+            || fs::read(project.slot.join(pairs::FILE)).ok().and_then(|it| pairs::decode(&it));
+        let (real, pairs) = tree::THREADS.join(|| scan::workspace(&project), load);
+        let (real, mut pairs) = (real?, pairs.unwrap_or_default());
+        let present = scan::mirror(&project, &real)?;
+        if sync::sync(&project, &real, &present, &mut pairs)? {
+            slot.store(pairs::FILE, &pairs::encode(&pairs))?;
+        }
+        let mut caches = CacheRecords::load(&project.slot);
+        caches.renew(&project, &slot, &real, &present)?;
+        caches.add_downloads(&project, &slot, &real)?;
+        Ok(Self { project, real, pairs, caches, differences: Differences::default(), slot })
+    }
+
+    /// Each copied folder, with the real one's path.
+    pub fn folders(&self) -> impl Iterator<Item = (PathBuf, PathBuf)> {
+        self.project.roots().map(|root| (self.project.copy_of(root), root.to_owned()))
+    }
+
+    pub fn relocation(&self) -> Relocation {
+        self.project.relocation()
+    }
+
+    /// The files that the command does not see.
+    pub fn hidden(&self) -> &[PathBuf] {
+        &self.real.hidden
+    }
+
+    /// Gives a way to ask how many bytes have been written from now on.
+    pub fn meter(&self) -> impl Fn() -> u64 + use<> {
+        let folder = self.project.slot.clone();
+        let clock = folder.join("clock");
+        let since = fs::write(&clock, "tick").and_then(|()| tree::Inode::at(&clock));
+        let since = since.map_or_else(|_| tree::now(), |clock| clock.changed);
+        move || tree::written_since(&folder, since)
+    }
+
+    /// Finds what the command changed, once it has ended. True if it wrote to a cache folder.
+    pub fn compare(&mut self) -> io::Result<bool> {
+        let Self { project, real, slot, .. } = self;
+        project.roots().try_for_each(|root| tree::set_mode(&project.copy_of(root), 0o755))?;
+        let after = scan::mirror(project, real)?;
+        self.differences = Differences::find(project, &self.pairs, &after)?;
+        self.caches.note_changes(project, slot, real, &after)
+    }
+
+    /// After an error, the transaction must be dropped.
+    pub fn land(
+        &self,
+        files: &mut Transaction,
+        observer: &dyn FileObserver,
+    ) -> Result<(), LandingError> {
+        self.differences.land(&self.project, files, observer)
+    }
+}

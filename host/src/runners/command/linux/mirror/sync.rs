@@ -1,0 +1,123 @@
+//! Brings a mirror's source files up to date with the workspace.
+
+use std::ffi::OsStr;
+use std::os::unix::fs::symlink;
+use std::path::Path;
+use std::time::Duration;
+use std::{fs, io};
+
+use rayon::prelude::*;
+
+use super::Project;
+use super::git::gist;
+use super::pairs::{FilePair, FilePairs};
+use super::scan::TreeListing;
+use super::tree::{self, Inode, THREADS};
+
+/// In nanoseconds: the coarsest steps in which disks keep times.
+const COARSEST_TIME: i64 = 2_000_000_000;
+
+/// Leaves in `pairs` just what the mirror now holds. True if they have changed.
+pub(super) fn sync(
+    project: &Project,
+    real: &TreeListing,
+    present: &TreeListing,
+    pairs: &mut FilePairs,
+) -> io::Result<bool> {
+    let (known, started) = (pairs.len(), tree::now());
+    let is_alike = |path: &OsStr, copy: &Inode| {
+        real.sources.get(path).is_some_and(|it| it.kind() == copy.kind())
+    };
+    let mut strays: Vec<_> = present
+        .sources
+        .iter()
+        .filter(|(path, copy)| !is_alike(path, copy))
+        .map(|it| Path::new(it.0))
+        .collect();
+    let caches = present.caches.iter().map(|(path, _)| path.as_path());
+    strays.extend(caches.filter(|path| real.sources.contains_key(path.as_os_str())));
+    strays.iter().try_for_each(|path| tree::remove(&project.copy_of(path)))?;
+
+    pairs.retain(|path, pair| match (real.sources.get(path), present.sources.get(path)) {
+        (Some(real), Some(copy)) if pair.real.is_folder() => real.is_folder() && copy.is_folder(),
+        (Some(real), Some(copy)) => pair.real == *real && pair.copy == *copy && !pair.is_recent,
+        _ => false,
+    });
+    if pairs.len() == real.sources.len() {
+        return Ok(pairs.len() != known);
+    }
+    let stale = real.sources.iter().filter(|(path, _)| !pairs.contains_key(*path));
+    let (mut folders, files): (Vec<_>, Vec<_>) = stale.partition(|(_, inode)| inode.is_folder());
+    folders.sort_unstable_by_key(|(path, _)| path.len());
+    for (path, &inode) in folders {
+        if !present.sources.get(path).is_some_and(Inode::is_folder) {
+            fs::create_dir(project.copy_of(path.as_ref()))?;
+        }
+        pairs
+            .insert(path.clone(), FilePair { real: inode, copy: inode, is_recent: false, gist: 0 });
+    }
+    let is_first = present.sources.is_empty() && present.caches.is_empty();
+    let renewed = files.par_iter().filter_map(|&(path, &inode)| {
+        let copy = present.sources.get(path).filter(|copy| copy.kind() == inode.kind());
+        let is_recent = (started - inode.changed).abs() < COARSEST_TIME;
+        match renew(project, path.as_ref(), inode, copy, is_first) {
+            Ok((copy, gist)) => {
+                Some(Ok((path.clone(), FilePair { real: inode, copy, is_recent, gist })))
+            }
+            Err(error) if tree::is_out_of_reach(&error) => {
+                tree::remove(&project.copy_of(path.as_ref())).err().map(Err)
+            }
+            Err(error) => Some(Err(error)),
+        }
+    });
+    let renewed = THREADS.install(|| renewed.collect::<io::Result<Vec<_>>>())?;
+    let newest = renewed.iter().map(|(_, pair)| pair.copy.changed).max();
+    pairs.extend(renewed);
+    newest.map_or(Ok(()), |newest| outlast(project, newest)).map(|()| true)
+}
+
+/// Makes one copy like its file. One that is alike already keeps its time, so that nothing is rebuilt.
+fn renew(
+    project: &Project,
+    path: &Path,
+    real: Inode,
+    copy: Option<&Inode>,
+    is_first: bool,
+) -> io::Result<(Inode, u64)> {
+    let to = project.copy_of(path);
+    let is_same_mode = copy.is_some_and(|copy| copy.permissions() == real.permissions());
+    // Build tools go by times, and a file that has been put back is older than what was built since.
+    // Git compares the index's own time with those in it.
+    let modified = (is_first || project.is_in_git(path)).then(|| real.modified_at());
+    let mut shown = 0;
+    if real.is_link() {
+        let target = project.relocation().path(&fs::read_link(path)?);
+        if fs::read_link(&to).ok().as_ref() != Some(&target) {
+            tree::remove(&to).and_then(|()| symlink(target, &to))?;
+        }
+    } else if let Some(file) = project.git_file(path) {
+        let bytes = project.presented(file, path)?;
+        shown = gist(file, &bytes);
+        if !is_same_mode || tree::read(&to).map(|bytes| gist(file, &bytes)).ok() != Some(shown) {
+            tree::remove(&to)?;
+            tree::create(&to, &bytes[..], real.permissions(), modified)?;
+        }
+    } else if !is_same_mode || !tree::have_same_bytes(path, &to).unwrap_or(false) {
+        tree::remove(&to)?;
+        tree::create(&to, tree::open(path)?, real.permissions(), modified)?;
+    }
+    Ok((Inode::at(&to)?, shown))
+}
+
+/// Waits until the disk's clock has passed `time`, so that whatever the command writes gets another.
+fn outlast(project: &Project, time: i64) -> io::Result<()> {
+    let clock = project.slot.join("clock");
+    while (tree::now() - time).abs() < COARSEST_TIME {
+        fs::write(&clock, "tick")?;
+        if Inode::at(&clock)?.changed > time {
+            break;
+        }
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    Ok(())
+}

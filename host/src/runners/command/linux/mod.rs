@@ -1,0 +1,16 @@
+//! A command is one of a host's `jobs`. Its `execution` works in a `mirror` of the workspace, kept
+//! there by `confine`, and what it changed in the mirror enters a call's transaction as ordinary edits.
+
+mod confine;
+mod environment;
+mod execution;
+mod hints;
+mod jobs;
+mod machine;
+mod mirror;
+mod proxy;
+mod readable;
+mod transcript;
+
+pub(super) use self::jobs::CommandJobs;
+use super::{CommandSetup, DEFAULT_WAIT};

@@ -1,0 +1,100 @@
+//! Commands that take long, run side by side, or go past a limit.
+
+use std::fs;
+
+use serde_json::json;
+
+use super::{Site, assert_lacks, until};
+use crate::support::assert_has;
+
+under_both!(
+    a_long_command_lands_in_the_call_that_sees_it_end,
+    a_conflict_does_not_run_it_again,
+    no_process_is_left_behind,
+    limits_stop_it_and_drop_its_changes,
+    long_output_keeps_its_start_and_end,
+);
+
+/// Gives a line that waits until the test writes `../gate/open`.
+fn gate(site: &Site) -> String {
+    site.write("../gate/closed", "");
+    site.configure(&format!("exec.read = ['{}']", site.absolute("../gate")));
+    format!("echo ready; until [ -e {} ]; do sleep 0.05; done", site.absolute("../gate/open"))
+}
+
+fn a_long_command_lands_in_the_call_that_sees_it_end(site: Site) {
+    let (gate, mut agent) = (gate(&site), site.serve(&[]));
+    let slow = agent.begin(&format!("echo 1 > slow; {gate}; echo done"));
+    let stopped = agent.begin("echo 1 > stopped; echo ready; sleep 600");
+    agent.ok("echo 2 > quick");
+    assert_has(&agent.call("list_changes", json!({})), &["quick (created)"]);
+    assert!(!site.has("slow"));
+
+    site.write("../gate/open", "");
+    let answer = agent.call("wait_command", json!({ "id": slow }));
+    assert!(answer.starts_with("done\n[exit status 0]"), "{answer}");
+    assert_has(&agent.call("wait_command", json!({ "id": stopped, "stop": true })), &["stopped"]);
+    assert_eq!(agent.ok("ls"), "quick\nslow\n[exit status 0]");
+    assert_has(&agent.call("wait_command", json!({ "id": slow })), &["ERROR: There is no command"]);
+}
+
+fn a_conflict_does_not_run_it_again(site: Site) {
+    site.write("a.txt", "first\n");
+    let (gate, mut agent) = (gate(&site), site.serve(&[]));
+    let id = agent.begin(&format!("echo ran >> ~/runs; echo ours >> a.txt; touch b.txt; {gate}"));
+    site.write("a.txt", "users\n");
+    site.write("../gate/open", "");
+    assert_has(&agent.call("wait_command", json!({ "id": id })), &["ERROR", "A conflict: a.txt"]);
+    assert_eq!(agent.ok("cat ~/runs a.txt; ls"), "ran\nusers\na.txt\n[exit status 0]");
+}
+
+fn no_process_is_left_behind(site: Site) {
+    let name = format!("left-{}", site.root.file_name().unwrap().display());
+    let is_running = || {
+        let is_it = |line: Vec<u8>| line.starts_with(name.as_bytes());
+        fs::read_dir("/proc")
+            .unwrap()
+            .flatten()
+            .any(|it| fs::read(it.path().join("cmdline")).is_ok_and(is_it))
+    };
+    let leave = format!(
+        "(setsid bash -c 'trap \"\" TERM HUP; touch $TMPDIR/up; exec -a {name} sleep 600' &); until [ -e $TMPDIR/up ]; do sleep 0.05; done; sleep 0.2"
+    );
+    let mut agent = site.serve(&[]);
+    agent.ok(&leave);
+    assert!(!is_running());
+
+    let id = agent.begin(&format!("{leave}; echo ready; sleep 600"));
+    until("it runs beside its command", is_running);
+    agent.call("wait_command", json!({ "id": id, "stop": true }));
+    assert!(!is_running());
+
+    agent.begin(&format!("{leave}; echo ready; sleep 600"));
+    until("it runs beside its command", is_running);
+    agent.server.kill().unwrap();
+    until("it has ended with toolyard", || !is_running());
+}
+
+fn limits_stop_it_and_drop_its_changes(site: Site) {
+    site.configure("[exec]\nprocesses = 10\ndisk = '1MiB'");
+    let mut agent = site.serve(&[]);
+    agent.refused(
+        "touch a; for n in {1..20}; do sleep 600 & done; wait",
+        "`processes` under [exec]",
+    );
+    agent.refused("touch a; head -c 2000000 /dev/zero > $TMPDIR/big", "`disk` under [exec]");
+    site.configure("exec.timeout = '300ms'");
+    site.serve(&[]).refused("touch a; sleep 600", "`timeout` under [exec]");
+    assert!(!site.has("a"));
+}
+
+fn long_output_keeps_its_start_and_end(site: Site) {
+    let mut agent = site.serve(&[]);
+    let answer = agent.ok("echo first; sleep 0.2; seq 200000; echo last >&2");
+    assert_has(
+        &answer,
+        &["first\n1\n2\n", "bytes are left out here", "200000\nlast\n[exit status 0]"],
+    );
+    assert_has(&agent.progress, &["first"]);
+    assert_lacks(&agent.ok("head -c 60000 /dev/zero | tr '\\0' '\\377'"), "Cut here");
+}
