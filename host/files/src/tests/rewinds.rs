@@ -95,6 +95,14 @@ impl Scratch {
         self.begin(&self.open()).net_effect(&point, &[]).unwrap().patch
     }
 
+    /// After a rewind: git with the patch, and an undo.
+    fn assert_both_lead_to(&self, end: &Tree, patch: &str, seed: u64) {
+        let applied = applied_by_git(&tree(&self.root), patch);
+        assert_eq!(applied, as_git_sees(end), "seed {seed}:\n{patch}");
+        self.undo(&self.open()).unwrap_or_else(|error| panic!("seed {seed}: {error}"));
+        assert_eq!(tree(&self.root), *end, "seed {seed}");
+    }
+
     fn text(&self, path: &str) -> String {
         fs::read_to_string(self.root.join(path)).unwrap()
     }
@@ -203,13 +211,7 @@ fn a_rewind_keeps_a_persons_edits_or_changes_nothing() {
                 refused += 1;
             }
         }
-        assert_eq!(
-            applied_by_git(&tree(&scratch.root), &patch),
-            as_git_sees(&end),
-            "seed {seed}:\n{patch}"
-        );
-        scratch.undo(&workspace).unwrap_or_else(|error| panic!("seed {seed}: {error}"));
-        assert_eq!(tree(&scratch.root), end, "seed {seed}");
+        scratch.assert_both_lead_to(&end, &patch, seed);
     }
     assert!(merged > 15 && refused > 5, "only {merged} merges and {refused} refusals were tried");
 }
@@ -232,13 +234,7 @@ fn whatever_a_person_does_a_forced_rewind_loses_nothing() {
             assert_eq!(tree(&scratch.root), end, "seed {seed}");
             scratch.rewind(Point::Session(None), &[], true).unwrap();
         }
-        assert_eq!(
-            applied_by_git(&tree(&scratch.root), &patch),
-            as_git_sees(&end),
-            "seed {seed}:\n{patch}"
-        );
-        scratch.undo(&workspace).unwrap_or_else(|error| panic!("seed {seed}: {error}"));
-        assert_eq!(tree(&scratch.root), end, "seed {seed}");
+        scratch.assert_both_lead_to(&end, &patch, seed);
     }
 }
 

@@ -3,11 +3,12 @@
 mod filter;
 mod lines;
 
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::{Duration, SystemTime};
 
-use anyhow::Context;
+use anyhow::anyhow;
 use toolyard_files::{Change, list_files, path_digest};
 
 use self::filter::LogFilter;
@@ -66,7 +67,8 @@ pub(super) async fn run(args: LogArgs, common: &CommonFlags) -> anyhow::Result<E
     let (_, scope) = common.open_without_tools().await?;
     if let Some(id) = args.id {
         let found = scope.with_history(move |files| files.find_change(&id)).await;
-        let change = found.context("`toolyard log --changes` lists the changes")?;
+        let change =
+            found.map_err(|error| anyhow!("{error}: `toolyard log --changes` lists them"))?;
         terminal::page_diff(&format!("{}\n{}", change_line(&change), change.diff()))?;
         return Ok(ExitCode::SUCCESS);
     }
@@ -74,7 +76,8 @@ pub(super) async fn run(args: LogArgs, common: &CommonFlags) -> anyhow::Result<E
     let text = if args.changes {
         changes(&scope, filter, args.limit).await?
     } else {
-        calls(&scope, filter, &args).await?
+        let Some(text) = calls(&scope, filter, &args).await? else { return Ok(ExitCode::SUCCESS) };
+        text
     };
     if text.is_empty() {
         let is_filtered = args.since.is_some() || args.session.is_some() || !args.paths.is_empty();
@@ -112,7 +115,12 @@ async fn changes(scope: &Scope, mut filter: LogFilter, limit: usize) -> anyhow::
     Ok(listed.await?)
 }
 
-async fn calls(scope: &Scope, mut filter: LogFilter, args: &LogArgs) -> anyhow::Result<String> {
+/// With `--follow` it prints them itself, and gives None once nobody reads them.
+async fn calls(
+    scope: &Scope,
+    mut filter: LogFilter,
+    args: &LogArgs,
+) -> anyhow::Result<Option<String>> {
     let log = AuditLog::new(scope.state_dir().to_owned());
     let follower = args.follow.then(|| log.follow()).transpose()?;
     let (mut entries, mut undone) = (Vec::new(), Undone::default());
@@ -135,7 +143,7 @@ async fn calls(scope: &Scope, mut filter: LogFilter, args: &LogArgs) -> anyhow::
     };
     let Some(mut follower) = follower else {
         let lines = || entries.iter().map(line).collect::<Vec<_>>().join("\n");
-        return Ok(if is_story { story(&entries) } else { lines() });
+        return Ok(Some(if is_story { story(&entries) } else { lines() }));
     };
     // A call that ended while the log was read has been met already.
     let met: Vec<_> = entries.iter().map(|(entry, _)| (entry.time, entry.micros)).collect();
@@ -147,10 +155,9 @@ async fn calls(scope: &Scope, mut filter: LogFilter, args: &LogArgs) -> anyhow::
             {
                 terminal::print_styled(&lines::heading(&[&told.0]))?;
             }
-            use std::io::Write;
-            if writeln!(std::io::stdout(), "{}", line(told)).is_err() {
+            if writeln!(io::stdout(), "{}", line(told)).is_err() {
                 // The reader has left.
-                std::process::exit(0);
+                return Ok(None);
             }
         }
         tokio::time::sleep(POLL).await;
