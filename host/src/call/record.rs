@@ -74,7 +74,10 @@ impl AuditDraft {
 
     /// Keeps a line of a failed answer, unless the log already has a reason.
     pub fn answered(&self, answer: &Answer) {
-        if answer.is_error && self.entry.lock().refusals.is_empty() {
+        let is_program = self.runs_a_program.load(Relaxed);
+        let has_failed =
+            answer.is_error || is_program && subject::failed_status(&answer.text()).is_some();
+        if has_failed && self.entry.lock().refusals.is_empty() {
             self.failed_because(&answer.text());
         }
     }

@@ -25,14 +25,19 @@ pub(super) fn reason(answer: &str, is_at_the_end: bool, redactor: &Redactor) -> 
     let mut answer = answer.to_owned();
     redactor.text(&mut answer);
     let mut lines = answer.lines().map(str::trim).filter(|line| !line.is_empty());
-    let line = if is_at_the_end {
-        // What stands in brackets is the exit status, or the name of a stream.
-        let status = lines.clone().next_back();
-        lines.rfind(|line| !(line.starts_with('[') && line.ends_with(']'))).or(status)
-    } else {
-        lines.next()
-    };
-    Some(for_the_log(line?, redactor))
+    if !is_at_the_end {
+        return Some(for_the_log(lines.next()?, redactor));
+    }
+    // What stands in brackets is the host's, such as the name of a stream.
+    let last = lines.rfind(|line| !(line.starts_with('[') && line.ends_with(']')));
+    let parts: Vec<_> = failed_status(&answer).into_iter().chain(last).collect();
+    (!parts.is_empty()).then(|| for_the_log(&parts.join(": "), redactor))
+}
+
+/// `exit status 1`. A program that ends so has still answered, and its call counts as a success.
+pub(super) fn failed_status(answer: &str) -> Option<&str> {
+    let line = answer.lines().rfind(|line| line.starts_with("[exit status "))?;
+    Some(line.trim_matches(['[', ']'])).filter(|status| *status != "exit status 0")
 }
 
 fn for_the_log(text: &str, redactor: &Redactor) -> String {

@@ -59,24 +59,25 @@ fn opt_in_time_and_memory_grow_no_faster_than_the_job() {
 fn opt_in_the_logs_memory_does_not_grow_with_history() {
     use crate::mcp::client::{Client, Generation, text};
 
-    let yard = Yard::new();
-    let mut client = Client::serve(&yard, Generation::Old, &[]);
-    let mut save = |number: usize| {
-        let content = format!("{number:0999}\n").repeat(120);
-        let answer = client.call("save_to_file", json!({ "path": "a", "content": content }));
-        text(&answer).split_once("Change ").unwrap().1[..10].to_owned()
+    let with_changes = |count: usize| {
+        let yard = Yard::new();
+        let mut client = Client::serve(&yard, Generation::Old, &[]);
+        let save = |number: usize| {
+            let content = format!("{number:0999}\n").repeat(120);
+            let answer = client.call("save_to_file", json!({ "path": "a", "content": content }));
+            text(&answer).split_once("Change ").unwrap().1[..10].to_owned()
+        };
+        let ids: Vec<_> = (0..count).map(save).collect();
+        (yard, ids[0].clone())
     };
-    let oldest = save(0);
-    let memory = || {
+    // Both are measured last, since a child's peak starts at what this process holds.
+    let [few, many] = [1, 1000].map(with_changes).map(|(yard, oldest)| {
         [&["log", "--changes", "-n1"][..], &["log", &oldest]].map(|args| {
             let mut command = yard.command();
             command.args(args);
             measure(command).1
         })
-    };
-    let few = memory();
-    (1..1000).for_each(|number| drop(save(number)));
-    let many = memory();
+    });
     println!("1 change: {few:.0?} MiB, 1,000 changes: {many:.0?} MiB");
     assert!(many[0] - few[0] < 10.0 && many[1] - few[1] < 10.0);
 }

@@ -69,6 +69,15 @@ async fn a_subject_is_short_and_holds_no_secret() {
 }
 
 #[test]
+fn a_command_that_exits_with_an_error_has_a_reason() {
+    let yard = Yard::new();
+    for command in ["command=echo fine", "command=echo first; echo broken >&2; exit 3"] {
+        printed(&yard, &["call", "run_shell", command]);
+    }
+    assert_eq!(logged(&yard, &[], "reason"), ["exit status 3: broken", ""]);
+}
+
+#[test]
 fn it_is_filtered_and_followed() {
     let yard = Yard::new();
     let first = save(&yard, "src/a", "a");
