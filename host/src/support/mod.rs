@@ -1,5 +1,7 @@
 //! The library's error type, and small helpers that know nothing of tools.
 
+#[cfg(any(feature = "mcp", feature = "oci"))]
+pub(crate) mod challenge;
 pub(crate) mod digest;
 mod error;
 mod escape;

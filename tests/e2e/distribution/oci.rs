@@ -1,5 +1,10 @@
 //! `toolyard push` and `oci://` sources, against a real registry.
 
+use std::io::{BufRead, BufReader, Write};
+use std::net::{TcpListener, TcpStream};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU16, Ordering::Relaxed};
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
@@ -172,4 +177,57 @@ fn mistakes_are_named() {
         &["push", "toolyard.toml", &registry.reference("notes:1")],
         "not a WebAssembly file",
     );
+}
+
+#[test]
+#[ignore = "needs docker-registry"]
+fn an_index_with_one_manifest_is_pulled() {
+    let registry = Registry::open();
+    let user = User::of_registry(&registry);
+    let pushed = user.push(&registry, &plugin(1, &[]));
+    let digest = pushed.split_once('@').unwrap().1;
+    let size = stored(&registry, digest).metadata().unwrap().len();
+    let manifest = json!({ "mediaType": "application/vnd.oci.image.manifest.v1+json", "digest": digest, "size": size });
+    let kind = "application/vnd.oci.image.index.v1+json";
+    let index =
+        json!({ "schemaVersion": 2, "mediaType": kind, "manifests": [manifest] }).to_string();
+
+    let mut stream = TcpStream::connect(&registry.address).unwrap();
+    let head = format!(
+        "Host: {}\r\nContent-Type: {kind}\r\nContent-Length: {}",
+        registry.address,
+        index.len()
+    );
+    write!(stream, "PUT /v2/team/notes/manifests/1 HTTP/1.0\r\n{head}\r\n\r\n{index}").unwrap();
+    assert!(std::io::read_to_string(stream).unwrap().contains("201 Created"));
+    user.runs_edition(1);
+}
+
+/// docker-registry leaves tokens to another service, so a stand-in takes its port and plays both.
+#[test]
+#[ignore = "needs docker-registry"]
+fn the_cache_serves_when_the_token_service_is_down_but_not_when_it_refuses() {
+    let registry = Registry::open();
+    let (user, address) = (User::of_registry(&registry), registry.address.clone());
+    user.push(&registry, &plugin(1, &[]));
+    user.runs_edition(1);
+    drop(registry);
+
+    let (listener, status) = (TcpListener::bind(&address).unwrap(), Arc::new(AtomicU16::new(0)));
+    let answered = Arc::clone(&status);
+    std::thread::spawn(move || {
+        for mut stream in listener.incoming().flatten() {
+            let head = BufReader::new(&stream).lines().map_while(Result::ok);
+            let head = String::from_iter(head.take_while(|line| !line.is_empty()));
+            let status = if head.starts_with("GET /token") { answered.load(Relaxed) } else { 401 };
+            let challenge = format!("WWW-Authenticate: Bearer realm=\"http://{address}/token\"");
+            let _ = write!(stream, "HTTP/1.0 {status} No\r\n{challenge}\r\n\r\n");
+        }
+    });
+    for down in [503, 429] {
+        status.store(down, Relaxed);
+        assert!(user.runs_edition(1).contains("using the cached copy"));
+    }
+    status.store(401, Relaxed);
+    user.fails(&CALL, "docker login");
 }

@@ -9,12 +9,14 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use oci_client::client::{ClientConfig, ClientProtocol};
 use oci_client::errors::{OciDistributionError, OciErrorCode};
 use oci_client::manifest::{OCI_IMAGE_MEDIA_TYPE, OciManifest};
+use oci_client::secrets::RegistryAuth;
 use oci_client::{Client, Reference, RegistryOperation};
 use toolyard_wit::LARGEST_COMPONENT;
 
 use super::OciError;
 use super::artifact::{Artifact, component_layer};
 use super::login::RegistryLogin;
+use crate::support::challenge;
 
 const UPLOAD_STEP: usize = 64 << 10;
 
@@ -72,16 +74,60 @@ impl OciRegistry {
 
         let registry = Self { client, reference, login };
         let greeting = registry.client.auth(&registry.reference, &registry.login.auth, operation);
-        greeting.await.map_err(|error| registry.explain(error))?;
-        Ok(registry)
+        match greeting.await {
+            Ok(_) => Ok(registry),
+            Err(error @ OciDistributionError::AuthenticationFailure(_)) => {
+                Err(match registry.token_service_status().await {
+                    Some(status @ (429 | 500..)) => {
+                        registry.unreachable(format!("its token service answers {status}"))
+                    }
+                    _ => registry.explain(error),
+                })
+            }
+            Err(error) => Err(registry.explain(error)),
+        }
+    }
+
+    /// oci-client calls whatever goes wrong at the token service a refusal, so this asks again.
+    async fn token_service_status(&self) -> Option<u16> {
+        let host = self.reference.resolve_registry();
+        let scheme = if is_loopback(host) { "http" } else { "https" };
+        let client = reqwest::Client::builder().timeout(Duration::from_secs(10)).build().ok()?;
+        let greeting = client.get(format!("{scheme}://{host}/v2/")).send().await.ok()?;
+        let asked = greeting.headers().get(http::header::WWW_AUTHENTICATE)?.to_str().ok()?;
+        let mut service = url::Url::parse(&challenge::parameter(asked, "realm")?).ok()?;
+        service
+            .query_pairs_mut()
+            .append_pair("scope", &format!("repository:{}:pull", self.reference.repository()))
+            .extend_pairs(challenge::parameter(asked, "service").map(|name| ("service", name)));
+        let request = match &self.login.auth {
+            RegistryAuth::Basic(user, password) => {
+                client.get(service).basic_auth(user, Some(password))
+            }
+            _ => client.get(service),
+        };
+        Some(request.send().await.ok()?.status().as_u16())
+    }
+
+    async fn manifest(&self, reference: &Reference) -> Result<OciManifest, OciError> {
+        let manifest = self.client.pull_manifest(reference, &self.login.auth).await;
+        Ok(manifest.map_err(|error| self.explain(error))?.0)
     }
 
     /// The digest of the component that the reference leads to now.
     pub async fn resolve(&self) -> Result<String, OciError> {
-        let manifest = self.client.pull_manifest(&self.reference, &self.login.auth).await;
-        let layer = match manifest.map_err(|error| self.explain(error))? {
-            (OciManifest::Image(manifest), _) => component_layer(&manifest).cloned(),
-            (OciManifest::ImageIndex(_), _) => None,
+        let mut manifest = self.manifest(&self.reference).await?;
+        // Some tools wrap whatever they push in an index.
+        if let OciManifest::ImageIndex(index) = &manifest
+            && let [only] = index.manifests.as_slice()
+            && crate::host::distribution::hex_of(&only.digest).is_some()
+        {
+            manifest =
+                self.manifest(&self.reference.clone_with_digest(only.digest.clone())).await?;
+        }
+        let layer = match manifest {
+            OciManifest::Image(manifest) => component_layer(&manifest).cloned(),
+            OciManifest::ImageIndex(_) => None,
         };
         let layer =
             layer.filter(|layer| crate::host::distribution::hex_of(&layer.digest).is_some());
