@@ -121,7 +121,7 @@ fn at_a_terminal_it_asks_for_toolyards_approval() {
     desk.configure("approve = 'writes'");
     let scenario = json!({
         "script": { "cue-main": [step(SAVE, note())] },
-        "terminal": [["Decline", "\u{1b}[A", "\r"], ["Done.", "/exit", "\r"]],
+        "terminal": [["Decline", "\u{1b}[B", "\r"], ["Done.", "/exit", "\r"]],
     });
     let outcome = desk.offline(scenario, &["claude", "--", "cue-main"]);
     assert_has(&outcome.conversation("cue-main").results[0], &["note.txt"]);
