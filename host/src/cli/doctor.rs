@@ -11,6 +11,7 @@ use super::CommonFlags;
 use super::terminal::{self, Colour, counted, defused, paint};
 use crate::call::AuditLog;
 use crate::host::{Host, Scope};
+use crate::runners::command::{MIRRORS, confinement_here, empty_idle_slots};
 use crate::support::Home;
 use crate::tool::Origin;
 
@@ -78,6 +79,7 @@ pub(super) async fn doctor(_: DoctorArgs, common: &CommonFlags) -> anyhow::Resul
         Ok((host, scope)) => {
             check_setup(&mut checkup, &host, &scope).await;
             check_history(&mut checkup, &host, &scope).await;
+            check_commands(&mut checkup, &scope);
             host.shutdown().await;
             check_disk(&mut checkup, scope.home(), Some(scope.state_dir()));
         }
@@ -158,6 +160,16 @@ async fn check_history(checkup: &mut Checkup, host: &Host, scope: &Scope) {
     }
 }
 
+/// Trying the confinement starts a program, so it is done only where commands are on.
+fn check_commands(checkup: &mut Checkup, scope: &Scope) {
+    if scope.settings().exec.is_some() {
+        match confinement_here(&scope.home().cache.join(MIRRORS)) {
+            Ok(kind) => checkup.add(Health::Fine, "commands", format!("confined by {kind}")),
+            Err(why) => checkup.add(Health::Problem, "commands", why),
+        }
+    }
+}
+
 fn check_confinement(checkup: &mut Checkup) {
     match crate::launcher::obstacle() {
         None => {
@@ -211,6 +223,7 @@ pub(super) async fn clean(args: CleanArgs, common: &CommonFlags) -> anyhow::Resu
             removed => removed.with_context(|| format!("cannot remove {}", folder.display()))?,
         }
     }
+    empty_idle_slots(&cache.join(MIRRORS)).context("cannot remove the mirrors of commands")?;
     let freed = readable_size(before.saturating_sub(size_of(&cache)));
     terminal::print(&format!("Freed {freed} of caches, in {}.", cache.display()))?;
     Ok(ExitCode::SUCCESS)

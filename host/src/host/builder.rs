@@ -278,7 +278,7 @@ fn add_commands(state: &HostState) -> Result<(), Error> {
     state.registry.add(command::tools(CommandSetup {
         exec: exec.clone(),
         workspace: calls.workspace.clone(),
-        mirrors: home.cache.join("commands"),
+        mirrors: home.cache.join(command::MIRRORS),
         private: workspace_settings(settings, home, &[]).private,
         rules: [settings.hide.clone(), settings.expose.clone()],
         workers: calls.workers.clone(),

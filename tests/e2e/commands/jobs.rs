@@ -11,6 +11,7 @@ under_both!(
     a_long_command_lands_in_the_call_that_sees_it_end,
     a_conflict_does_not_run_it_again,
     no_process_is_left_behind,
+    hosts_share_a_mirror_and_clean_spares_a_busy_one,
     limits_stop_it_and_drop_its_changes,
     long_output_keeps_its_start_and_end,
 );
@@ -97,4 +98,21 @@ fn long_output_keeps_its_start_and_end(site: Site) {
     );
     assert_has(&agent.progress, &["first"]);
     assert_lacks(&agent.ok("head -c 60000 /dev/zero | tr '\\0' '\\377'"), "Cut here");
+}
+
+fn hosts_share_a_mirror_and_clean_spares_a_busy_one(site: Site) {
+    site.write("a.txt", "real\n");
+    let (gate, mut first, mut second) = (gate(&site), site.serve(&[]), site.serve(&[]));
+    first.ok("touch ~/kept");
+    second.refused("echo dropped > a.txt; touch .envrc", "protect");
+    assert_eq!(first.ok("cat a.txt; ls -A"), "real\na.txt\n[exit status 0]");
+
+    let toolyard = |words| site.outside(&format!("{} {words}", env!("CARGO_BIN_EXE_toolyard")));
+    let id = first.begin(&format!("{gate}; cat ~/kept a.txt"));
+    toolyard("clean");
+    site.write("../gate/open", "");
+    assert_eq!(first.call("wait_command", json!({ "id": id })), "real\n[exit status 0]");
+    toolyard("clean");
+    first.ok("cat a.txt && ! test -e ~/kept");
+    assert_has(&toolyard("doctor --exec").to_lowercase(), &[&format!("confined by {}", site.kind)]);
 }

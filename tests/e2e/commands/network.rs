@@ -6,10 +6,10 @@ use std::os::unix::net::UnixListener;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::Site;
+use super::{Agent, Site};
 use crate::support::assert_has;
 
-under_both!(a_tcp_server, a_unix_socket, its_own_loopback);
+under_both!(a_tcp_server, the_systems_proxy, a_unix_socket, its_own_loopback);
 
 /// Answers each GET with what `body` gives for its port and path. Gives the port, and a count of connections.
 pub fn http_server(
@@ -84,4 +84,36 @@ fn its_own_loopback(site: Site) {
         "namespaces" => _ = agent.ok(&line),
         _ => assert_has(&agent.fails(&line), &["cannot listen on a port"]),
     }
+}
+
+/// The proxy is a mock, which answers for the far server itself. No name is looked up.
+fn the_systems_proxy(site: Site) {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let proxy = format!("http://{}", listener.local_addr().unwrap());
+    std::thread::spawn(move || {
+        for client in listener.incoming().flatten() {
+            let mut lines = BufReader::new(&client).lines().map_while(Result::ok);
+            let mut next =
+                || lines.by_ref().take_while(|it| !it.is_empty()).collect::<Vec<_>>().remove(0);
+            let mut asked = next();
+            if asked.starts_with("CONNECT") {
+                _ = (&client).write_all(b"HTTP/1.1 200 OK\r\n\r\n");
+                asked += &next();
+            }
+            _ = write!(
+                &client,
+                "HTTP/1.1 200 OK\r\nContent-Length: {}\r\n\r\n{asked}",
+                asked.len()
+            );
+        }
+    });
+    let mut command = site.toolyard();
+    command.args(["serve", "--exec", "--grant", "exec:net=service.test"]);
+    let mut agent = Agent::start(command.env("http_proxy", &proxy).env("https_proxy", &proxy));
+    assert_has(&agent.ok("curl -sSf http://service.test/a"), &["GET http://service.test:80/a "]);
+    assert_has(
+        &agent.ok("curl -sSfp http://service.test/a"),
+        &["CONNECT service.test:80 ", "GET /a "],
+    );
+    assert_has(&agent.fails("curl -sSf http://other.test/a"), &["--grant exec:net=other.test:80"]);
 }

@@ -58,6 +58,10 @@ fn the_home_folder_and_files_outside(site: Site) {
     agent.ok("echo own > ~/file; touch -d 2001-01-01 ~/file; chmod 600 ~/file");
     assert_has(&agent.ok("cat ~/file; stat -c '%a %y' ~/file"), &["own\n600 2001"]);
     assert!(!site.has("../user/file"));
+
+    site.write("../user/kits/sdk/a", "kit-text");
+    site.configure("exec.read = ['~/kits/sdk']");
+    assert_has(&site.serve(&[]).ok("cat ~/kits/sdk/a && ! touch ~/kits/sdk/b"), &["kit-text"]);
 }
 
 /// No grant opens these, so the twin is a file beside them under the same grant.

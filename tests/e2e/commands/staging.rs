@@ -13,6 +13,7 @@ under_both!(
     any_script_leaves_what_it_leaves_outside,
     a_write_against_a_rule_drops_everything,
     a_dry_run_lands_nothing,
+    a_ruined_mirror_is_made_again,
     paths_are_the_real_ones,
     caches_last_privately_and_follow_the_user,
     an_allow_list_leaves_no_shell,
@@ -178,4 +179,12 @@ fn it_works_for_a_user_who_is_not_root(site: Site) {
     );
     agent.ok("rm -f a/b; echo 2 > a/b");
     assert_eq!(site.read("a/b"), "2\n");
+}
+
+fn a_ruined_mirror_is_made_again(site: Site) {
+    site.write("a.txt", "");
+    let mut agent = site.serve(&[]);
+    agent.refused("d=$(printf %0200d 0); for n in {1..25}; do mkdir $d; cd $d; done", "too long");
+    assert_eq!(agent.ok("mkfifo pipe; chmod 0 ."), "[exit status 0]");
+    assert_eq!(agent.ok("ls"), "a.txt\n[exit status 0]");
 }

@@ -15,8 +15,20 @@ under_both!(
     cargo,
     cargo_in_a_linked_worktree,
     pytest_with_an_editable_install,
-    npm_with_a_registry
+    pytest_in_a_linked_worktree,
+    npm_with_a_registry,
+    npm_in_a_linked_worktree,
 );
+
+fn pytest_in_a_linked_worktree(site: Site) {
+    link_worktree(&site);
+    pytest_with_an_editable_install(site);
+}
+
+fn npm_in_a_linked_worktree(site: Site) {
+    link_worktree(&site);
+    npm_with_a_registry(site);
+}
 
 fn cargo(site: Site) {
     site.outside("git init -q; git commit -q --allow-empty -m first");
@@ -37,7 +49,7 @@ fn work_with_cargo(mut site: Site) {
     let mut agent = site.serve(&[]);
     assert_has(
         &agent.fails("cargo test"),
-        &["1 failed", &site.absolute("")[..site.absolute("").len() - 1]],
+        &["1 failed", &format!("({})", site.workspace.display())],
     );
     assert_has(
         &agent.ok("sed -i 's/1 - 1/1 + 1/' src/lib.rs && cargo fmt && cargo test"),
@@ -56,7 +68,11 @@ fn work_with_cargo(mut site: Site) {
 }
 
 fn pytest_with_an_editable_install(site: Site) {
-    site.write("pyproject.toml", "[project]\nname = 'total'\nversion = '1'\n[build-system]\nrequires = []\nbuild-backend = 'flit_core.buildapi'\n".replace("version =", "description = ''\nversion ="));
+    let backend = "[build-system]\nrequires = []\nbuild-backend = 'flit_core.buildapi'";
+    site.write(
+        "pyproject.toml",
+        format!("{backend}\n[project]\nname = 'total'\nversion = '1'\ndescription = ''"),
+    );
     site.write("src/total/__init__.py", "def add(a, b): return a - b\n");
     site.write(
         "tests/test_add.py",

@@ -17,9 +17,13 @@ use toolyard_files::{Transaction, Workspace};
 use toolyard_wit::Effect;
 
 use self::linux::CommandJobs;
+pub(crate) use self::linux::{confinement_here, empty_idle_slots};
 use crate::policy::{Exec, Limits};
 use crate::support::Workers;
 use crate::tool::{Answer, Origin, Reach, Run, RunOutput, Runner, Tool, schema};
+
+/// The folder of the cache that holds the mirrors of all workspaces.
+pub(crate) const MIRRORS: &str = "commands";
 
 pub(crate) const RUN_COMMAND: &str = "run_command";
 

@@ -1,5 +1,7 @@
 //! Where there is no confinement, the tools say so.
 
+use std::path::Path;
+
 use toolyard_files::Transaction;
 
 use super::CommandSetup;
@@ -24,4 +26,12 @@ impl NoCommands {
     pub async fn wait_command(&self, _: Run, _: Transaction) -> Result<RunOutput, String> {
         Err(WHY.into())
     }
+}
+
+pub(crate) fn confinement_here(_: &Path) -> Result<&'static str, String> {
+    Err(WHY.into())
+}
+
+pub(crate) fn empty_idle_slots(_: &Path) -> std::io::Result<()> {
+    Ok(())
 }

@@ -69,7 +69,9 @@ impl Execution {
         let (root, sight, caches) =
             (self.root.clone(), self.sight.clone(), self.exec.caches.clone());
         let mut mirror = MirrorSlot::take(&machine.mirrors_of(&self.root))
-            .and_then(|slot| Mirror::prepare(slot, root, sight, is_displaced, caches))
+            .and_then(|slot| {
+                Mirror::prepare(slot, machine.memory.clone(), root, sight, is_displaced, caches)
+            })
             .map_err(failed("copy the workspace for the command"))?;
         if self.stop.is_cancelled() {
             return Err(STOPPED.into());
@@ -101,6 +103,19 @@ impl Execution {
         let git_settings = slot.folder().join("gitconfig");
         if fs::read(&git_settings).ok().as_deref() != Some(machine.git_settings.as_bytes()) {
             fs::write(&git_settings, &machine.git_settings)?;
+        }
+        let home = std::env::home_dir();
+        let is_within_another = |it: &Path| {
+            self.exec
+                .read
+                .iter()
+                .any(|other| it != other && it.starts_with(other) && Some(other) != home.as_ref())
+        };
+        for granted in self.exec.read.iter().filter(|it| !is_within_another(it)) {
+            let rest = home.as_ref().and_then(|home| granted.strip_prefix(home).ok());
+            let is_below =
+                |rest: &&Path| rest.file_name().is_some() && rest.iter().all(|name| name != "..");
+            rest.filter(is_below).map_or(Ok(()), |rest| slot.link_into_home(rest, granted))?;
         }
         let mut write: Vec<_> = mirror.folders().collect();
         let is_mirrored = |path: &&PathBuf| write.iter().any(|(_, real)| path.starts_with(real));

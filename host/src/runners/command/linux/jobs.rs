@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use serde_json::Value;
@@ -23,6 +23,8 @@ use crate::tool::{Answer, Run, RunObserver, RunOutput};
 
 /// Each has a mirror to itself until its end has been collected.
 const MOST_JOBS: usize = 8;
+/// How long after its time limit a command's end can still be collected.
+const KEPT: Duration = Duration::from_hours(1);
 /// Linux takes no longer argument.
 const LONGEST_LINE: usize = 120 << 10;
 /// Room in an answer for what follows the output.
@@ -48,6 +50,9 @@ struct CommandJob {
     output: Arc<Mutex<CommandOutput>>,
     /// What its connections met.
     observer: RunObserver,
+    /// How many of the refusals among that have been in an answer.
+    refusals_told: AtomicUsize,
+    started: Instant,
     ended: CancellationToken,
     result: Arc<Mutex<Option<Result<EndedCommand, String>>>>,
     /// So that it ends with its host.
@@ -141,6 +146,8 @@ impl CommandJobs {
         }
         let words = self.exec.words(&line)?;
         let mut jobs = self.jobs.lock();
+        // A client that has gone must not hold its places for good.
+        jobs.retain(|_, job| job.started.elapsed() < self.exec.timeout.saturating_add(KEPT));
         if jobs.len() >= MOST_JOBS {
             let own = jobs.values().filter(|job| job.scope == run.permit.scope && job.root == root);
             return Err(format!(
@@ -162,6 +169,8 @@ impl CommandJobs {
                 bytes: 0,
             })),
             observer: observer.clone(),
+            refusals_told: AtomicUsize::new(0),
+            started: Instant::now(),
             ended: CancellationToken::new(),
             result: Arc::default(),
             stop: stop.clone().drop_guard(),
@@ -259,7 +268,8 @@ impl CommandJob {
     fn take_output(&self, run: &Run) -> String {
         let observed = self.observer.observed();
         observed.hosts.into_iter().for_each(|host| run.observer.contacted(host));
-        observed.refusals.into_iter().for_each(|refusal| run.observer.refuse(refusal));
+        let told = self.refusals_told.swap(observed.refusals.len(), Ordering::Relaxed);
+        observed.refusals.into_iter().skip(told).for_each(|refusal| run.observer.refuse(refusal));
         let mut output = self.output.lock();
         output.reporter = None;
         output.transcript.take(&run.reporter.redactor)

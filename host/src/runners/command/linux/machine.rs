@@ -1,7 +1,6 @@
 //! What a host finds out once, before its first command.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io;
 use std::path::{Path, PathBuf};
 
 use toolyard_files::{create_private_dir, path_digest};
@@ -9,6 +8,7 @@ use toolyard_files::{create_private_dir, path_digest};
 use super::CommandSetup;
 use super::confine::{ConfinementKind, probe};
 use super::environment::git_settings;
+use super::mirror::MirrorMemory;
 use super::readable::readable;
 
 pub(super) struct CommandMachine {
@@ -17,6 +17,7 @@ pub(super) struct CommandMachine {
     /// The workspace, of which a command sees only a mirror, and toolyard's own files.
     pub closed: Vec<PathBuf>,
     pub git_settings: String,
+    pub memory: MirrorMemory,
     mirrors: PathBuf,
     /// Mirrors that were made under other rules hold other files.
     rules: u64,
@@ -24,11 +25,7 @@ pub(super) struct CommandMachine {
 
 impl CommandMachine {
     pub fn examine(setup: &CommandSetup) -> Result<Self, String> {
-        let folder = || -> io::Result<_> {
-            create_private_dir(&setup.mirrors).and_then(|_| setup.mirrors.canonicalize())
-        };
-        let mirrors = folder()
-            .map_err(|error| format!("Cannot make {}: {error}.", setup.mirrors.display()))?;
+        let mirrors = made(&setup.mirrors)?;
         let closed = setup
             .private
             .iter()
@@ -45,6 +42,7 @@ impl CommandMachine {
             readable,
             closed,
             git_settings: git_settings(),
+            memory: MirrorMemory::default(),
             mirrors,
             rules: rules.finish(),
         })
@@ -54,6 +52,19 @@ impl CommandMachine {
     pub fn mirrors_of(&self, root: &Path) -> PathBuf {
         self.mirrors.join(path_digest(&root.join(format!("{:x}", self.rules))))
     }
+}
+
+/// What would confine commands here, or why nothing can.
+pub(crate) fn confinement_here(mirrors: &Path) -> Result<&'static str, String> {
+    Ok(match probe(&made(mirrors)?, &readable(&[], &[], &|_| false))? {
+        ConfinementKind::Namespaces => "namespaces",
+        ConfinementKind::Landlock => "Landlock",
+    })
+}
+
+fn made(folder: &Path) -> Result<PathBuf, String> {
+    let real = create_private_dir(folder).and_then(|_| folder.canonicalize());
+    real.map_err(|error| format!("Cannot make {}: {error}.", folder.display()))
 }
 
 /// The canonical path, as far as it exists.

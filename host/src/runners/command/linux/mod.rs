@@ -13,4 +13,6 @@ mod readable;
 mod transcript;
 
 pub(super) use self::jobs::CommandJobs;
+pub(crate) use self::machine::confinement_here;
+pub(crate) use self::mirror::empty_idle_slots;
 use super::{CommandSetup, DEFAULT_WAIT};

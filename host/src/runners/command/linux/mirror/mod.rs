@@ -6,6 +6,7 @@
 mod caches;
 mod git;
 mod land;
+mod memory;
 mod pairs;
 mod relocation;
 mod scan;
@@ -22,10 +23,13 @@ use toolyard_files::{FileObserver, GitIndex, LinkedWorktree, Sight, Transaction}
 use self::caches::CacheRecords;
 pub(super) use self::caches::linked_downloads;
 use self::land::{Differences, LandingError};
+use self::memory::KnownMirror;
+pub(super) use self::memory::MirrorMemory;
 use self::pairs::FilePairs;
 pub(super) use self::relocation::Relocation;
 use self::scan::TreeListing;
 pub(super) use self::slot::MirrorSlot;
+pub(crate) use self::slot::empty_idle_slots;
 
 /// What a command sees, and where the copy of it is.
 struct Project {
@@ -50,6 +54,14 @@ impl Project {
         slot::copy_in(&self.slot, path)
     }
 
+    /// For a copy that a command has left unreadable, as with folders nested too deep for a path.
+    fn start_afresh(&self) -> io::Result<TreeListing> {
+        for copy in self.roots().map(|root| self.copy_of(root)) {
+            tree::remove(&copy).and_then(|()| fs::create_dir(&copy))?;
+        }
+        Ok(TreeListing::default())
+    }
+
     /// From real paths to those that the command sees.
     fn relocation(&self) -> Relocation {
         self.relocation_from(None)
@@ -69,6 +81,10 @@ pub(super) struct Mirror {
     pairs: FilePairs,
     caches: CacheRecords,
     differences: Differences,
+    /// The copy, once the command has ended.
+    after: Option<TreeListing>,
+    memory: MirrorMemory,
+    turn: u64,
     pub slot: MirrorSlot,
 }
 
@@ -76,6 +92,7 @@ impl Mirror {
     /// Makes the slot's copy like the folder `root`.
     pub fn prepare(
         slot: MirrorSlot,
+        memory: MirrorMemory,
         root: PathBuf,
         sight: Sight,
         is_displaced: bool,
@@ -97,18 +114,36 @@ impl Mirror {
                 copy.strip_prefix(&project.slot).map_err(io::Error::other)?,
             )?;
         }
-        let load =
-            || fs::read(project.slot.join(pairs::FILE)).ok().and_then(|it| pairs::decode(&it));
-        let (real, pairs) = tree::THREADS.join(|| scan::workspace(&project), load);
-        let (real, mut pairs) = (real?, pairs.unwrap_or_default());
-        let present = scan::mirror(&project, &real)?;
+        let (turn, known) = memory.begin(&project.slot)?;
+        let real = scan::workspace(&project)?;
+        let KnownMirror { listing: present, mut pairs } = match known {
+            Some(known) => known,
+            None => {
+                let stored = fs::read(project.slot.join(pairs::FILE)).unwrap_or_default();
+                let pairs = pairs::decode(&stored).unwrap_or_default();
+                KnownMirror {
+                    listing: scan::mirror(&project, &real).or_else(|_| project.start_afresh())?,
+                    pairs,
+                }
+            }
+        };
         if sync::sync(&project, &real, &present, &mut pairs)? {
             slot.store(pairs::FILE, &pairs::encode(&pairs))?;
         }
         let mut caches = CacheRecords::load(&project.slot);
         caches.renew(&project, &slot, &real, &present)?;
         caches.add_downloads(&project, &slot, &real)?;
-        Ok(Self { project, real, pairs, caches, differences: Differences::default(), slot })
+        Ok(Self {
+            project,
+            real,
+            pairs,
+            caches,
+            differences: Differences::default(),
+            after: None,
+            memory,
+            turn,
+            slot,
+        })
     }
 
     /// Each copied folder, with the real one's path.
@@ -128,9 +163,7 @@ impl Mirror {
     /// Gives a way to ask how many bytes have been written from now on.
     pub fn meter(&self) -> impl Fn() -> u64 + use<> {
         let folder = self.project.slot.clone();
-        let clock = folder.join("clock");
-        let since = fs::write(&clock, "tick").and_then(|()| tree::Inode::at(&clock));
-        let since = since.map_or_else(|_| tree::now(), |clock| clock.changed);
+        let since = slot::disk_time(&folder).unwrap_or_else(|_| tree::now());
         move || tree::written_since(&folder, since)
     }
 
@@ -140,7 +173,7 @@ impl Mirror {
         project.roots().try_for_each(|root| tree::set_mode(&project.copy_of(root), 0o755))?;
         let after = scan::mirror(project, real)?;
         self.differences = Differences::find(project, &self.pairs, &after)?;
-        self.caches.note_changes(project, slot, real, &after)
+        self.caches.note_changes(project, slot, real, self.after.insert(after))
     }
 
     /// After an error, the transaction must be dropped.
@@ -150,5 +183,14 @@ impl Mirror {
         observer: &dyn FileObserver,
     ) -> Result<(), LandingError> {
         self.differences.land(&self.project, files, observer)
+    }
+}
+
+impl Drop for Mirror {
+    fn drop(&mut self) {
+        if let Some(listing) = self.after.take() {
+            let pairs = std::mem::take(&mut self.pairs);
+            self.memory.keep(&self.project.slot, self.turn, KnownMirror { listing, pairs });
+        }
     }
 }

@@ -1,7 +1,7 @@
 //! The folder that one command at a time works in. A workspace has as many as have run at once.
 
 use std::fs::{self, File, TryLockError};
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use toolyard_files::create_private_dir;
@@ -54,6 +54,15 @@ impl MirrorSlot {
         self.folder.join("root")
     }
 
+    /// Lets `~/rest` lead to the user's file of that name, unless the command has one of its own there.
+    pub fn link_into_home(&self, rest: &Path, target: &Path) -> io::Result<()> {
+        tree::make_folder(&self.home(), rest.parent().unwrap_or(Path::new("")))?;
+        match std::os::unix::fs::symlink(target, self.home().join(rest)) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
+            linked => linked,
+        }
+    }
+
     /// The folders of the workspace's other slots.
     pub(super) fn others(&self) -> Vec<PathBuf> {
         let all = self.folder.parent().and_then(|all| fs::read_dir(all).ok()).into_iter().flatten();
@@ -78,4 +87,36 @@ impl Drop for MirrorSlot {
 /// Where a slot keeps its copy of a real path.
 pub(super) fn copy_in(slot: &Path, path: &Path) -> PathBuf {
     slot.join("tree").join(path.strip_prefix("/").unwrap_or(path))
+}
+
+/// Writes over the start of a file. Truncating it first would make ext4 flush it.
+pub(super) fn overwrite(file: &Path, bytes: &[u8]) -> io::Result<()> {
+    File::options().create(true).write(true).truncate(false).open(file)?.write_all(bytes)
+}
+
+/// The time that a file written in a slot now gets.
+pub(super) fn disk_time(slot: &Path) -> io::Result<i64> {
+    let clock = slot.join("clock");
+    overwrite(&clock, b"tick")?;
+    Ok(tree::Inode::at(&clock)?.changed)
+}
+
+/// Empties each slot, of any workspace, that no command is using.
+pub(crate) fn empty_idle_slots(mirrors: &Path) -> io::Result<()> {
+    let entries =
+        |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path());
+    for slot in entries(mirrors).flat_map(|workspace| entries(&workspace)) {
+        let Some(_held) = File::open(slot.join("lock")).ok().filter(|it| it.try_lock().is_ok())
+        else {
+            continue;
+        };
+        // The records go first, so that none speaks of a folder that is half gone.
+        let (records, folders): (Vec<_>, Vec<_>) = entries(&slot).partition(|it| it.is_file());
+        records
+            .iter()
+            .chain(&folders)
+            .filter(|it| !it.ends_with("lock"))
+            .try_for_each(|it| tree::remove(it))?;
+    }
+    Ok(())
 }

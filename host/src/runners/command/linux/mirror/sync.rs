@@ -12,6 +12,7 @@ use super::Project;
 use super::git::gist;
 use super::pairs::{FilePair, FilePairs};
 use super::scan::TreeListing;
+use super::slot::disk_time;
 use super::tree::{self, Inode, THREADS};
 
 /// In nanoseconds: the coarsest steps in which disks keep times.
@@ -111,12 +112,7 @@ fn renew(
 
 /// Waits until the disk's clock has passed `time`, so that whatever the command writes gets another.
 fn outlast(project: &Project, time: i64) -> io::Result<()> {
-    let clock = project.slot.join("clock");
-    while (tree::now() - time).abs() < COARSEST_TIME {
-        fs::write(&clock, "tick")?;
-        if Inode::at(&clock)?.changed > time {
-            break;
-        }
+    while (tree::now() - time).abs() < COARSEST_TIME && disk_time(&project.slot)? <= time {
         std::thread::sleep(Duration::from_millis(1));
     }
     Ok(())
