@@ -8,6 +8,7 @@
 //!
 //! Everything is synced between two steps. A change of one file is a single rename, and skips the notes.
 
+use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
 use std::time::SystemTime;
 
@@ -53,7 +54,7 @@ impl Mover<'_> {
         self.journal.note(&mut self.frame, Phase::Landed)?;
         // The change has landed. What fails from here on, the next commit or start does again.
         if let Err(error) = self.journal.sync() {
-            self.notes.push(format!("A power cut could still take this change back: {error}."));
+            self.note_unsynced(&error);
         } else if let Err(error) = self.clean_up() {
             self.notes
                 .push(format!("The change has landed, but has left temporary files: {error}."));
@@ -64,7 +65,10 @@ impl Mover<'_> {
     /// False, with nothing changed, on a disk where that takes more than one rename.
     fn land_single(&mut self, only: &Entrance) -> StepResult<bool> {
         match self.moves.exit_of(only) {
-            None => self.attach(only)?,
+            None => {
+                self.attach(only)?;
+                self.sync_folders()?;
+            }
             Some(exit) => {
                 if !self.exchange(only, exit)? {
                     return Ok(false);
@@ -73,12 +77,20 @@ impl Mover<'_> {
                 if !self.remove_if_saved(exit).map_err(at(&exit.old.path))? {
                     return Err(CommitError::Conflict(vec![exit.old.path.clone()]));
                 }
+                // Only the record has the old file now, so there is no way back that drops it.
+                if let Err(error) = self.sync_folders() {
+                    self.note_unsynced(&error);
+                    return Ok(true);
+                }
             }
         }
-        self.sync_folders()?;
         // With no temporary left, recovery comes to the same.
         _ = self.settle();
         Ok(true)
+    }
+
+    fn note_unsynced(&mut self, error: &dyn Display) {
+        self.notes.push(format!("A power cut could still take this change back: {error}."));
     }
 
     fn progress(&mut self) -> &mut MoveProgress {

@@ -157,10 +157,8 @@ impl Mover<'_> {
     fn give_up(&mut self, error: CommitError) -> CommitError {
         let id = &self.record.id;
         self.notes.clear();
-        let has_moved =
-            self.progress.as_ref().is_some_and(|it| it.left.len() + it.arrived.len() > 0);
         match self.take_back() {
-            Err(obstacle) if has_moved => CommitError::Incomplete(format!(
+            Err(obstacle) if self.may_have_moved() => CommitError::Incomplete(format!(
                 "Change {id} failed half-way: {error}. Taking it back failed too: {obstacle}. \
                  The next change or start settles it, as does `toolyard recover`."
             )),

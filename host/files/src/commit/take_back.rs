@@ -18,7 +18,11 @@ impl Mover<'_> {
         // The folders that it has open may have been moved since.
         self.disk = self.workspace.disk();
         let moves = self.moves;
-        if !matches!(self.frame.phase, Phase::Writing | Phase::Detaching) {
+        if self.may_have_moved() && !matches!(self.frame.phase, Phase::Writing | Phase::Detaching) {
+            if self.frame.phase == Phase::Unmarked {
+                // Otherwise losing its temporaries from here on would make it look landed.
+                self.enter(Phase::Attaching)?;
+            }
             self.take_out_arrivals()?;
             self.sync_folders()?;
             self.enter(Phase::Detaching)?;
@@ -33,6 +37,11 @@ impl Mover<'_> {
             }
         }
         self.sync_folders()
+    }
+
+    /// False if it is known to have made nothing but temporaries.
+    pub fn may_have_moved(&self) -> bool {
+        self.progress.as_ref().is_none_or(|it| !it.left.is_empty() || !it.arrived.is_empty())
     }
 
     /// Drops the record of a commit that has been taken back.

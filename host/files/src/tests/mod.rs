@@ -2,9 +2,12 @@
 #![cfg(unix)]
 
 mod commits;
+mod damage;
+mod mishaps;
 mod rewinds;
 mod rules;
 mod script;
+mod simulation;
 mod staging;
 
 use std::collections::BTreeMap;

@@ -65,19 +65,19 @@ pub(super) fn on_disk(root: &Path, step: &str) -> io::Result<String> {
     Ok(String::new())
 }
 
-/// A step on one of a few paths, so that steps meet each other's files.
+/// A step on one of a few paths, so that steps meet each other's files. `TEXT` is for its caller to fill in.
 pub(super) fn random_step(random: &mut fastrand::Rng) -> String {
     const PATHS: [&str; 9] = ["a", "b", "c", "d", "d/a", "d/b", "d/e", "d/e/a", "c/a"];
     let [path, other] = [(); 2].map(|()| PATHS[random.usize(..PATHS.len())]);
     match random.u8(..12) {
         0 => format!("read {path}"),
         1 => format!("ls {path}"),
-        2 | 3 => format!("write {path} <{}>", random.u64(..)),
-        4 => format!("append {path} <{}>", random.u64(..)),
+        2 | 3 => format!("write {path} TEXT"),
+        4 => format!("append {path} TEXT"),
         5 | 6 => format!("mkdir {path}"),
         7 => format!("rm {path}"),
         8 => format!("rmdir {path}"),
-        9 => format!("ln {path} nowhere/{}", random.u8(..)),
+        9 => format!("ln {path} nowhere/x{}", random.u8(..)),
         _ => format!("mv {path} {other}"),
     }
 }

@@ -13,7 +13,8 @@ fn random_steps_give_what_the_real_disk_gives_and_can_be_undone() {
         let (workspace, before) = (ours.open(), ours.contents());
         let mut files = ours.begin(&workspace);
         for _ in 0..25 {
-            let step = script::random_step(&mut random);
+            let step =
+                script::random_step(&mut random).replace("TEXT", &random.u32(..).to_string());
             let expected = script::on_disk(&model.root, &step).ok();
             assert_eq!(script::in_transaction(&mut files, &step).ok(), expected, "{seed}: {step}");
         }
