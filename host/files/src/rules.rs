@@ -168,9 +168,11 @@ struct RuleGlobs {
 
 impl RuleGlobs {
     fn new(key: &'static str, patterns: &[String], extent: Extent) -> Result<Self, WorkspaceError> {
-        if patterns.len() > MOST_PATTERNS {
-            let count = patterns.len();
-            let problem = format!("`{key}` has {count} patterns, and may have {MOST_PATTERNS}");
+        let count = patterns.iter().filter(|it| it.contains(['*', '?', '[', '{'])).count();
+        if count > MOST_PATTERNS {
+            let problem = format!(
+                "`{key}` has {count} patterns with wildcards, and may have {MOST_PATTERNS}"
+            );
             return Err(WorkspaceError::Rule(problem));
         }
         let (mut set, mut stems) = (GlobSetBuilder::new(), GlobSetBuilder::new());

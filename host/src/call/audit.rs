@@ -151,7 +151,10 @@ impl AuditLog {
     }
 
     fn move_aside(&self, full: File) -> io::Result<()> {
-        full.lock()?;
+        // Whoever has the lock is moving it, and may have been stopped while at that.
+        if matches!(full.try_lock(), Err(fs::TryLockError::WouldBlock)) {
+            return Ok(());
+        }
         let current = self.folder.join(CURRENT);
         if fs::metadata(&current).is_ok_and(|metadata| metadata.len() >= FULL_SIZE) {
             fs::rename(current, self.folder.join(PREVIOUS))?;

@@ -7,6 +7,8 @@ mod call;
 mod common;
 mod connect;
 mod doctor;
+#[cfg(debug_assertions)]
+mod fuzz;
 mod lock;
 mod log;
 mod logging;
@@ -24,6 +26,8 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use self::common::CommonFlags;
+#[cfg(debug_assertions)]
+pub use self::fuzz::fuzz;
 
 /// The exit status for misuse. A tool that fails gives 1.
 const MISUSE: u8 = 2;
@@ -94,10 +98,14 @@ enum Command {
 /// Runs the command that the process's arguments ask for.
 pub fn main() -> ExitCode {
     let cli = CommandLine::parse();
-    logging::start_log(matches!(
-        cli.command,
-        Command::Call(_) | Command::Undo(_) | Command::Rewind(_) | Command::Agent(_)
-    ));
+    let is_server = matches!(cli.command, Command::Serve(_) | Command::Agent(_));
+    logging::start_log(
+        matches!(
+            cli.command,
+            Command::Call(_) | Command::Undo(_) | Command::Rewind(_) | Command::Agent(_)
+        ),
+        is_server,
+    );
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let result = runtime.map_err(anyhow::Error::from).and_then(|runtime| {
         let result = runtime.block_on(run(cli));
@@ -105,8 +113,11 @@ pub fn main() -> ExitCode {
         runtime.shutdown_background();
         result
     });
+    let is_log_read = logging::finish_log();
     result.unwrap_or_else(|error| {
-        terminal::report(&error);
+        if is_log_read {
+            terminal::report(&error);
+        }
         ExitCode::from(MISUSE)
     })
 }

@@ -9,7 +9,7 @@ mod recovery;
 mod registry;
 mod scope;
 pub(crate) mod settings;
-mod skills;
+pub(crate) mod skills;
 mod state;
 #[cfg(feature = "mcp")]
 mod upstreams;

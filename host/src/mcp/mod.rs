@@ -11,7 +11,7 @@ mod handler;
 pub(crate) mod http;
 mod notice;
 mod parked;
-mod stdio;
+pub(crate) mod stdio;
 
 use std::sync::Arc;
 

@@ -8,6 +8,7 @@ mod links;
 mod model;
 mod reach;
 mod rules;
+mod safety;
 mod scale;
 mod staging;
 mod walk;

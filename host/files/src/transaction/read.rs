@@ -29,6 +29,23 @@ impl Transaction {
         self.describe(found.existing(&self.overlay)?)
     }
 
+    /// Like [`Self::stat`] without following, except that a link to a file has that file's `id`.
+    ///
+    /// wasi-libc never asks for an inode through a link, so `stat` would call a file and a link to it
+    /// two files, and a copy from one to the other would empty both. A link to a folder keeps its own:
+    /// that is how programs avoid deleting through one.
+    pub fn identify(&mut self, path: &Path) -> Result<Stat> {
+        let mut stat = self.stat(path, false)?;
+        if stat.kind == EntryKind::Link {
+            let end = self.destination(path);
+            let is_seen = self.gatekeeper.check(&end, Intent::Read).is_ok();
+            let node = self.overlay.find(&end).unwrap_or(None).filter(|_| is_seen);
+            let file = node.filter(|node| self.overlay[*node].kind == EntryKind::File);
+            stat.id = file.map_or(stat.id, |file| file.0 as u64);
+        }
+        Ok(stat)
+    }
+
     pub fn stat_handle(&mut self, handle: &OpenEntry) -> Result<Stat> {
         match handle {
             OpenEntry::File(file) => Ok(self.stat_of(file.node, file.meta())),

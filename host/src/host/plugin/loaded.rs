@@ -21,13 +21,10 @@ pub(crate) struct PluginComponent {
 
 impl PluginComponent {
     pub fn from_bytes(bytes: Arc<[u8]>) -> Result<Self, String> {
+        let binary = Binary::checked(bytes.clone())?;
         let declaration = Declaration::read(&bytes).map_err(|error| error.to_string())?;
         declaration.check_imports().map_err(|error| error.to_string())?;
-        Ok(Self {
-            digest: crate::support::digest::of(&bytes),
-            declaration,
-            binary: Binary::Plain(bytes),
-        })
+        Ok(Self { digest: crate::support::digest::of(&bytes), declaration, binary })
     }
 
     pub fn from_file(path: &Path) -> Result<Self, String> {

@@ -60,11 +60,13 @@ impl Plugins {
     ) -> Result<(), Error> {
         let watched = watch(state, &settings);
         let new = load(state, &name, &settings).await?;
-        if let Some(old) = state.plugins.loaded.lock().get(&name) {
+        let mut loaded = state.plugins.loaded.lock();
+        if let Some(old) = loaded.get(&name) {
             let cause = format!("{} has that name: replace it, or choose another", old.origin);
             return Err(Error::Plugin { name, cause });
         }
-        install(state, new)?;
+        install_in(state, &mut loaded, new)?;
+        drop(loaded);
         follow(state, &name, &settings, watched);
         Ok(())
     }
@@ -168,8 +170,15 @@ async fn reload(state: &HostState, name: &str, settings: &PluginSettings) -> Res
     install(state, new)
 }
 
-fn install(state: &HostState, mut new: LoadedPlugin) -> Result<(), Error> {
-    let mut loaded = state.plugins.loaded.lock();
+fn install(state: &HostState, new: LoadedPlugin) -> Result<(), Error> {
+    install_in(state, &mut state.plugins.loaded.lock(), new)
+}
+
+fn install_in(
+    state: &HostState,
+    loaded: &mut BTreeMap<String, Arc<LoadedPlugin>>,
+    mut new: LoadedPlugin,
+) -> Result<(), Error> {
     let name = new.entitlement.plugin.to_string();
     let outgoing = loaded.get(&name).map_or(&new.origin, |old| &old.origin).clone();
     state.registry.replace(&outgoing, std::mem::take(&mut new.tools))?;

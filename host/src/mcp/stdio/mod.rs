@@ -66,3 +66,25 @@ async fn write_lines(
     }
     Ok(())
 }
+
+/// For a fuzzer: splits `input` into lines and batches, and decodes each message.
+#[cfg(debug_assertions)]
+pub(crate) fn read_all_messages(input: &[u8]) {
+    use futures::FutureExt;
+
+    use crate::support::json_lines::{Line, Lines};
+
+    /// Low, so that lines go past it.
+    const LIMIT: usize = 200;
+    let mut lines = Lines::new(input, LIMIT);
+    while let Some(line) = lines.next().now_or_never().expect("memory is always ready") {
+        if let Line::Whole(bytes) = &line
+            && let Some(Ok(parts)) = super::batch::split(bytes)
+        {
+            parts.into_iter().for_each(|part| drop(message::decode(Line::Whole(part.to_vec()))));
+        }
+        if let Err(refusal) = message::decode(line) {
+            message::encode(&refusal).expect("a refusal can be sent");
+        }
+    }
+}

@@ -7,13 +7,16 @@ use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant, SystemTime};
 
 use toolyard_files::{create_private_dir, private_file};
 use wasmtime::Engine;
 use wasmtime::component::Component;
 
-/// Past this, the oldest entries go.
+/// Past this, the entries that were used longest ago go.
 const MOST_BYTES: u64 = 1 << 30;
+
+const PATIENCE: Duration = Duration::from_secs(60);
 
 pub(super) struct CodeCache {
     folder: PathBuf,
@@ -48,6 +51,14 @@ impl CacheEntry<'_> {
     /// None if there is no entry. A damaged one is reported and removed.
     pub fn load(&self) -> Option<Component> {
         let file = File::open(&self.path).ok()?;
+        // Its time says when it was last used. Once a day is often enough to note that.
+        let age = file.metadata().and_then(|it| it.modified()).map(|time| time.elapsed());
+        if matches!(age, Ok(Ok(age)) if age > Duration::from_secs(24 * 60 * 60)) {
+            let _ = File::options()
+                .write(true)
+                .open(&self.path)
+                .and_then(|it| it.set_modified(SystemTime::now()));
+        }
         let loaded = self.map(file).inspect_err(|error| {
             let path = self.path.display();
             tracing::warn!(
@@ -83,10 +94,16 @@ impl CacheEntry<'_> {
         }
     }
 
-    /// Held while compiling, so that processes which start together compile once.
+    /// Held while compiling, so that processes which start together compile once. A holder that has
+    /// been stopped costs the others only their patience.
     pub fn lock(&self) -> io::Result<File> {
         let file = private_file().write(true).open(self.path.with_extension("lock"))?;
-        file.lock()?;
+        let started = Instant::now();
+        while matches!(file.try_lock(), Err(fs::TryLockError::WouldBlock))
+            && started.elapsed() < PATIENCE
+        {
+            std::thread::sleep(Duration::from_millis(20));
+        }
         Ok(file)
     }
 

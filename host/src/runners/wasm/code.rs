@@ -1,12 +1,13 @@
 //! A component's way from its bytes to something that can be instantiated.
 
 use std::borrow::Cow;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
 use futures::future::{BoxFuture, Shared};
 use parking_lot::Mutex;
+use toolyard_files::readable_size;
 use wasmtime::Engine;
 use wasmtime::component::{Component, InstancePre};
 
@@ -15,6 +16,7 @@ use super::runtime::LinkedEngine;
 use super::{CallState, Runtime};
 use crate::tool::{Progress, Reporter};
 
+const MOST_CODE: u64 = 64 << 20;
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(500);
 /// A client's first calls usually follow its list at once, and should have the machine to themselves.
 const WARM_UP_DELAY: Duration = Duration::from_millis(300);
@@ -34,7 +36,7 @@ pub(crate) struct PluginCode {
     pub(super) digest: String,
     /// Dropped once it is linked.
     binary: Mutex<Option<Binary>>,
-    linked: OnceLock<Shared<BoxFuture<'static, Linked>>>,
+    linking: Mutex<Option<Shared<BoxFuture<'static, Linked>>>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -46,7 +48,7 @@ enum Priority {
 impl PluginCode {
     pub fn new(runtime: Arc<Runtime>, plugin: &str, digest: String, binary: Binary) -> Self {
         let (plugin, binary) = (plugin.to_owned(), Mutex::new(Some(binary)));
-        Self { runtime, plugin, digest, binary, linked: OnceLock::new() }
+        Self { runtime, plugin, digest, binary, linking: Mutex::default() }
     }
 
     /// Compiles and links it now, to find out whether it can run.
@@ -56,18 +58,16 @@ impl PluginCode {
 
     /// The work goes on if the caller leaves, for the next one.
     pub(super) async fn linked(self: &Arc<Self>, reporter: Option<&Reporter>) -> Linked {
-        let linking = self.linked.get_or_init(|| {
-            let (sender, receiver) = tokio::sync::oneshot::channel();
-            let code = self.clone();
-            let _ = spawn(move || drop(sender.send(code.link())));
-            receiver
-                .map(|sent| sent.unwrap_or_else(|_| Err("the compiler failed".into())))
-                .boxed()
-                .shared()
-        });
-        if let Some(linked) = linking.peek() {
-            return linked.clone();
-        }
+        let linking = {
+            let mut latest = self.linking.lock();
+            match latest.as_ref().and_then(Shared::peek) {
+                Some(Ok(linked)) => return Ok(linked.clone()),
+                // What failed may have been the disk or the memory, so it is tried again.
+                Some(Err(_)) => *latest = None,
+                None => {}
+            }
+            latest.get_or_insert_with(|| self.start_linking()).clone()
+        };
         // Below 1, so that the tool's own reports go on from here.
         let mut done = 0.0;
         loop {
@@ -80,12 +80,22 @@ impl PluginCode {
         }
     }
 
+    fn start_linking(self: &Arc<Self>) -> Shared<BoxFuture<'static, Linked>> {
+        let (sender, receiver) = tokio::sync::oneshot::channel();
+        let code = self.clone();
+        let _ = spawn(move || drop(sender.send(code.link())));
+        receiver
+            .map(|sent| sent.unwrap_or_else(|_| Err("the compiler failed".into())))
+            .boxed()
+            .shared()
+    }
+
     fn link(&self) -> Linked {
         let LinkedEngine { engine, linker, .. } = self.runtime.engine()?;
         let component = self.component(engine)?;
         let linked = linker.instantiate_pre(&component);
-        *self.binary.lock() = None;
         linked
+            .inspect(|_| *self.binary.lock() = None)
             .map_err(|error| format!("it needs an import that toolyard does not offer: {error:#}"))
     }
 
@@ -148,6 +158,23 @@ impl PluginCode {
 }
 
 impl Binary {
+    /// Refuses more code than compiles in reasonable time and memory.
+    pub fn checked(bytes: Arc<[u8]>) -> Result<Self, String> {
+        let payloads = wasmparser::Parser::new(0).parse_all(&bytes).map_while(Result::ok);
+        let sections = payloads.filter_map(|payload| match payload {
+            wasmparser::Payload::CodeSectionStart { size, .. } => Some(u64::from(size)),
+            _ => None,
+        });
+        match sections.sum() {
+            ..=MOST_CODE => Ok(Self::Plain(bytes)),
+            code => Err(format!(
+                "it has {} of code, and a plugin may have {}",
+                readable_size(code),
+                readable_size(MOST_CODE)
+            )),
+        }
+    }
+
     fn bytes(&self) -> std::io::Result<Cow<'_, [u8]>> {
         Ok(match self {
             Self::Plain(bytes) => Cow::Borrowed(bytes),
@@ -173,7 +200,7 @@ pub(crate) fn warm_up<'a>(all: impl Iterator<Item = &'a Arc<PluginCode>>) {
     let _ = spawn(move || {
         std::thread::sleep(WARM_UP_DELAY);
         for code in waiting.iter().filter_map(std::sync::Weak::upgrade) {
-            if code.linked.get().is_none() {
+            if code.linking.lock().is_none() {
                 code.precompile();
             }
         }

@@ -229,7 +229,10 @@ impl types::HostDescriptor for CallState {
         flags: PathFlags,
         path: String,
     ) -> FsResult<MetadataHashValue> {
-        Ok(convert::metadata_hash(self.stat_path(&fd, flags, &path)?))
+        let path = self.path_at(&fd, &path)?;
+        let stat =
+            if follows(flags) { self.files.stat(&path, true) } else { self.files.identify(&path) };
+        stat.map(convert::metadata_hash).map_err(fs_error)
     }
 
     fn is_same_object(&mut self, a: Fd, b: Fd) -> wasmtime::Result<bool> {
