@@ -54,7 +54,7 @@ pub(super) async fn run(args: CallArgs, common: &CommonFlags) -> anyhow::Result<
     let (host, scope) = common.open().await?;
     let status = async {
         if scope.find(&args.tool).is_none() {
-            host.settled_for(&args.tool).await;
+            scope.settled_for(&args.tool).await;
         }
         add_pairs(&mut arguments, &args, &scope)?;
         call(&args, arguments, &scope).await

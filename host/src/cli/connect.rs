@@ -1,5 +1,6 @@
 //! `toolyard connect`.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -7,6 +8,12 @@ use anyhow::Context;
 use serde_json::{Value, json};
 
 use super::{CommonFlags, terminal};
+use crate::runners::upstream::mcp_json;
+use crate::support::{digest, read_text};
+
+/// The variables that say where toolyard's own files are. Clients start a server without them.
+const FOLDER_VARIABLES: [&str; 5] =
+    ["TOOLYARD_HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"];
 
 const EXAMPLES: &str = "\
 Examples:
@@ -32,15 +39,35 @@ enum McpClient {
 }
 
 impl McpClient {
-    fn settings(self, mut server: Value) -> anyhow::Result<String> {
+    fn settings(self, mut server: Value, workspace: &Path) -> anyhow::Result<String> {
         Ok(match self {
             Self::Codex => toml::to_string(&json!({ "mcp_servers": { "toolyard": server } }))?,
             Self::Vscode => {
                 server["type"] = "stdio".into();
                 format!("{:#}\n", json!({ "servers": { "toolyard": server } }))
             }
+            // It has one file for all projects.
+            Self::ClaudeDesktop => {
+                format!("{:#}\n", json!({ "mcpServers": { name_for(workspace): server } }))
+            }
             _ => format!("{:#}\n", json!({ "mcpServers": { "toolyard": server } })),
         })
+    }
+
+    /// Has the client hand on these variables of its own. They may be secret, so no value is written.
+    fn pass_on(self, variables: &BTreeSet<String>, server: &mut Value) {
+        let prefix = match self {
+            Self::Codex => {
+                server["env_vars"] = json!(variables);
+                return;
+            }
+            Self::ClaudeDesktop => return,
+            Self::ClaudeCode => "",
+            Self::Vscode | Self::Cursor => "env:",
+        };
+        for name in variables {
+            server["env"][name] = format!("${{{prefix}{name}}}").into();
+        }
     }
 
     fn settings_file(self) -> &'static str {
@@ -51,7 +78,7 @@ impl McpClient {
             Self::ClaudeCode => ".mcp.json in the project's folder",
             Self::Vscode => ".vscode/mcp.json in the project's folder",
             Self::Cursor => ".cursor/mcp.json in the project's folder",
-            Self::Codex => "~/.codex/config.toml",
+            Self::Codex => ".codex/config.toml in the project's folder, which Codex must trust",
         }
     }
 }
@@ -70,12 +97,57 @@ pub(super) async fn run(
     let program = std::env::current_exe().context("cannot find toolyard's own path")?;
     let mut server =
         json!({ "command": absolute(program)?, "args": arguments(workspace, common)? });
-    if let Some(home) = std::env::var_os("TOOLYARD_HOME").filter(|home| !home.is_empty()) {
-        server["env"] = json!({ "TOOLYARD_HOME": absolute(home)? });
+    for name in FOLDER_VARIABLES {
+        let folder = std::env::var_os(name).filter(|folder| !folder.is_empty());
+        // A relative XDG folder counts as none.
+        if let Some(folder) =
+            folder.filter(|it| !name.starts_with("XDG") || Path::new(it).is_absolute())
+        {
+            server["env"][name] = absolute(folder)?.into();
+        }
+    }
+    let variables = variables_in_use(workspace, common)?;
+    if !variables.is_empty() {
+        client.pass_on(&variables, &mut server);
+        let advice = match client {
+            McpClient::ClaudeDesktop => "add each, with its value, under `env`",
+            _ => "set each where the client is started",
+        };
+        let names = terminal::defused(&Vec::from_iter(variables).join(", "));
+        eprintln!("The configuration reads {names} from the environment: {advice}.");
     }
     eprintln!("Add this to {}, then restart the client:", client.settings_file());
-    terminal::print(&client.settings(server)?)?;
+    terminal::print(&client.settings(server, workspace)?)?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// Short, since clients put it before every tool's name.
+fn name_for(workspace: &Path) -> String {
+    let folder = workspace.file_name().unwrap_or_default().to_string_lossy();
+    let folder = String::from_iter(folder.chars().filter(char::is_ascii_alphanumeric).take(12));
+    format!("toolyard-{folder}-{}", &digest::hex(workspace.as_os_str().as_encoded_bytes())[..4])
+}
+
+/// The environment variables that the plugins' secrets and the upstream servers come from.
+fn variables_in_use(workspace: &Path, common: &CommonFlags) -> anyhow::Result<BTreeSet<String>> {
+    let settings = common.builder()?.settings;
+    let mut names = BTreeSet::new();
+    if let Some(file) = &settings.config_file {
+        let config: Value = toml::from_str(&read_text(file)?)?;
+        let values = |table: &Value| table.as_object().cloned().unwrap_or_default().into_values();
+        let secrets = values(&config["plugins"]).flat_map(|plugin| values(&plugin["secrets"]));
+        names.extend(secrets.filter_map(|secret| secret["env"].as_str().map(str::to_owned)));
+    }
+    // The server warns of a file or an entry that is faulty.
+    let files = settings.mcp_configs.iter().flat_map(|file| mcp_json::read(file, Some(workspace)));
+    for server in files.flat_map(|servers| servers.into_values().flatten()) {
+        names.extend(server.variable_names().cloned());
+    }
+    // Every client passes these on.
+    names.retain(|name| {
+        !["HOME", "PATH"].contains(&name.as_str()) && !FOLDER_VARIABLES.contains(&name.as_str())
+    });
+    Ok(names)
 }
 
 /// `serve` with the same options, in a form that works from any folder.

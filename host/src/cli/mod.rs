@@ -12,6 +12,7 @@ mod fuzz;
 mod lock;
 mod log;
 mod logging;
+mod login;
 mod push;
 mod recover;
 mod rewind;
@@ -79,6 +80,10 @@ enum Command {
     Clean(doctor::CleanArgs),
     /// Settle a change that was interrupted
     Recover(recover::RecoverArgs),
+    /// Log in to an upstream MCP server, in a browser
+    Login(login::LoginArgs),
+    /// Forget the login to an upstream MCP server
+    Logout(login::LogoutArgs),
     /// Run a coding agent that can write only through toolyard
     Agent(agent::AgentArgs),
     #[command(flatten)]
@@ -138,6 +143,8 @@ async fn run(CommandLine { command, common }: CommandLine) -> anyhow::Result<Exi
         Command::Decline(args) => approve::decline(args, &common).await,
         Command::Doctor(args) => doctor::doctor(args, &common).await,
         Command::Clean(args) => doctor::clean(args, &common).await,
+        Command::Login(args) => login::log_in(args, &common).await,
+        Command::Logout(args) => login::log_out(args, &common).await,
         Command::Agent(args) => agent::run(args, &common).await,
         Command::Author(command) => author::run(command, &common).await,
         Command::Push(args) => push::run(args, &common).await,

@@ -143,14 +143,6 @@ impl Host {
         }
     }
 
-    /// Waits for as long as an upstream server that could have this tool is still connecting.
-    #[cfg(feature = "mcp")]
-    pub(crate) async fn settled_for(&self, tool: &str) {
-        if let Some(upstreams) = self.state().upstreams.get() {
-            upstreams.settled_for(tool).await;
-        }
-    }
-
     pub(crate) fn profiles(&self) -> &BTreeMap<String, Profile> {
         &self.state().settings.profiles
     }

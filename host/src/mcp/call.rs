@@ -1,5 +1,7 @@
 //! `tools/call`: runs a call and passes on what it has to say.
 
+use std::time::Duration;
+
 use futures::FutureExt;
 use rmcp::ErrorData;
 use rmcp::model::{CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock};
@@ -14,6 +16,9 @@ use super::{Endpoint, RequestInfo};
 use crate::policy::{Approval, Decision};
 use crate::support::Error;
 use crate::tool::{Answer, Content};
+
+/// How long a call waits for its upstream server to start. Clients give up after a minute.
+const START_PATIENCE: Duration = Duration::from_secs(20);
 
 /// What a running call tells whoever serves it, in order.
 pub(super) enum CallEvent {
@@ -67,7 +72,12 @@ pub(super) async fn serve(
     let Endpoint { scope, parked, .. } = endpoint;
     // A client may know a tool from an earlier run, before its upstream server is back.
     if scope.find(&request.name).is_none() {
-        unless_cancelled(context, scope.settled()).await?;
+        let started = tokio::time::timeout(START_PATIENCE, scope.settled_for(&request.name));
+        if unless_cancelled(context, started).await?.is_err() {
+            let why =
+                "The MCP server for this tool is still starting, so it was not called. Try again.";
+            return Ok(response(Answer::failure(why)));
+        }
     }
 
     // Only a call that can be parked pays for hashing its arguments.

@@ -4,9 +4,9 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, Implementation, InitializeRequestParams,
-    InitializeResult, ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
-    SubscriptionFilter,
+    CallToolRequestParams, CallToolResponse, DiscoverResult, Implementation,
+    InitializeRequestParams, InitializeResult, ListToolsResult, PaginatedRequestParams,
+    ServerCapabilities, ServerConfig, SubscriptionFilter,
 };
 use rmcp::service::SubscriptionContext;
 use rmcp::{ErrorData, Peer, RoleServer, ServerHandler};
@@ -73,7 +73,15 @@ impl ServerHandler for Handler {
         self.session
             .set(session)
             .map_err(|_| ErrorData::invalid_request("the session is already initialized", None))?;
+        // The instructions are sent once, and upstream servers have their part in them.
+        self.endpoint.scope.settled().await;
         self.negotiate_initialize(&request)
+    }
+
+    async fn discover(&self, _: RequestInfo) -> Result<DiscoverResult, ErrorData> {
+        self.endpoint.scope.settled().await;
+        let versions = self.supported_protocol_versions().into_owned();
+        Ok(DiscoverResult::from_server_info(versions, self.get_info()))
     }
 
     async fn list_tools(

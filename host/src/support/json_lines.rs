@@ -111,6 +111,17 @@ impl Outline {
         }
     }
 
+    /// Its number under `id`, even in a message that breaks off.
+    pub fn numeric_id(&self) -> Option<i64> {
+        let kept = String::from_utf8_lossy(&self.kept);
+        let value = kept.split_once(r#""id""#)?.1.trim_start().strip_prefix(':')?.trim_start();
+        value[..value.find([',', '}', ' '])?].parse().ok()
+    }
+
+    pub fn has_key(&self, key: &str) -> bool {
+        memchr::memmem::find(&self.kept, format!(r#""{key}""#).as_bytes()).is_some()
+    }
+
     /// Null if even the top level is no JSON.
     pub fn to_json(&self) -> serde_json::Value {
         serde_json::from_slice(&self.kept).unwrap_or_default()

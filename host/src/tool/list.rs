@@ -12,6 +12,9 @@ use crate::policy::Skill;
 use crate::support::loose_json::is_plain_name;
 use crate::tool::{Containment, JsonObject, Tool, schema};
 
+/// Of one upstream server, in a prompt.
+const LONGEST_INSTRUCTIONS: usize = 8_000;
+
 /// The tools that a scope had at one moment, by group. Ask the scope again before each model request.
 #[derive(Clone, Debug)]
 pub struct ToolList {
@@ -77,9 +80,8 @@ impl ToolList {
     /// A name that starts with a digit or a hyphen gets a `_` in front, and can be called by that.
     pub fn to_gemini(&self) -> Value {
         let declarations = self.each(|tool| {
-            let is_accepted = tool.name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_');
             json!({
-                "name": format!("{}{}", if is_accepted { "" } else { "_" }, tool.name),
+                "name": format!("{}{}", if starts_as_a_word(&tool.name) { "" } else { "_" }, tool.name),
                 "description": tool.description,
                 // The older field, `parameters`, takes neither maps nor `additionalProperties`.
                 "parametersJsonSchema": schema::with_keys(&tool.input_schema, is_plain_name),
@@ -94,11 +96,14 @@ impl ToolList {
         for group in self.groups() {
             let title = group[0].group_title.as_ref().unwrap_or(&group[0].group);
             let _ = writeln!(prompt, "\n## {title}\n");
+            if let Some(instructions) = group[0].runner.instructions() {
+                let _ = writeln!(prompt, "{}\n", entry(instructions, LONGEST_INSTRUCTIONS));
+            }
             for tool in group {
                 let _ = writeln!(prompt, "- `{}`: {}", signature(tool), summary(tool));
             }
         }
-        if let Some(skills) = self.skills_section() {
+        if let Some(skills) = self.skills_section(usize::MAX) {
             let _ = write!(prompt, "\n# Skills\n\n{skills}");
         }
         prompt
@@ -109,14 +114,28 @@ impl ToolList {
     }
 
     /// The skills' names and descriptions, if there are any and the scope can read them.
-    pub(crate) fn skills_section(&self) -> Option<String> {
+    pub(crate) fn skills_section(&self, longest: usize) -> Option<String> {
         self.find("read_skill").filter(|_| !self.skills.is_empty())?;
         let mut section =
             String::from("When a skill fits the task, read it with `read_skill`.\n\n");
         for skill in self.skills.iter() {
-            let _ = writeln!(section, "- `{}`: {}", skill.name, one_line(&skill.description));
+            let _ = writeln!(section, "- `{}`: {}", skill.name, entry(&skill.description, longest));
         }
         Some(section)
+    }
+
+    /// The instructions of the upstream servers whose tools are here, if they have any.
+    pub(crate) fn servers_section(&self, longest: usize) -> Option<String> {
+        let lines = self.groups().filter_map(|group| {
+            let (tool, said) = (&group[0], group[0].runner.instructions()?);
+            Some(format!("From {}, about its own tools: {}\n", tool.origin, entry(said, longest)))
+        });
+        Some(String::from_iter(lines)).filter(|section| !section.is_empty())
+    }
+
+    /// The tool's own name, if `name` is one that [`to_gemini`](Self::to_gemini) has changed.
+    pub(crate) fn name_behind(name: &str) -> Option<&str> {
+        name.strip_prefix('_').filter(|own| !starts_as_a_word(own))
     }
 
     fn each(&self, describe: impl Fn(&Tool) -> Value) -> Value {
@@ -190,6 +209,16 @@ pub(crate) fn signature(tool: &Tool) -> String {
 /// The description's first paragraph.
 pub(crate) fn summary(tool: &Tool) -> String {
     one_line(tool.description.split("\n\n").next().unwrap_or_default())
+}
+
+fn starts_as_a_word(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+}
+
+/// On one line, and cut after `longest` characters.
+fn entry(text: &str, longest: usize) -> String {
+    let line = one_line(text);
+    line.char_indices().nth(longest).map(|(end, _)| format!("{}…", &line[..end])).unwrap_or(line)
 }
 
 fn one_line(text: &str) -> String {

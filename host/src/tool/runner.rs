@@ -33,6 +33,11 @@ pub(crate) trait Runner: Send + Sync {
         None
     }
 
+    /// What its server wants a model to know about the tools of its group.
+    fn instructions(&self) -> Option<&str> {
+        None
+    }
+
     /// Reads the arguments as they were meant, or says what is wrong with them. Once for each call.
     fn decode(&self, tool: &Tool, arguments: JsonObject) -> Result<Arguments, String> {
         let json = schema::conform(&tool.input_schema, arguments)?;

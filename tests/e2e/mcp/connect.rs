@@ -16,7 +16,9 @@ fn entry(yard: &Yard, client: &str, flags: &[&str]) -> Value {
         "vscode" => (serde_json::from_str(&ran.stdout).unwrap(), "servers"),
         _ => (serde_json::from_str(&ran.stdout).unwrap(), "mcpServers"),
     };
-    settings[key]["toolyard"].take()
+    let (name, entry) = settings[key].as_object_mut().unwrap().iter_mut().next().unwrap();
+    assert_eq!(name == "toolyard", client != "claude-desktop");
+    entry.take()
 }
 
 #[test]
@@ -54,6 +56,49 @@ fn every_file_is_given_by_its_absolute_path() {
         format!("--mcp-config={}", path("mcp.json")),
     ]);
     assert_eq!(entry(&yard, "cursor", &flags)["args"], expected);
+}
+
+#[test]
+fn two_projects_do_not_share_a_name_in_one_file() {
+    let yard = Yard::new();
+    let name = |folder: &str| {
+        yard.write(format!("{folder}/a.txt"), "");
+        let printed = yard.run(&["connect", "claude-desktop", "--workspace", folder]).stdout;
+        let settings: Value = printed.parse().unwrap();
+        settings["mcpServers"].as_object().unwrap().keys().next().unwrap().clone()
+    };
+    let [first, second] = ["a/my app", "b/my app"].map(name);
+    assert!(first != second && first.starts_with("toolyard-myapp-"), "{first}, {second}");
+}
+
+#[cfg(unix)]
+#[test]
+fn the_environment_that_the_server_needs_is_carried_over_or_named() {
+    let yard = Yard::new();
+    let secret = "[plugins.research.secrets]\nbrave = { env = 'KEY', host = 'api.example' }";
+    yard.write("../xdg/toolyard/toolyard.toml", format!("mcp_config = ['mcp.json']\n{secret}"));
+    let server = json!({ "up": { "command": "true", "env": { "A": "${TOKEN}" } } });
+    yard.write("../xdg/toolyard/mcp.json", server.to_string());
+    for (client, parts) in [
+        ("claude-code", [r#""KEY": "${KEY}""#, "${TOKEN}"]),
+        ("vscode", [r#""KEY": "${env:KEY}""#, "${env:TOKEN}"]),
+        ("codex", ["env_vars", r#"["KEY", "TOKEN"]"#]),
+        ("claude-desktop", ["KEY, TOKEN", "under `env`"]),
+    ] {
+        let mut command = yard.command();
+        command
+            .env_clear()
+            .env("HOME", yard.path("../user"))
+            .env("XDG_CONFIG_HOME", yard.path("../xdg"));
+        let output = command
+            .envs([("KEY", "sesame"), ("TOKEN", "sesame")])
+            .args(["connect", client])
+            .output()
+            .unwrap();
+        let printed = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        assert_has(&printed, &[parts[0], parts[1], "XDG_CONFIG_HOME", "/xdg\""]);
+        assert!(!printed.contains("sesame"));
+    }
 }
 
 #[test]

@@ -11,6 +11,7 @@ mod embedded;
 mod http;
 mod http_client;
 mod http_limits;
+mod instructions;
 mod loose_arguments;
 mod notices;
 mod official;

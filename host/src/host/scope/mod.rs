@@ -1,6 +1,7 @@
 //! An agent's view of the host: rules over the live registry, checked at each list and call.
 
 mod builder;
+mod instructions;
 mod review;
 mod rules;
 
@@ -119,22 +120,6 @@ impl Scope {
         crate::call::undo(self.0.clone(), id).await
     }
 
-    /// What a model should know before it uses the tools: the workspace and the skills.
-    pub(crate) fn instructions(&self) -> String {
-        let mut text = match self.workspace() {
-            Some(folder) => format!(
-                "The workspace is {}. Paths may be relative to it, or absolute. \
-                 A call's file changes land whole or not at all.\n",
-                folder.display()
-            ),
-            None => format!("There is no workspace. {}\n", crate::policy::NO_WORKSPACE),
-        };
-        if let Some(skills) = self.tools().skills_section() {
-            text = format!("{text}\n{skills}");
-        }
-        text
-    }
-
     pub(crate) fn terms(&self) -> &ScopeTerms {
         &self.0.terms
     }
@@ -189,7 +174,9 @@ impl Caller for ScopeNode {
     }
 
     fn find(&self, name: &str) -> Option<Arc<Tool>> {
-        self.state.registry.get(name).filter(|tool| self.admits(tool))
+        let registry = &self.state.registry;
+        let tool = registry.get(name).or_else(|| registry.get(ToolList::name_behind(name)?));
+        tool.filter(|tool| self.admits(tool))
     }
 
     /// The approver of the highest scope that requires this approval, so that a child cannot wave

@@ -14,6 +14,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use self::set::ServerSet;
+use crate::host::Scope;
 use crate::host::state::HostState;
 use crate::runners::upstream::{ServerReport, SupervisorContext};
 use crate::support::{Error, WatchedFile};
@@ -39,6 +40,8 @@ impl Upstreams {
             reports: sender,
             tasks: TaskTracker::new(),
             stop: CancellationToken::new(),
+            state: host.home.state.clone(),
+            secrets: host.calls.secrets.clone(),
         };
         let to_watch = files.iter().filter(|_| host.settings.reload);
         let watched = to_watch.cloned().map(WatchedFile::new).collect();
@@ -90,6 +93,15 @@ impl Upstreams {
         self.context.stop.cancel();
         self.context.tasks.close();
         self.context.tasks.wait().await;
+    }
+}
+
+impl Scope {
+    /// Waits for as long as an upstream server that could have this tool is still connecting.
+    pub(crate) async fn settled_for(&self, tool: &str) {
+        if let Some(upstreams) = self.state().upstreams.get() {
+            upstreams.settled_for(tool).await;
+        }
     }
 }
 

@@ -92,11 +92,11 @@ impl ServerSet {
                 && server.is_subject_of(report)
             {
                 slot.has_reported = true;
-                if report.tools.is_some() {
+                if report.listing.is_some() {
                     slot.serving = slot.starting.take();
                 }
             }
-            if let (Some(server), Some(listed)) = (&slot.serving, &report.tools)
+            if let (Some(server), Some(listed)) = (&slot.serving, &report.listing)
                 && server.is_subject_of(report)
             {
                 let (origin, tools) = (Origin::Upstream(name.clone()), adopt(server, listed));

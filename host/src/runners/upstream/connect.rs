@@ -1,20 +1,24 @@
 //! Opening a connection, in whichever generation of the protocol the server speaks.
 
+use std::sync::Arc;
+
 use rmcp::RoleClient;
 use rmcp::model::{ClientCapabilities, ClientConfig, Implementation, ProtocolVersion};
 use rmcp::service::{ClientInitializeError, ClientLifecycleMode, serve_client_with_lifecycle};
 use rmcp::transport::Transport;
-use rmcp::transport::async_rw::AsyncRwTransport;
 
 use super::connection::{Connection, root_cause};
-use super::http;
+use super::http::{self, ServerAccess, TurnedAway};
+use super::incoming::UNREADABLE;
 use super::mcp_json::{ServerAddress, ServerCommand};
+use super::pipes::ServerPipes;
 use super::process::Process;
 use super::tap::{ConnectionEvents, Tap};
 
 /// Connects. A process that it starts is left in `process`, for the caller to stop whatever happens.
 pub(super) async fn connect(
     endpoint: &ServerAddress,
+    access: &Arc<ServerAccess>,
     process: &mut Option<Process>,
 ) -> Result<Connection, String> {
     let old = ClientLifecycleMode::Initialize;
@@ -23,24 +27,26 @@ pub(super) async fn connect(
         // An old server may meet the new greeting with silence, which looks like a slow start, or
         // with a crash. A new one always answers the old greeting, if only to refuse it.
         ServerAddress::Stdio(launch) => {
-            match greet(spawn(launch, process).await?, old, false).await {
+            match greet(spawn(launch, process).await?, old, None).await {
                 Err(refusal @ ClientInitializeError::JsonRpcError(_)) => {
-                    greet(spawn(launch, process).await?, new, false).await.or(Err(refusal))
+                    greet(spawn(launch, process).await?, new, None).await.or(Err(refusal))
                 }
                 outcome => outcome,
             }
         }
         // Over HTTP every greeting gets an answer, so the new one goes first.
         ServerAddress::Http { url, headers } => {
-            match greet(http::transport(url, headers)?, new, true).await {
-                Err(_) => greet(http::transport(url, headers)?, old, true).await,
+            match greet(http::transport(url, headers, access)?, new, Some(access)).await {
+                Err(error) if !is_turned_away(&error) => {
+                    greet(http::transport(url, headers, access)?, old, Some(access)).await
+                }
                 outcome => outcome,
             }
         }
     };
     outcome.map_err(|error| match error {
-        error if error.is_authorization_required() => {
-            "it asks for authorization: give it a valid token under `headers`".into()
+        ClientInitializeError::JsonRpcError(error) if error.code == UNREADABLE => {
+            format!("its greeting cannot be read: {}", error.message)
         }
         ClientInitializeError::TransportError { error, .. } if process.is_none() => {
             root_cause(&error)
@@ -49,6 +55,10 @@ pub(super) async fn connect(
         | ClientInitializeError::ConnectionClosed(_) => "it stopped before it answered".into(),
         error => error.to_string(),
     })
+}
+
+fn is_turned_away(error: &ClientInitializeError) -> bool {
+    matches!(error, ClientInitializeError::TransportError { error, .. } if TurnedAway::behind(error).is_some())
 }
 
 async fn spawn(
@@ -60,13 +70,13 @@ async fn spawn(
     }
     let (started, (stdout, stdin)) = Process::spawn(launch)?;
     *process = Some(started);
-    Ok(AsyncRwTransport::new(stdout, stdin))
+    Ok(ServerPipes::new(stdout, stdin))
 }
 
 async fn greet(
     transport: impl Transport<RoleClient> + 'static,
     lifecycle: ClientLifecycleMode,
-    is_remote: bool,
+    access: Option<&Arc<ServerAccess>>,
 ) -> Result<Connection, ClientInitializeError> {
     let us = Implementation::new("toolyard", env!("CARGO_PKG_VERSION"));
     let client = ClientConfig::new(ClientCapabilities::default(), us)
@@ -74,5 +84,5 @@ async fn greet(
     let events = ConnectionEvents::new();
     let tap = Tap { transport, events: events.clone() };
     let service = serve_client_with_lifecycle(client, tap, lifecycle).await?;
-    Ok(Connection { service, events, is_remote })
+    Ok(Connection { service, events, access: access.cloned() })
 }

@@ -6,6 +6,7 @@
 use std::collections::HashSet;
 use std::convert::Infallible;
 use std::error::Error;
+use std::sync::Arc;
 use std::time::Duration;
 
 use rmcp::model::{
@@ -17,38 +18,55 @@ use rmcp::{Peer, RoleClient, ServiceError};
 use serde_json::Value;
 use tokio::time::{sleep, timeout};
 
-use super::http::HttpError;
+use super::http::{HttpError, ServerAccess, TurnedAway};
+use super::incoming::{LONGEST_MESSAGE, UNREADABLE};
 use super::tap::ConnectionEvents;
 use crate::tool::{JsonObject, Progress, Reporter};
 
 const MOST_PAGES: usize = 1_000;
 const MOST_ROUNDS: usize = 20;
 const PROBE_TIMEOUT: Duration = Duration::from_secs(3);
+const UNCERTAIN: &str = "The call may or may not have taken effect";
 
 /// Dropping it closes it.
 pub(super) struct Connection {
     pub service: RunningService<RoleClient, ClientConfig>,
     pub events: ConnectionEvents,
-    pub is_remote: bool,
+    /// None for a process.
+    pub access: Option<Arc<ServerAccess>>,
 }
 
 impl Connection {
     pub async fn list_tools(&self) -> Result<Vec<Value>, String> {
-        let mut tools = Vec::new();
+        let mut tools = Vec::<Value>::new();
         let mut cursors = HashSet::new();
-        let mut cursor = None;
+        let (mut cursor, mut bytes) = (None, 0);
         for _ in 0..MOST_PAGES {
+            // An empty cursor is one like any other, but some servers mean "no more" by it.
+            let may_be_past_the_end = cursor.as_deref() == Some("");
             let mut page = match self.page(cursor).await {
                 Ok(page) => page,
-                Err(ServiceError::McpError(_)) if !self.claims_tools() => return Ok(tools),
+                Err(ServiceError::McpError(_)) if may_be_past_the_end || !self.claims_tools() => {
+                    return Ok(tools);
+                }
                 Err(error) => return Err(format!("cannot list its tools: {}", explain(&error))),
             };
+            bytes += page.to_string().len();
+            if bytes > LONGEST_MESSAGE {
+                return Err(format!(
+                    "its list of tools is larger than {} MiB",
+                    LONGEST_MESSAGE >> 20
+                ));
+            }
             let listed = page.get_mut("tools").and_then(Value::as_array_mut);
-            tools.append(listed.ok_or("its answer to `tools/list` holds no list of tools")?);
+            let listed = listed.ok_or("its answer to `tools/list` holds no list of tools")?;
+            if listed.first().is_some_and(|first| tools.contains(first)) {
+                let known: HashSet<_> = tools.iter().map(|tool| tool["name"].as_str()).collect();
+                listed.retain(|tool| !known.contains(&tool["name"].as_str()));
+            }
+            tools.append(listed);
             cursor = match page["nextCursor"].as_str() {
-                Some(next) if !next.is_empty() && cursors.insert(next.to_owned()) => {
-                    Some(next.to_owned())
-                }
+                Some(next) if cursors.insert(next.to_owned()) => Some(next.to_owned()),
                 _ => return Ok(tools),
             };
         }
@@ -56,6 +74,8 @@ impl Connection {
     }
 
     /// The result of `tools/call`. Dropping the future cancels the call at the server.
+    ///
+    /// An error completes "The server …".
     pub async fn call(
         &self,
         tool: &str,
@@ -67,17 +87,20 @@ impl Connection {
             let request = ClientRequest::CallToolRequest(CallToolRequest::new(call.clone()));
             let result = match self.request(request, Some(reporter)).await {
                 Ok(result) if result["resultType"] == "input_required" => result,
-                Ok(result) => return Ok(result),
+                Ok(result) if result.is_object() => return Ok(result),
+                Ok(_) => return Err(unreadable_answer("its result is no object")),
                 Err(error) => return Err(self.assess(&error).await),
             };
             if result["inputRequests"].as_object().is_some_and(|asked| !asked.is_empty()) {
-                return Err("it asked the user a question, which toolyard does not pass on".into());
+                return Err(
+                    "failed: it asked the user a question, which toolyard does not pass on".into(),
+                );
             }
             // With no question, it only wants to be called again with its state.
             call.request_state = result["requestState"].as_str().map(str::to_owned);
             sleep(Duration::from_millis(100)).await;
         }
-        Err(format!("it put off its answer {MOST_ROUNDS} times"))
+        Err(format!("failed: it put off its answer {MOST_ROUNDS} times"))
     }
 
     /// Keeps a server of the new generation announcing changes to its tools. Old ones do so unasked.
@@ -99,6 +122,12 @@ impl Connection {
             self.events.tools_changed.notify_one();
         }
         std::future::pending().await
+    }
+
+    /// What the server wants a model to know about its tools.
+    pub fn instructions(&self) -> Option<Arc<str>> {
+        let server = self.service.peer_info()?;
+        server.instructions.as_deref().map(str::trim).filter(|it| !it.is_empty()).map(Arc::from)
     }
 
     fn claims_tools(&self) -> bool {
@@ -143,21 +172,34 @@ impl Connection {
 
     /// Explains a failed call. If the connection is to blame, the next call gets a new one.
     async fn assess(&self, error: &ServiceError) -> String {
+        match error {
+            ServiceError::McpError(error) if error.code == UNREADABLE => {
+                return unreadable_answer(&error.message);
+            }
+            ServiceError::TransportSend(error) if TurnedAway::behind(error).is_some() => {
+                return format!("did not take the call, as {}", root_cause(error));
+            }
+            _ => {}
+        }
         // A restarted HTTP server refuses the old session in any number of ways, so ask it something else.
-        let is_lost = if self.is_remote {
+        let is_lost = if let Some(access) = &self.access {
             !matches!(timeout(PROBE_TIMEOUT, self.page(None)).await, Ok(Ok(_)))
+                && !access.is_limited()
         } else {
             matches!(error, ServiceError::TransportClosed | ServiceError::TransportSend(_))
         };
         if !is_lost {
-            return explain(error);
+            return match error {
+                ServiceError::McpError(_) => format!("failed: {}", explain(error)),
+                _ => format!("gave no answer: {}. {UNCERTAIN}", explain(error)),
+            };
         }
         self.events.lost.cancel();
-        let what = match self.is_remote {
+        let what = match self.access.is_some() {
             true => format!("the connection was lost ({})", explain(error)),
             false => "it stopped during the call".to_owned(),
         };
-        format!("{what}. The call may or may not have taken effect. The next call reconnects")
+        format!("failed: {what}. {UNCERTAIN}. The next call reconnects")
     }
 }
 
@@ -177,13 +219,20 @@ impl Drop for CancelOnDrop<'_> {
     }
 }
 
+fn unreadable_answer(cause: &str) -> String {
+    format!(
+        "answered, but the answer cannot be read: {cause}. \
+         The call has most likely taken effect, so check before you repeat it"
+    )
+}
+
 fn explain(error: &ServiceError) -> String {
     match error {
+        ServiceError::McpError(error) if error.code == UNREADABLE => {
+            format!("its answer cannot be read: {}", error.message)
+        }
         ServiceError::McpError(error) => format!("{} (code {})", error.message, error.code.0),
         ServiceError::TransportClosed => "it closed the connection".into(),
-        ServiceError::ResponseTooLarge { max_line_length } => {
-            format!("its answer is larger than {} MiB", max_line_length >> 20)
-        }
         other => root_cause(other),
     }
 }

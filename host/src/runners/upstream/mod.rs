@@ -7,7 +7,10 @@
 mod connect;
 mod connection;
 mod http;
+mod incoming;
 pub(crate) mod mcp_json;
+pub(crate) mod oauth;
+mod pipes;
 mod process;
 mod process_group;
 mod server;

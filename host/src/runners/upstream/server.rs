@@ -1,8 +1,10 @@
 //! Keeps one server running: connects, follows its list of tools, and reconnects.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::future::OptionFuture;
 use serde_json::Value;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, sleep, timeout};
@@ -11,8 +13,11 @@ use tokio_util::task::TaskTracker;
 
 use super::connect::connect;
 use super::connection::Connection;
+use super::http::ServerAccess;
 use super::mcp_json::ServerDefinition;
 use super::process::Process;
+use crate::policy::SecretStore;
+use crate::support::WatchedFile;
 
 /// Long enough for `npx` or `uvx` to download the server first.
 const START_TIMEOUT: Duration = Duration::from_secs(120);
@@ -36,10 +41,15 @@ pub(crate) struct UpstreamServer {
     requests: mpsc::UnboundedSender<ConnectionRequest>,
 }
 
-/// News of a server: its tools as it lists them, or None if it is down.
+/// News of a server: what it offers, or None if it is down.
 pub(crate) struct ServerReport {
     definition: Arc<ServerDefinition>,
-    pub tools: Option<Vec<Value>>,
+    pub listing: Option<ServerListing>,
+}
+
+pub(crate) struct ServerListing {
+    pub(super) tools: Vec<Value>,
+    pub(super) instructions: Option<Arc<str>>,
 }
 
 /// What the servers of a host share.
@@ -49,22 +59,28 @@ pub(crate) struct SupervisorContext {
     pub reports: mpsc::UnboundedSender<ServerReport>,
     pub tasks: TaskTracker,
     pub stop: CancellationToken,
+    /// The state folder, which holds the logins.
+    pub state: PathBuf,
+    pub secrets: Arc<SecretStore>,
 }
 
 impl SupervisorContext {
-    fn report(&self, definition: &Arc<ServerDefinition>, tools: Option<Vec<Value>>) {
-        let _ = self.reports.send(ServerReport { definition: definition.clone(), tools });
+    fn report(&self, definition: &Arc<ServerDefinition>, listing: Option<ServerListing>) {
+        let _ = self.reports.send(ServerReport { definition: definition.clone(), listing });
     }
 }
 
 impl UpstreamServer {
     pub fn start(name: &str, definition: ServerDefinition, context: &SupervisorContext) -> Self {
         let (sender, requests) = mpsc::unbounded_channel();
+        let (login, command) =
+            (definition.login_file(&context.state), definition.login_command(name));
         let server = Self { name: name.into(), definition: definition.into(), requests: sender };
         let supervisor = Supervisor {
             name: server.name.clone(),
             definition: server.definition.clone(),
             context: context.clone(),
+            access: Arc::new(ServerAccess::new(login, command, context.secrets.clone())),
             callers: WaitingCalls { requests, waiting: Vec::new() },
             process: None,
             closed: None,
@@ -90,6 +106,7 @@ struct Supervisor {
     name: Arc<str>,
     definition: Arc<ServerDefinition>,
     context: SupervisorContext,
+    access: Arc<ServerAccess>,
     callers: WaitingCalls,
     process: Option<Process>,
     /// The latest connection's [signal](super::tap::Signals::closed).
@@ -113,6 +130,7 @@ impl Supervisor {
     async fn keep_running(&mut self) -> Result<(), Retired> {
         let mut pause = FIRST_RETRY;
         loop {
+            let mut login = self.access.login.as_ref().map(|it| WatchedFile::new(it.path.clone()));
             let problem = match self.start().await? {
                 Ok((connection, tools)) => {
                     let since = Instant::now();
@@ -132,7 +150,11 @@ impl Supervisor {
             self.warn(&problem);
             self.context.report(&self.definition, None);
             if self.callers.waiting.is_empty() {
-                timeout(pause, self.callers.admit_one()).await.unwrap_or(Ok(()))?;
+                tokio::select! {
+                    () = sleep(jittered(pause.max(self.access.pause_left()))) => {}
+                    Some(()) = OptionFuture::from(login.as_mut().map(WatchedFile::changed)) => {}
+                    admitted = self.callers.admit_one() => admitted?,
+                }
             }
             pause = (pause * 2).min(SLOWEST_RETRY);
         }
@@ -140,7 +162,8 @@ impl Supervisor {
 
     async fn start(&mut self) -> Result<Result<(Connection, Vec<Value>), String>, Retired> {
         let opening = timeout(START_TIMEOUT, async {
-            let connection = connect(&self.definition.endpoint, &mut self.process).await?;
+            let connection =
+                connect(&self.definition.endpoint, &self.access, &mut self.process).await?;
             let tools = connection.list_tools().await?;
             Ok((connection, tools))
         });
@@ -159,7 +182,10 @@ impl Supervisor {
         connection: Arc<Connection>,
         tools: Vec<Value>,
     ) -> Result<String, Retired> {
-        let publish = |tools| self.context.report(&self.definition, Some(tools));
+        let publish = |tools| {
+            let listing = ServerListing { tools, instructions: connection.instructions() };
+            self.context.report(&self.definition, Some(listing));
+        };
         let mut following = std::pin::pin!(follow_tools(&connection, tools, publish));
         let mut subscription = std::pin::pin!(connection.subscribe());
         loop {
@@ -224,7 +250,7 @@ async fn follow_tools(
     loop {
         tokio::select! {
             () = connection.events.tools_changed.notified() => {}
-            () = sleep(CHECK_INTERVAL), if connection.is_remote => {}
+            () = sleep(jittered(CHECK_INTERVAL)), if connection.access.is_some() => {}
         }
         let listing = timeout(LIST_TIMEOUT, connection.list_tools()).await;
         match listing.unwrap_or_else(|_| silent(LIST_TIMEOUT)) {
@@ -233,7 +259,14 @@ async fn follow_tools(
                 publish(listed.clone());
                 tools = listed;
             }
-            Err(cause) if connection.is_remote => return cause,
+            // It is there, and wants to be asked later.
+            Err(_)
+                if let Some(access) = connection.access.as_ref().filter(|it| it.is_limited()) =>
+            {
+                sleep(jittered(access.pause_left())).await;
+                connection.events.tools_changed.notify_one();
+            }
+            Err(cause) if connection.access.is_some() => return cause,
             // A process may just be busy with a call, which a restart would cut short.
             Err(_) => {
                 sleep(LIST_TIMEOUT).await;
@@ -242,6 +275,11 @@ async fn follow_tools(
         }
         sleep(LIST_SPACING).await;
     }
+}
+
+/// Up to a quarter longer, so that hosts which started together do not keep asking together.
+fn jittered(pause: Duration) -> Duration {
+    pause + pause / 1024 * (getrandom::u32().unwrap_or(0) % 256)
 }
 
 async fn exited(process: &mut Option<Process>) {

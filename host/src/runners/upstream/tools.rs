@@ -10,13 +10,13 @@ use toolyard_files::Transaction;
 use toolyard_wit::Effect;
 
 use super::mcp_json::ServerAddress;
-use super::server::UpstreamServer;
+use super::server::{ServerListing, UpstreamServer};
 use crate::tool::schema::portable;
 use crate::tool::{Answer, Content, JsonObject, Origin, Run, RunOutput, Runner, Tool, tool_name};
 
 /// The tools in a server's list, named `<server>_<tool>`.
-pub(crate) fn adopt(server: &UpstreamServer, listed: &[Value]) -> Vec<Tool> {
-    let named = listed.iter().filter_map(|tool| Some((tool["name"].as_str()?, tool)));
+pub(crate) fn adopt(server: &UpstreamServer, listing: &ServerListing) -> Vec<Tool> {
+    let named = listing.tools.iter().filter_map(|tool| Some((tool["name"].as_str()?, tool)));
     let offered: Vec<_> = named.filter(|(name, _)| server.definition.offers(name)).collect();
     let names: Vec<_> = offered.iter().map(|(name, _)| tool_name(&server.name, name)).collect();
 
@@ -28,7 +28,12 @@ pub(crate) fn adopt(server: &UpstreamServer, listed: &[Value]) -> Vec<Tool> {
             true => tool_name(ours, &crate::support::digest::hex(theirs.as_bytes())[..8]),
             false => ours.clone(),
         };
-        describe(name, listed, Remote { server: server.clone(), name: (*theirs).into() })
+        let instructions = listing.instructions.clone();
+        describe(
+            name,
+            listed,
+            Remote { server: server.clone(), name: (*theirs).into(), instructions },
+        )
     });
     tools.collect()
 }
@@ -51,6 +56,7 @@ struct Remote {
     server: UpstreamServer,
     /// The name that its server knows it by.
     name: String,
+    instructions: Option<Arc<str>>,
 }
 
 impl Remote {
@@ -62,11 +68,15 @@ impl Remote {
         let connection = connection.map_err(|cause| format!("is not available: {cause}"))?;
         let arguments = run.arguments.json.clone();
         let result = connection.call(&self.name, arguments, &run.reporter).await;
-        result.map(answer).map_err(|cause| format!("failed: {cause}"))
+        result.map(answer)
     }
 }
 
 impl Runner for Remote {
+    fn instructions(&self) -> Option<&str> {
+        self.instructions.as_deref()
+    }
+
     fn run(self: Arc<Self>, run: Run, _: Transaction) -> BoxFuture<'static, RunOutput> {
         async move {
             let UpstreamServer { name, definition, .. } = &self.server;
@@ -83,8 +93,11 @@ impl Runner for Remote {
 }
 
 fn answer(result: Value) -> Answer {
-    let blocks = result["content"].as_array().into_iter().flatten();
-    let content: Vec<_> = blocks.map(content).collect();
+    let content: Vec<_> = match &result["content"] {
+        Value::Null => Vec::new(),
+        Value::Array(blocks) => blocks.iter().map(content).collect(),
+        lone => vec![content(lone)],
+    };
     let is_error = result["isError"] == true;
     let structured = match &result["structuredContent"] {
         _ if is_error => None,
@@ -111,7 +124,7 @@ fn content(block: &Value) -> Content {
         Some("image") => media().map(|(data, mime_type)| Content::Image { data, mime_type }),
         Some("audio") => media().map(|(data, mime_type)| Content::Audio { data, mime_type }),
         Some("resource" | "resource_link") => Some(Content::Other(block.clone())),
-        _ => None,
+        _ => block.as_str().map(|text| Content::Text(text.into())),
     };
     // A client would reject the whole answer for one block that it does not know.
     known.unwrap_or_else(|| Content::Text(block.to_string()))

@@ -9,6 +9,23 @@ use url::Url;
 
 use super::variables::Substitutions;
 use super::{ServerAddress, ServerCommand, ServerDefinition};
+use crate::runners::upstream::oauth::OauthSettings;
+
+/// Programs whose arguments are read by a shell or on another machine, which has its own `~` and `$NAME`.
+const PASS_ARGUMENTS_ON: [&str; 12] = [
+    "bash",
+    "cmd",
+    "dash",
+    "docker",
+    "kubectl",
+    "podman",
+    "powershell",
+    "pwsh",
+    "sh",
+    "ssh",
+    "wsl",
+    "zsh",
+];
 
 /// Keys that only mean something to other programs.
 const FOREIGN_KEYS: [&str; 14] = [
@@ -31,15 +48,17 @@ const FOREIGN_KEYS: [&str; 14] = [
 /// None if the entry is switched off.
 pub(super) fn read(
     entry: Value,
-    folder: &Path,
+    source: &Path,
     variables: Substitutions,
 ) -> Result<Option<ServerDefinition>, String> {
     let Value::Object(fields) = entry else { return Err("its entry must be an object".into()) };
+    let folder = source.parent().unwrap_or(Path::new("."));
     let mut entry = ServerEntry { fields, folder, variables, files: Vec::new() };
     if entry.flag("disabled")? == Some(true) || entry.flag("enabled")? == Some(false) {
         return Ok(None);
     }
     let endpoint = entry.endpoint()?;
+    let oauth = entry.oauth()?;
     let included_tools = entry.texts(&["includeTools", "enabledTools"])?;
     let excluded_tools = entry.texts(&["excludeTools", "disabledTools"])?.unwrap_or_default();
 
@@ -49,6 +68,8 @@ pub(super) fn read(
     let variables = variables.into_used();
     Ok(Some(ServerDefinition {
         endpoint,
+        oauth,
+        source: source.to_owned(),
         included_tools,
         excluded_tools,
         variables,
@@ -89,14 +110,14 @@ impl ServerEntry<'_> {
     }
 
     fn launch(&mut self, mut words: Vec<String>) -> Result<ServerCommand, String> {
-        words.extend(self.texts(&["args"])?.unwrap_or_default());
+        words.extend(self.arguments(words.first().map_or("", String::as_str))?);
         let Some((program, arguments)) = words.split_first().filter(|(it, _)| !it.is_empty())
         else {
             return Err("its `command` is empty".into());
         };
         let folder = match self.text(&["cwd"])? {
             Some(cwd) => resolve(self.folder, &cwd),
-            None => self.folder.to_owned(),
+            None => self.default_folder(&words),
         };
         let is_path = program.contains(std::path::is_separator);
         let program = if is_path { resolve(&folder, program) } else { program.into() };
@@ -107,6 +128,73 @@ impl ServerEntry<'_> {
         let mut environment = self.env_file()?;
         environment.extend(self.table(&["env", "environment"])?);
         Ok(ServerCommand { program, arguments: arguments.to_vec(), environment, folder })
+    }
+
+    fn arguments(&mut self, program: &str) -> Result<Vec<String>, String> {
+        let stem = Path::new(program).file_stem().unwrap_or_default();
+        let passes_on = PASS_ARGUMENTS_ON.iter().any(|name| stem == *name);
+        let values = match self.take(&["args"]) {
+            None => Vec::new(),
+            Some((_, Value::Array(values))) => values,
+            Some(_) => return Err("`args` must be a list of strings".into()),
+        };
+        let words = values.into_iter().map(|value| match value {
+            Value::String(text) if passes_on => self.variables.expand(&text),
+            value => {
+                let word = self.expand("args", value)?;
+                let is_at_home = word.starts_with("~/") && !self.folder.join(&word).exists();
+                let path = Some(resolve(self.folder, &word)).filter(|it| is_at_home && it.exists());
+                Ok(path.map_or(word, |path| path.display().to_string()))
+            }
+        });
+        words.collect()
+    }
+
+    /// The file's folder or, from one such as `.vscode`, the project's if only that has the script.
+    fn default_folder(&mut self, words: &[String]) -> PathBuf {
+        let is_dotted =
+            self.folder.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b"."));
+        let program = words.first().filter(|word| word.contains(std::path::is_separator));
+        let program =
+            program.filter(|word| Path::new(word).is_relative() && !word.starts_with('~'));
+        let script =
+            program.or_else(|| words.iter().find(|word| has_script_extension(Path::new(word))));
+        let (Some(project), Some(script)) = (self.folder.parent().filter(|_| is_dotted), script)
+        else {
+            return self.folder.to_owned();
+        };
+        // A tool that wrote either could choose what runs.
+        let [near, far] = [self.folder, project].map(|folder| folder.join(script));
+        let folder = if !near.exists() && far.is_file() { project } else { self.folder };
+        self.files.extend([near, far]);
+        folder.to_owned()
+    }
+
+    fn oauth(&mut self) -> Result<OauthSettings, String> {
+        let fields = match self.take(&["oauth"]) {
+            None | Some((_, Value::Bool(_))) => return Ok(OauthSettings::default()),
+            Some((_, Value::Object(fields))) => fields,
+            Some(_) => return Err("`oauth` must be an object".into()),
+        };
+        let outer = std::mem::replace(&mut self.fields, fields);
+        let port = self.text(&["callbackPort"])?.map(|port| port.parse());
+        let scopes = match self.fields.get("scopes") {
+            Some(Value::Array(_)) => self.texts(&["scopes"])?,
+            _ => self
+                .text(&["scopes", "scope"])?
+                .map(|it| it.split_whitespace().map(str::to_owned).collect()),
+        };
+        let settings = OauthSettings {
+            client_id: self.text(&["clientId"])?,
+            client_secret: self.text(&["clientSecret"])?,
+            callback_port: port
+                .transpose()
+                .map_err(|_| "`callbackPort` must be a port's number")?,
+            scopes,
+        };
+        let unread = std::mem::replace(&mut self.fields, outer);
+        self.fields.extend(unread.into_iter().map(|(key, value)| (format!("oauth.{key}"), value)));
+        Ok(settings)
     }
 
     fn env_file(&mut self) -> Result<BTreeMap<String, String>, String> {
@@ -181,7 +269,7 @@ impl ServerEntry<'_> {
 
     fn expand(&mut self, key: &str, value: Value) -> Result<String, String> {
         match value {
-            Value::String(text) => self.variables.expand(&text),
+            Value::String(text) => self.variables.expand(&self.variables.respelled(&text)),
             Value::Number(_) | Value::Bool(_) => Ok(value.to_string()),
             _ => Err(format!("`{key}` must hold text")),
         }
@@ -190,8 +278,12 @@ impl ServerEntry<'_> {
 
 /// One that is missing counts too, lest a tool supply it.
 fn is_script(path: &Path) -> bool {
+    path.is_file() || has_script_extension(path)
+}
+
+fn has_script_extension(path: &Path) -> bool {
     const EXTENSIONS: [&str; 7] = ["cjs", "js", "mjs", "py", "rb", "sh", "ts"];
-    path.is_file() || path.extension().is_some_and(|own| EXTENSIONS.iter().any(|it| own == *it))
+    path.extension().is_some_and(|own| EXTENSIONS.iter().any(|it| own == *it))
 }
 
 fn resolve(folder: &Path, path: &str) -> PathBuf {

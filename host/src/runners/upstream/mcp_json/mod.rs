@@ -12,6 +12,7 @@ use serde_json::{Map, Value};
 use url::Url;
 
 use self::variables::Substitutions;
+use super::oauth::{LoginStore, OauthSettings};
 
 /// Where the dialects keep their servers.
 const SECTIONS: [&str; 6] =
@@ -24,6 +25,9 @@ pub(crate) type ServerDefinitions = BTreeMap<String, Result<ServerDefinition, St
 #[derive(Clone, PartialEq)]
 pub(crate) struct ServerDefinition {
     pub endpoint: ServerAddress,
+    pub oauth: OauthSettings,
+    /// The file that it stands in.
+    source: PathBuf,
     /// None offers every tool.
     included_tools: Option<Vec<String>>,
     excluded_tools: Vec<String>,
@@ -55,6 +59,23 @@ impl ServerDefinition {
         self.included_tools.as_ref().is_none_or(lists) && !lists(&self.excluded_tools)
     }
 
+    /// Where its login is kept, below the `state` folder. None if it takes no login.
+    pub fn login_file(&self, state: &Path) -> Option<LoginStore> {
+        let ServerAddress::Http { url, headers } = &self.endpoint else { return None };
+        (!headers.contains_key(http::header::AUTHORIZATION)).then(|| LoginStore::of(url, state))
+    }
+
+    pub fn login_command(&self, name: &str) -> String {
+        let words = ["toolyard", "login", name, "--mcp-config", &self.source.to_string_lossy()];
+        shlex::try_join(words).unwrap_or_else(|_| "toolyard login".into())
+    }
+
+    /// The environment variables that it drew on.
+    #[cfg(feature = "cli")]
+    pub fn variable_names(&self) -> impl Iterator<Item = &String> {
+        self.variables.keys()
+    }
+
     /// Puts `${NAME}` back wherever a message quotes the variable's value.
     pub fn redact(&self, message: &str) -> String {
         const SHORTEST_SECRET: usize = 6;
@@ -69,11 +90,11 @@ impl ServerDefinition {
 pub(crate) fn read(path: &Path, workspace: Option<&Path>) -> Result<ServerDefinitions, String> {
     let at_fault = |problem: String| format!("cannot use {}: {problem}", path.display());
     let text = crate::support::read_text(path).map_err(|error| at_fault(error.to_string()))?;
-    let folder = path.parent().unwrap_or(Path::new("."));
+    let is_geminis = path.parent().is_some_and(|folder| folder.ends_with(".gemini"));
 
     let mut servers = ServerDefinitions::new();
     for (name, entry) in entries(&text).map_err(at_fault)? {
-        let server = entry::read(entry, folder, Substitutions::new(workspace));
+        let server = entry::read(entry, path, Substitutions::new(workspace, is_geminis));
         servers.extend(server.transpose().map(|server| (name, server)));
     }
     Ok(servers)

@@ -5,12 +5,49 @@ use std::path::{MAIN_SEPARATOR_STR, Path};
 
 pub(super) struct Substitutions<'a> {
     workspace: Option<&'a Path>,
+    /// Whether the dialect expands `$NAME` wherever it stands.
+    expands_bare_names: bool,
     used: BTreeMap<String, String>,
 }
 
 impl<'a> Substitutions<'a> {
-    pub fn new(workspace: Option<&'a Path>) -> Self {
-        Self { workspace, used: BTreeMap::new() }
+    pub fn new(workspace: Option<&'a Path>, expands_bare_names: bool) -> Self {
+        Self { workspace, expands_bare_names, used: BTreeMap::new() }
+    }
+
+    /// Respells `{env:NAME}` and `$NAME` as `${NAME}`, if that variable is set.
+    ///
+    /// A `$` may also be part of a password or a pattern. So in most dialects `$NAME` counts only
+    /// as the whole value, as the start of a path, or as a header's token.
+    pub fn respelled(&self, text: &str) -> String {
+        let (mut respelled, mut rest) = (String::new(), text);
+        while let Some(start) = rest.find(['$', '{']) {
+            respelled.push_str(&rest[..start]);
+            let (sign, after) = rest[start..].split_at(1);
+            let reference = match sign {
+                _ if respelled.ends_with('$') => None,
+                "{" => after.strip_prefix("env:").and_then(|it| it.split_once('}')),
+                _ => {
+                    let end = after.find(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+                    let (name, after) = after.split_at(end.unwrap_or(after.len()));
+                    let stands_alone =
+                        matches!(respelled.as_str(), "" | "Bearer " | "Token " | "token ")
+                            && (after.is_empty() || after.starts_with('/'));
+                    (self.expands_bare_names || stands_alone).then_some((name, after))
+                }
+            };
+            rest = match reference.filter(|(name, _)| std::env::var_os(name).is_some()) {
+                Some((name, after)) => {
+                    respelled.push_str(&format!("${{{name}}}"));
+                    after
+                }
+                None => {
+                    respelled.push_str(sign);
+                    after
+                }
+            };
+        }
+        respelled + rest
     }
 
     /// Expands in one pass, so a value that holds `${…}` stays as it is. `$${` gives a plain `${`.
