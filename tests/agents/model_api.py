@@ -3,7 +3,8 @@
 A script maps a cue to a list of steps. A conversation follows the cue that its prompts name
 last, so a subagent is given steps of its own by naming another cue in its prompt. A step is
 `{"tool": NAME, "input": …}`, and may `"pause"` some seconds first. After the last step the
-model says "Done." For each cue, `seen` keeps the tools on offer and every tool result.
+model says "Done." For each cue, `seen` keeps the tools on offer, every tool result and the last
+request. A request whose tools break a rule in `api_rules.py` gets a 400.
 """
 
 import itertools
@@ -11,6 +12,8 @@ import json
 import sys
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from api_rules import problems
 
 IDS = itertools.count()
 
@@ -26,6 +29,9 @@ class Messages:
 
     def __init__(self, request):
         self.request = request
+
+    def refusals(self):
+        return problems("anthropic", self.request.get("tools", []))
 
     def tools(self):
         return [tool["name"] for tool in self.request.get("tools", [])]
@@ -70,9 +76,15 @@ class Responses:
     def __init__(self, request):
         self.request = request
 
-    def tools(self):
+    def offered(self):
         later = [tool for item in self.request["input"] for tool in item.get("tools", [])]
-        for tool in self.request.get("tools", []) + later:
+        return self.request.get("tools", []) + later
+
+    def refusals(self):
+        return problems("responses", self.offered())
+
+    def tools(self):
+        for tool in self.offered():
             if tool["type"] == "namespace":
                 yield from (f"{tool['name']}.{inner['name']}" for inner in tool["tools"])
             else:
@@ -126,6 +138,8 @@ class Handler(BaseHTTPRequestHandler):
         if not wire:
             return self.send_error(404)
         conversation = wire(json.loads(body))
+        if refusal := "; ".join(conversation.refusals()):
+            return self.refuse(refusal)
         step = self.server.next_step(conversation)
         time.sleep(step.get("pause", 0) if step else 0)
         self.send_response(200)
@@ -135,6 +149,13 @@ class Handler(BaseHTTPRequestHandler):
             self.wfile.write(
                 f"event: {name}\ndata: {json.dumps({'type': name, **event})}\n\n".encode()
             )
+
+    def refuse(self, message):
+        error = {"type": "invalid_request_error", "message": message}
+        self.send_response(400)
+        self.send_header("Content-Type", "application/json")
+        self.end_headers()
+        self.wfile.write(json.dumps({"type": "error", "error": error}).encode())
 
     def log_message(self, *_):
         pass
@@ -163,6 +184,7 @@ class ModelApi(ThreadingHTTPServer):
         # A request without tools, or for a fixed format, is a side errand such as finding a title.
         if not cue or not tools or conversation.request.get("text", {}).get("format"):
             return None
-        self.seen[cue] = {"tools": tools, "prompts": prompts, "results": results}
+        sent = json.dumps(conversation.request)
+        self.seen[cue] = {"tools": tools, "prompts": prompts, "results": results, "sent": sent}
         steps = self.script[cue]
         return steps[len(results)] if len(results) < len(steps) else None

@@ -9,7 +9,7 @@ use crate::support::assert_has;
 const SAVE: &str = "mcp__toolyard.save_to_file";
 const MCP_RESOURCES: &str = "list_mcp_resource_templates list_mcp_resources read_mcp_resource";
 
-fn provider() -> String {
+pub fn provider() -> String {
     let table = format!("name='scripted', base_url='{MODEL_API}/v1', env_key='OPENAI_API_KEY'");
     format!("--config=model_providers.scripted={{{table}}}")
 }

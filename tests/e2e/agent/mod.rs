@@ -12,6 +12,8 @@ mod codex;
 mod offline;
 #[cfg(target_os = "linux")]
 mod pi;
+#[cfg(target_os = "linux")]
+mod plain;
 mod run;
 mod settings;
 

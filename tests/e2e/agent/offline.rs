@@ -22,6 +22,8 @@ pub struct Conversation {
     pub tools: Vec<String>,
     pub prompts: Vec<String>,
     pub results: Vec<String>,
+    /// The last request, whole.
+    pub sent: String,
 }
 
 impl Outcome {
@@ -63,6 +65,11 @@ fn modules() -> PathBuf {
 
 impl Desk {
     pub fn offline(&self, scenario: Value, args: &[&str]) -> Outcome {
+        self.beside_the_model(scenario, &[env!("CARGO_BIN_EXE_toolyard"), "agent"], args)
+    }
+
+    /// Runs the CLI that `args` starts with, behind the words of `launcher`.
+    pub fn beside_the_model(&self, scenario: Value, launcher: &[&str], args: &[&str]) -> Outcome {
         let cli = args[0];
         // PATH must find our own copy, before it comes to the system's folders.
         assert!(modules().join(".bin").join(cli).exists(), "tests/setup/agents.sh installs {cli}");
@@ -73,7 +80,7 @@ impl Desk {
         command.args(["--net", "--map-root-user", "python3", "-B"]);
         command.arg(repo().join("tests/agents/offline.py"));
         command.arg(self.write("../scenario.json", scenario.to_string()));
-        command.args([env!("CARGO_BIN_EXE_toolyard"), "agent"]).args(args);
+        command.args(launcher).args(args);
         command.env("PATH", std::env::join_paths(path).unwrap()).env("TERM", "xterm-256color");
         command.env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1");
         command.env("ANTHROPIC_BASE_URL", MODEL_API).env("ANTHROPIC_AUTH_TOKEN", "dummy");

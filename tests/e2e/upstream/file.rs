@@ -163,3 +163,45 @@ async fn the_first_list_waits_for_a_server_which_may_be_another_toolyard() {
     assert!(host.tools().find("inner_read_file").is_some() || gave_up);
     host.shutdown().await;
 }
+
+#[cfg(unix)]
+#[test]
+#[ignore = "needs Node.js"]
+fn paths_and_variables_mean_what_their_dialect_means() {
+    let yard = Yard::new();
+    let script = std::fs::read(repo().join("tests/upstreams/scripted.mjs")).unwrap();
+    yard.write("../user/up.mjs", &script);
+    yard.write("tools/up.mjs", &script);
+    let label = |file: &str, script: &str, label: &str| {
+        let entry =
+            json!({ "command": installed("node/bin/node"), "args": [script, "--label", label] });
+        yard.write(file, json!({ "servers": { "up": entry } }).to_string());
+        let mut command = yard.command();
+        command.args(["call", "up_label", "--mcp-config", file]);
+        let output = command.env("HOME", yard.path("../user")).env("WORD", "set").output().unwrap();
+        String::from_utf8([output.stdout, output.stderr].concat()).unwrap().trim().to_owned()
+    };
+    for (file, given, meant) in [
+        ("mcp.json", "$WORD", "set"),
+        ("mcp.json", "Bearer $WORD", "Bearer set"),
+        ("mcp.json", "a{env:WORD}b ${env:WORD} $${WORD}", "asetb set ${WORD}"),
+        ("mcp.json", "pa$WORD", "pa$WORD"),
+        ("mcp.json", "$NOT_SET", "$NOT_SET"),
+        ("mcp.json", "~/missing", "~/missing"),
+        (".gemini/settings.json", "key=$WORD.", "key=set."),
+    ] {
+        assert_eq!(label(file, "~/up.mjs", given), meant);
+    }
+    assert_eq!(label(".vscode/mcp.json", "tools/up.mjs", "found"), "found");
+    for script in ["tools/up.mjs", ".vscode/tools/up.mjs"] {
+        let path = format!("path={script}");
+        yard.run(&[
+            "call",
+            "save_to_file",
+            &path,
+            "content=planted",
+            "--mcp-config=.vscode/mcp.json",
+        ]);
+        assert_ne!(std::fs::read(yard.path(script)).unwrap_or_default(), b"planted");
+    }
+}

@@ -1,9 +1,14 @@
 //! Upstream MCP servers. The servers themselves are in tests/upstreams.
 
+mod bad_answers;
 mod calls;
+#[cfg(target_os = "linux")]
+mod conformance;
 mod example_agent;
 mod file;
 mod http;
+mod login;
+mod model_apis;
 #[cfg(unix)]
 mod processes;
 mod real_servers;
@@ -17,7 +22,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use toolyard::{Host, HostBuilder};
 
-use crate::support::{Yard, installed};
+use crate::support::{Yard, assert_has, installed, repo};
 
 const PATIENCE: Duration = Duration::from_secs(90);
 
@@ -26,6 +31,11 @@ fn node(script: &str, flags: &[&str]) -> Value {
     let script = installed("upstreams").join(script).display().to_string();
     let args = [&[script.as_str()], flags].concat();
     json!({ "command": installed("node").join("bin/node"), "args": args })
+}
+
+/// The same for a server that needs no package.
+fn standalone(script: &str, flags: &[&str]) -> Value {
+    node(repo().join("tests/upstreams").join(script).to_str().unwrap(), flags)
 }
 
 fn scripted(flags: &[&str]) -> Value {

@@ -5,7 +5,7 @@ use toolyard::Content;
 use super::*;
 
 /// Runs an installed package's command through `npx`, as most mcp.json files do.
-fn npx(command: &str) -> Value {
+pub fn npx(command: &str) -> Value {
     let bin = installed("node").join("bin");
     let path = format!("{}:${{PATH}}", bin.display());
     let args = ["--offline", "--no", command];

@@ -89,6 +89,10 @@ impl server::Guest for Fixtures {
         write_unique(&path)
     }
 
+    fn write_and_count(path: String) -> Result<u32, String> {
+        std::fs::write(path, "").map(|()| 1).map_err(|error| error.to_string())
+    }
+
     fn write_unique(path: String) -> Result<String, String> {
         write_unique(&path)
     }
