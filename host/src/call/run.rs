@@ -54,7 +54,12 @@ impl CallSteps<'_> {
         let running = runner.clone().run(run, files);
         let RunOutput { answer, mut files } = match runner.deadline(self.limits) {
             Some(timeout) => {
-                tokio::time::timeout(timeout, running).await.map_err(|_| timed_out(timeout))?
+                let effect = match runner.reach() {
+                    Reach::Unsandboxed => " It may have taken effect.",
+                    _ => "",
+                };
+                let ended = tokio::time::timeout(timeout, running).await;
+                ended.map_err(|_| timed_out(timeout) + effect)?
             }
             None => running.await,
         };

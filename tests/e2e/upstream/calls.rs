@@ -131,7 +131,10 @@ async fn time_and_output_limits_apply() {
     assert!(flood.len() < 100_000 && flood.contains("Cut here"));
 
     let host = serving(one_server(&yard).limits(limits), "up_wait").await;
-    assert!(fail(&host, "up_wait", json!({ "gate": "never" })).await.contains("3s"));
+    assert_has(
+        &fail(&host, "up_wait", json!({ "gate": "never" })).await,
+        &["3s", "may have taken effect"],
+    );
     noted(&yard, "cancelled never").await;
 }
 
