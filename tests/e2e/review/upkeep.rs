@@ -23,6 +23,8 @@ fn the_doctor_names_each_problem() {
 
     yard.write("../bad.toml", "aprove = 'writes'");
     assert_has(&problems(&yard, &["--config", "../bad.toml"]), &["aprove"]);
+    yard.write("../git.toml", "[plugins.coding]\ncommands = ['ls', 'git']");
+    assert_has(&problems(&yard, &["--config", "../git.toml"]), &["lists `git`, but", "`--exec`"]);
     yard.write("../bad.wasm", "no component");
     assert_has(&problems(&yard, &["--plugin", "../bad.wasm"]), &["bad.wasm"]);
     yard.write("../mcp.json", r#"{ "mcpServers": { "gone": { "command": "./no-such-server" } } }"#);

@@ -3,6 +3,7 @@
 #[cfg(feature = "bundled")]
 pub(crate) mod bundled;
 mod loaded;
+mod shell_commands;
 mod spec;
 
 use std::collections::BTreeMap;
@@ -35,6 +36,9 @@ impl Plugins {
         #[cfg(feature = "bundled")]
         if state.settings.bundled {
             load_bundled(state)?;
+            if let Some(warning) = shell_commands::misplaced_programs(&state.settings) {
+                state.warn(warning);
+            }
         }
         for (name, settings) in &state.settings.plugins {
             if settings.source.is_none() {
