@@ -11,7 +11,7 @@ use toolyard_files::Change;
 
 use super::{Caller, subject};
 use crate::call::{ActiveCall, CallOutcome, LogEntry, audit};
-use crate::tool::{Answer, JsonObject, RunObserver};
+use crate::tool::{Answer, Content, JsonObject, RunObserver};
 
 const MOST_FILES: usize = 32;
 const LONGEST_NAME: usize = 128;
@@ -74,11 +74,12 @@ impl AuditDraft {
 
     /// Keeps a line of a failed answer, unless the log already has a reason.
     pub fn answered(&self, answer: &Answer) {
+        // The tool's own words. The host's notes come after them.
+        let Some(Content::Text(text)) = answer.content().first() else { return };
         let is_program = self.runs_a_program.load(Relaxed);
-        let has_failed =
-            answer.is_error || is_program && subject::failed_status(&answer.text()).is_some();
+        let has_failed = answer.is_error || is_program && subject::failed_status(text).is_some();
         if has_failed && self.entry.lock().refusals.is_empty() {
-            self.failed_because(&answer.text());
+            self.failed_because(text);
         }
     }
 
