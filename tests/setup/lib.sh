@@ -57,3 +57,11 @@ pip_install() {
 need_wasm_target() {
     [ -d "$(rustc --print sysroot)/lib/rustlib/wasm32-wasip2" ] || rustup target add wasm32-wasip2
 }
+
+# need_ripgrep: installs $TOOLYARD_TEST_TOOLS/ripgrep/bin/rg.
+need_ripgrep() {
+    local prefix="$TOOLYARD_TEST_TOOLS/ripgrep" version=15.2.0
+    [ -x "$prefix/bin/rg" ] && return
+    micromamba create -q -y -p "$prefix" -c conda-forge ripgrep=$version >/dev/null 2>&1 ||
+        cargo install -q --locked ripgrep@$version --root "$prefix"
+}

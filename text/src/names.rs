@@ -3,6 +3,8 @@
 //! macOS puts a narrow no-break space in screenshot names and decomposes accents. A model that has
 //! seen such a name types it back plainly.
 
+use std::collections::BTreeSet;
+
 use unicode_normalization::UnicodeNormalization;
 
 /// Which of a folder's `names` is meant by `typed`, if it is another. Several are an error.
@@ -42,4 +44,25 @@ pub fn plain_name(name: &str) -> String {
         if is_only_a_shape(c) { unshaped.extend(c.nfkd()) } else { unshaped.push(c) }
     }
     unshaped.nfd().map(typed).collect()
+}
+
+/// `typed`, and the look-alikes of it that programs commonly write: for a folder too large to list.
+pub(crate) fn likely_spellings(typed: &str) -> BTreeSet<String> {
+    const SWAPS: [(&str, &str); 6] = [
+        (" ", "\u{202F}"),
+        (" ", "\u{A0}"),
+        ("'", "\u{2019}"),
+        ("-", "\u{2013}"),
+        ("-", "\u{2014}"),
+        ("...", "…"),
+    ];
+    let mut names = vec![typed.to_owned()];
+    for (plain, fancy) in SWAPS {
+        names.push(typed.replace(plain, fancy));
+        let places = typed.match_indices(plain);
+        names.extend(
+            places.map(|(at, _)| [&typed[..at], fancy, &typed[at + plain.len()..]].concat()),
+        );
+    }
+    names.into_iter().flat_map(|name| [name.nfc().collect(), name.nfd().collect(), name]).collect()
 }

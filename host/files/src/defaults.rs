@@ -20,7 +20,7 @@ pub(crate) fn hides(parent: &str, name: &str) -> bool {
     let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
     let is_env = name == ".env"
         || name.starts_with(".env.") && !matches!(extension, "example" | "sample" | "template");
-    let is_key = matches!(extension, "pem" | "key" | "p12" | "pfx" | "ppk" | "jks" | "keystore")
+    let is_key = has_key_extension(name)
         || ["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"].iter().any(|key| name.starts_with(key))
             && extension != "pub";
     is_env
@@ -31,6 +31,11 @@ pub(crate) fn hides(parent: &str, name: &str) -> bool {
         || matches!(name, ".git-credentials" | "application_default_credentials.json")
         || name.starts_with(TEMPORARY)
         || HIDDEN_PAIRS.contains(&(parent, name))
+}
+
+pub(crate) fn has_key_extension(name: &str) -> bool {
+    let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
+    matches!(extension, "pem" | "key" | "p12" | "pfx" | "ppk" | "jks" | "keystore")
 }
 
 /// The files from which agents, editors, git hooks and shells start programs unasked.

@@ -58,7 +58,7 @@ pub use self::seen::SeenFiles;
 pub use self::sight::{Sight, Visibility, is_temporary};
 pub use self::transaction::{HandleSlot, OpenEntry, OpenFile, OpenOptions, Stat, Transaction};
 pub use self::view::{Boundary, Permission, View};
-pub use self::walk::Walk;
+pub use self::walk::{PassedOver, PathSample, Walk};
 pub use self::workspace::{Workspace, WorkspaceSettings};
 
 fn random() -> std::io::Result<u64> {

@@ -133,7 +133,9 @@ fn typed_folders(
     typed: &[(String, Permission)],
 ) -> Result<Vec<(PathBuf, Permission)>, String> {
     let find = |name: &str| {
-        let path = toolyard_text::paths::resolve(&cwd.unwrap_or(Path::new("")).join(name))?;
+        let in_home = Path::new(name).strip_prefix("~").ok().zip(std::env::home_dir());
+        let typed = in_home.map_or_else(|| name.into(), |(rest, home)| home.join(rest));
+        let path = toolyard_text::paths::resolve(&cwd.unwrap_or(Path::new("")).join(typed))?;
         match (real_folder(&path)?, cwd) {
             // A cloned repository could otherwise turn `docs` into a grant of any folder.
             (real, Some(cwd)) if !real.starts_with(cwd) => folder_from(cwd, &path),

@@ -6,16 +6,14 @@ use memchr::memmem::{self, Finder};
 use unicode_normalization::UnicodeNormalization;
 
 use crate::diff::Diff;
-use crate::nearest::nearest;
-use crate::output::{cut_marks, failure, floor_boundary, line_feeds, widen};
+use crate::loose::{self, LooseEdit};
+use crate::nearest::describe_nearest;
+use crate::output::{failure, line_feeds};
 use crate::text::{Document, LineEndings};
 use crate::{Result, paths};
 
 /// An error names at most this many places.
 const MAX_PLACES: usize = 20;
-
-/// An error quotes at most this many bytes of the file.
-const MAX_QUOTE: usize = 4000;
 
 pub fn edit(path: &Path, old: &str, new: &str, all: bool) -> Result<String> {
     if old.is_empty() {
@@ -37,7 +35,12 @@ pub fn edit(path: &Path, old: &str, new: &str, all: bool) -> Result<String> {
     let text = document.text();
     let (old, new) = with_accents_as_in(text, old, new);
     let finder = Finder::new(&old);
-    let Some(first) = finder.find(text) else { return Err(not_found(&path, text, &old)) };
+    let Some(first) = finder.find(text) else {
+        return match endings {
+            LineEndings::Unified => edit_look_alike(&path, &document, &old, &new),
+            LineEndings::Verbatim => Err(not_found(&path, text, &old)),
+        };
+    };
     // Overlapping occurrences are ambiguous too.
     if !all && finder.find(&text[first + 1..]).is_some() {
         return Err(ambiguous(&path, text, &finder));
@@ -46,6 +49,27 @@ pub fn edit(path: &Path, old: &str, new: &str, all: bool) -> Result<String> {
     let replacements = finder.find_iter(text).map(|at| (at..at + old.len(), &new));
     diff.apply(&path, &document, replacements).map_err(|error| failure("edit", &path, &error))?;
     Ok(diff.finish())
+}
+
+/// Edits the one place that differs from `old` only in what a caller cannot see.
+fn edit_look_alike(path: &Path, document: &Document, old: &str, new: &str) -> Result<String> {
+    const HOW: &str = "look-alike characters or white space at the ends of lines";
+    let (text, shown) = (document.text(), path.display());
+    let replacements = match loose::edit(text, old, new) {
+        LooseEdit::One(replacements) => replacements,
+        LooseEdit::None => return Err(not_found(path, text, old)),
+        LooseEdit::Several([first, second]) => {
+            return Err(format!(
+                "`old_text` is not in {shown}, so nothing was changed. Several places differ from \
+                 it only in {HOW}, first at lines {first} and {second}. Copy the text exactly, or \
+                 add the text around the one that you mean."
+            ));
+        }
+    };
+    let mut diff = Diff::new();
+    diff.apply(path, document, replacements.into_iter())
+        .map_err(|error| failure("edit", path, &error))?;
+    Ok(format!("{}[`old_text` matched this one place but for {HOW}.]\n", diff.finish()))
 }
 
 /// Text from macOS may hold accents apart from their letters, which a model cannot see or type.
@@ -62,15 +86,7 @@ fn with_accents_as_in(text: &[u8], old: String, new: String) -> (String, String)
 
 fn not_found(path: &Path, text: &[u8], old: &str) -> String {
     let problem = format!("`old_text` is not in {}, so nothing was changed.", path.display());
-    let Some(near) = nearest(text, old.as_bytes()) else {
-        return format!("{problem} Nothing like it is, either: read the file again.");
-    };
-    let mut quote = widen(text, near, 0, 200);
-    quote.end = floor_boundary(text, quote.end.min(quote.start + MAX_QUOTE));
-    let line = 1 + line_feeds(&text[..quote.start]);
-    let (before, after) = cut_marks(text, &quote);
-    let quote = String::from_utf8_lossy(&text[quote]);
-    format!("{problem} The nearest match starts at line {line}:\n{before}{quote}{after}")
+    format!("{problem} {}", describe_nearest(text, old))
 }
 
 fn ambiguous(path: &Path, text: &[u8], finder: &Finder) -> String {

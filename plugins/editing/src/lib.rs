@@ -6,9 +6,11 @@
 mod diff;
 mod edit;
 mod list;
+mod loose;
 mod manage;
 mod nearest;
 mod output;
+mod patch;
 mod read;
 mod replace;
 mod search;
@@ -18,6 +20,7 @@ mod tree;
 use toolyard_sdk::Directory;
 use toolyard_text::paths;
 
+use crate::exports::toolyard::editing::editing::SearchOutput;
 use crate::tree::Tree;
 
 toolyard_sdk::plugin!("editing.wit", Editing);
@@ -28,8 +31,14 @@ type Result<T> = std::result::Result<T, String>;
 struct Editing;
 
 impl exports::toolyard::editing::editing::Guest for Editing {
-    fn read_file(path: String, offset: Option<u64>, limit: Option<u64>) -> Result<String> {
-        read::read(path.as_ref(), offset.unwrap_or(1).max(1), positive(limit, u64::MAX)?)
+    fn read_file(
+        path: String,
+        offset: Option<u64>,
+        limit: Option<u64>,
+        numbered: Option<bool>,
+    ) -> Result<String> {
+        let (first, limit) = (offset.unwrap_or(1).max(1), positive(limit, u64::MAX)?);
+        read::read(path.as_ref(), first, limit, numbered.unwrap_or(false))
     }
 
     fn save_to_file(path: String, content: String) -> Result<String> {
@@ -40,12 +49,20 @@ impl exports::toolyard::editing::editing::Guest for Editing {
         edit::edit(path.as_ref(), &old, &new, all.unwrap_or(false))
     }
 
+    fn apply_patch(patch: String) -> Result<String> {
+        patch::apply(&patch)
+    }
+
     fn list_workspace_files(
         folder: Option<Directory>,
         glob: Option<String>,
         limit: Option<u32>,
+        depth: Option<u32>,
     ) -> Result<String> {
-        list::list(Tree::names(folder.as_deref(), glob)?, positive(limit, 1000)?)
+        if depth == Some(0) {
+            return Err("`depth` must be at least 1. Leave it out to list every level.".into());
+        }
+        list::list(Tree::names(folder.as_deref(), glob, depth)?, positive(limit, 1000)?)
     }
 
     fn search_files(
@@ -55,8 +72,12 @@ impl exports::toolyard::editing::editing::Guest for Editing {
         ignore_case: Option<bool>,
         context: Option<u32>,
         limit: Option<u32>,
+        output: Option<SearchOutput>,
+        multiline: Option<bool>,
     ) -> Result<String> {
         let options = search::Options {
+            output: output.unwrap_or(SearchOutput::Lines),
+            multiline: multiline.unwrap_or(false),
             ignore_case: ignore_case.unwrap_or(false),
             context: context.unwrap_or(0) as usize,
             limit: positive(limit, 200)?,

@@ -19,9 +19,10 @@ pub fn list(mut tree: Tree, limit: u64) -> Result<String> {
         text.push_str(&entry.path);
         text.push('\n');
     }
+    let empty = tree.empty_folders();
     Ok(if text.is_empty() {
-        format!("No files.{}", tree.skipped())
+        format!("No files.{}\n{empty}", tree.skipped()).trim_end().to_owned()
     } else {
-        text + &tree.warning()
+        text + &empty + &tree.warning()
     })
 }

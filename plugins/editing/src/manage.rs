@@ -1,22 +1,38 @@
 //! `save_to_file`, `move_file` and `delete_file`.
 
 use std::fs;
-use std::io::{self, ErrorKind};
-use std::path::Path;
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
 
 use crate::output::{count, failure};
+use crate::text::Form;
 use crate::{Result, paths};
 
 pub fn save(path: &Path, content: &str) -> Result<String> {
     let write = || {
-        if path.to_string_lossy().ends_with('/') {
-            return Err(io::Error::other("a file's path cannot end in a slash"));
-        }
-        let path = paths::resolve(path)?;
-        with_parents(&path, || fs::write(&path, content)).map(|()| path)
+        let path = new_file_path(path)?;
+        let before = Form::of_file(&path);
+        with_parents(&path, || fs::write(&path, content)).map(|()| (path, before))
     };
-    let path = write().map_err(|error| failure("save", path, &error))?;
-    Ok(format!("Saved {} to {}.", count(content.len() as u64, "byte"), path.display()))
+    let (path, before) = write().map_err(|error| failure("save", path, &error))?;
+    let change = before.map(|form| form.change_to(content)).unwrap_or_default();
+    Ok(format!("Saved {} to {}.{change}", count(content.len() as u64, "byte"), path.display()))
+}
+
+/// Like [`save`], but never overwrites.
+pub fn create(path: &Path, content: &[u8]) -> Result<()> {
+    let write = || {
+        let path = new_file_path(path)?;
+        with_parents(&path, || fs::File::create_new(&path)?.write_all(content))
+    };
+    write().map_err(|error| failure("add", path, &error))
+}
+
+fn new_file_path(path: &Path) -> io::Result<PathBuf> {
+    if path.to_string_lossy().ends_with('/') {
+        return Err(io::Error::other("a file's path cannot end in a slash"));
+    }
+    paths::resolve_new(path)
 }
 
 pub fn rename(source: &Path, destination: &Path) -> Result<String> {
@@ -26,7 +42,8 @@ pub fn rename(source: &Path, destination: &Path) -> Result<String> {
     let rename = || {
         // The new name is taken as typed, so that a move can mend a name's spelling.
         let destination = paths::resolve_parent(destination)?;
-        match fs::symlink_metadata(&destination) {
+        // The check is made again once the folders above exist, which may change where a path leads.
+        let rename_if_free = || match fs::symlink_metadata(&destination) {
             Ok(found) if found.is_dir() => Err(io::Error::other(
                 "that folder exists. To move into it, add the name to the destination",
             )),
@@ -36,8 +53,9 @@ pub fn rename(source: &Path, destination: &Path) -> Result<String> {
             Err(_) if destination.starts_with(&source) => {
                 Err(io::Error::other("it cannot be moved into itself"))
             }
-            Err(_) => with_parents(&destination, || fs::rename(&source, &destination)),
-        }
+            Err(_) => fs::rename(&source, &destination),
+        };
+        with_parents(&destination, rename_if_free)
     };
     rename().map_err(|error| failure(&verb, destination, &error))?;
     Ok(format!("Moved {} to {}.", source.display(), destination.display()))

@@ -2,13 +2,29 @@
 
 use std::ops::Range;
 
-use crate::output::floor_boundary;
+use crate::output::{cut_marks, floor_boundary, line_feeds, widen};
 
 const BUCKETS: usize = 1 << 14;
 
+/// An error quotes at most this many bytes of the file.
+const MAX_QUOTE: usize = 4000;
+
+/// Ends the error for `wanted`, which is not in `text`.
+pub fn describe_nearest(text: &[u8], wanted: &str) -> String {
+    let Some(near) = nearest(text, wanted.as_bytes()) else {
+        return "Nothing like it is, either: read the file again.".into();
+    };
+    let mut quote = widen(text, near, 0, 200);
+    quote.end = floor_boundary(text, quote.end.min(quote.start + MAX_QUOTE));
+    let line = 1 + line_feeds(&text[..quote.start]);
+    let (before, after) = cut_marks(text, &quote);
+    let quote = String::from_utf8_lossy(&text[quote]);
+    format!("The nearest match starts at line {line}:\n{before}{quote}{after}")
+}
+
 /// The stretch of `text` that shares the most three-byte runs with `wanted`, if that is at least
 /// two in five. One pass of a sliding window, so a huge file takes no longer than to read.
-pub fn nearest(text: &[u8], wanted: &[u8]) -> Option<Range<usize>> {
+fn nearest(text: &[u8], wanted: &[u8]) -> Option<Range<usize>> {
     let runs = wanted.len().checked_sub(2).filter(|runs| *runs > 0)?;
     // How many more of each run the window would need. Below zero, it has some to spare.
     let mut lacking = vec![0_i32; BUCKETS];

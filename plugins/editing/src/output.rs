@@ -30,6 +30,7 @@ pub fn failure(verb: &str, path: &Path, error: &io::Error) -> String {
         ErrorKind::NotFound => "no such file or folder. list_workspace_files shows what there is",
         ErrorKind::IsADirectory => "it is a folder. list_workspace_files shows what is in it",
         ErrorKind::NotADirectory => "part of the path is a file, not a folder",
+        ErrorKind::AlreadyExists => "it exists already",
         ErrorKind::PermissionDenied => "permission denied",
         _ => text.split(" (os error").next().unwrap_or(&text),
     };

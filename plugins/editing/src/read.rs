@@ -8,15 +8,15 @@ use crate::output::{self, count, failure, floor_boundary, into_string, line_feed
 use crate::text::Reader;
 use crate::{Result, paths};
 
-pub fn read(path: &Path, first: u64, limit: u64) -> Result<String> {
-    let page = |path: &Path| page(path, first, limit);
+pub fn read(path: &Path, first: u64, limit: u64, numbered: bool) -> Result<String> {
+    let page = |path: &Path| page(path, first, limit, numbered);
     paths::attempt(path, page).map(|(_, text)| text).map_err(|error| {
         let is_folder = error.raw_os_error().is_some() && path.is_dir();
         failure("read", path, &if is_folder { io::ErrorKind::IsADirectory.into() } else { error })
     })
 }
 
-fn page(path: &Path, first: u64, limit: u64) -> io::Result<String> {
+fn page(path: &Path, first: u64, limit: u64, numbered: bool) -> io::Result<String> {
     let mut reader = Reader::new(File::open(path)?)?;
     let skipped = skip_lines(&mut reader, first - 1)?;
     if first > 1 && reader.fill_buf()?.is_empty() {
@@ -26,6 +26,9 @@ fn page(path: &Path, first: u64, limit: u64) -> io::Result<String> {
 
     let budget = output::budget();
     let mut text = take_lines(&mut reader, limit, budget)?;
+    if numbered {
+        text = with_numbers(&text, first);
+    }
     if text.len() <= budget && reader.fill_buf()?.is_empty() {
         return Ok(into_string(text));
     }
@@ -37,10 +40,20 @@ fn page(path: &Path, first: u64, limit: u64) -> io::Result<String> {
         }
         None => {
             text.truncate(floor_boundary(&text, budget));
-            long_line_note(path, first, text.len())
+            let margin = if numbered { first.to_string().len() + 1 } else { 0 };
+            long_line_note(path, first, text.len().saturating_sub(margin))
         }
     };
     Ok(into_string(text) + &note)
+}
+
+fn with_numbers(text: &[u8], first: u64) -> Vec<u8> {
+    let mut numbered = Vec::with_capacity(text.len() * 5 / 4);
+    for (number, line) in (first..).zip(text.split_inclusive(|byte| *byte == b'\n')) {
+        numbered.extend(format!("{number}\t").bytes());
+        numbered.extend(line);
+    }
+    numbered
 }
 
 /// Skips up to `lines` lines, and returns how many there were.

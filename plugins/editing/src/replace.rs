@@ -80,6 +80,7 @@ impl<'a> Rule<'a> {
             1 => vec![Piece::Text(replacement)],
             _ => parse_template(replacement, &regex)?,
         };
+        refuse_backslash_groups(replacement, &regex, &template)?;
         let names_cr = pattern.contains('\r') || has_escape(pattern, r"\r");
         let endings = if names_cr { LineEndings::Verbatim } else { LineEndings::Unified };
         Ok(Self { regex, template, endings })
@@ -120,6 +121,25 @@ impl<'a> Rule<'a> {
         });
         pieces.copied().collect()
     }
+}
+
+/// sed and Python write a group as `\1` or `\g<name>`. Here that would be written out as it stands.
+fn refuse_backslash_groups(replacement: &str, regex: &Regex, template: &[Piece]) -> Result<()> {
+    for (index, name) in regex.capture_names().enumerate().skip(1) {
+        if template.iter().any(|piece| matches!(piece, Piece::Group(used) if *used == index)) {
+            continue;
+        }
+        let mut spellings = vec![format!(r"\{index}"), format!(r"\g<{index}>")];
+        spellings
+            .extend(name.iter().flat_map(|name| [format!(r"\g<{name}>"), format!(r"\k<{name}>")]));
+        if let Some(typed) = spellings.iter().find(|typed| replacement.contains(*typed)) {
+            return Err(format!(
+                "`{typed}` does not insert a group: write `${index}`. If you mean that very text, \
+                 write the pattern's group as `(?:…)`. No file was changed."
+            ));
+        }
+    }
+    Ok(())
 }
 
 fn has_escape(pattern: &str, escape: &str) -> bool {

@@ -6,13 +6,15 @@ use std::io;
 
 use grep_matcher::{LineTerminator, Matcher};
 use grep_regex::{ErrorKind, RegexMatcher, RegexMatcherBuilder};
-use grep_searcher::{Searcher, SearcherBuilder, Sink, SinkContext, SinkContextKind, SinkMatch};
+use grep_searcher::{
+    Searcher, SearcherBuilder, Sink, SinkContext, SinkContextKind, SinkMatch, sinks,
+};
 use toolyard_sdk::files::Entry;
 
-use crate::Result;
 use crate::output::{self, count, cut_marks, failure, floor_boundary};
-use crate::text::{self, Reader};
+use crate::text::{self, Document, LineEndings, Reader};
 use crate::tree::Tree;
+use crate::{Result, SearchOutput};
 
 /// Of a longer line, only this many bytes are shown.
 const LINE_WIDTH: usize = 400;
@@ -24,12 +26,15 @@ pub struct Options {
     pub ignore_case: bool,
     pub context: usize,
     pub limit: u64,
+    pub output: SearchOutput,
+    pub multiline: bool,
 }
 
 pub fn search(mut tree: Tree, pattern: &str, options: Options) -> Result<String> {
-    let matcher = compile(pattern, options.ignore_case)?;
+    let matcher = compile(pattern, &options)?;
     let mut searcher = SearcherBuilder::new()
         .line_terminator(LineTerminator::crlf())
+        .multi_line(options.multiline)
         .before_context(options.context)
         .after_context(options.context)
         .heap_limit(Some(LINE_MEMORY))
@@ -55,13 +60,16 @@ pub fn search(mut tree: Tree, pattern: &str, options: Options) -> Result<String>
     Ok(report.finish() + &tree.warning())
 }
 
-fn compile(pattern: &str, ignore_case: bool) -> Result<RegexMatcher> {
+fn compile(pattern: &str, options: &Options) -> Result<RegexMatcher> {
     let mut builder = RegexMatcherBuilder::new();
-    builder.case_insensitive(ignore_case).multi_line(true).crlf(true);
+    builder.case_insensitive(options.ignore_case).multi_line(true).crlf(true);
+    if options.multiline {
+        builder.line_terminator(None);
+    }
     builder.build(pattern).map_err(|error| match error.kind() {
         ErrorKind::NotAllowed(_) => {
-            "The pattern names a line ending, but a search looks within single lines. Search for \
-             one of the lines, with `context`."
+            "The pattern names a line ending, but a search looks within single lines. Set \
+             `multiline`."
                 .into()
         }
         _ => invalid_pattern(pattern, &error),
@@ -80,8 +88,47 @@ pub fn invalid_pattern(pattern: &str, error: &dyn std::error::Error) -> String {
 }
 
 fn search_file(searcher: &mut Searcher, entry: &Entry, report: &mut Report) -> io::Result<()> {
-    let matcher = report.matcher;
-    let sink = FileSink { report, path: &entry.path, last_line: None };
+    let (matcher, path) = (report.matcher, &entry.path);
+    let Options { output, multiline, .. } = report.options;
+    if output == SearchOutput::Lines {
+        return feed(searcher, matcher, entry, FileSink { report, path, last_line: None });
+    }
+    let mut found = 0;
+    let tally = sinks::Bytes(|_, lines| {
+        // Matches on neighbouring lines arrive together in a multiline search.
+        let before = found;
+        if multiline {
+            _ = matcher.find_iter(lines, |_| {
+                found += 1;
+                true
+            });
+        }
+        found = found.max(before + 1);
+        Ok(output == SearchOutput::Count)
+    });
+    feed(searcher, matcher, entry, tally)?;
+    match (found, output) {
+        (0, _) => {}
+        (_, SearchOutput::Count) => report.push_file(&format!("{path}:{found}")),
+        _ => report.push_file(path),
+    }
+    Ok(())
+}
+
+fn feed(
+    searcher: &mut Searcher,
+    matcher: &RegexMatcher,
+    entry: &Entry,
+    sink: impl Sink<Error = io::Error>,
+) -> io::Result<()> {
+    if searcher.multi_line() {
+        // With every line ending as LF, so that `\n` matches as it does in replace_in_files.
+        let document = match &entry.contents {
+            Some(bytes) => Document::new(bytes.clone(), LineEndings::Unified)?,
+            None => Document::open(entry.path.as_ref(), LineEndings::Unified)?,
+        };
+        return searcher.search_slice(matcher, document.text(), sink);
+    }
     match &entry.contents {
         Some(bytes) => match text::as_plain(bytes)? {
             Some(text) => searcher.search_slice(matcher, text, sink),
@@ -124,6 +171,17 @@ impl<'a> Report<'a> {
         }
     }
 
+    fn push_file(&mut self, line: &str) {
+        if self.matches == self.options.limit {
+            self.cut = Some(Cut::Limit);
+        } else if self.text.len() + line.len() >= self.budget {
+            self.cut = Some(Cut::Size);
+        } else {
+            self.text.extend([line, "\n"]);
+            (self.matches, self.settled) = (self.matches + 1, self.text.len());
+        }
+    }
+
     /// Adds a line, or the part of a long one around its match.
     fn push_line(&mut self, line: &[u8]) {
         let line = line.strip_suffix(b"\n").unwrap_or(line);
@@ -151,7 +209,8 @@ impl<'a> Report<'a> {
             Some(Cut::Size) => "narrow `pattern`, `path`, `glob` or `context`",
             None => return self.text,
         };
-        format!("{}[{} shown. For more, {advice}.]\n", self.text, count(self.matches, "match"))
+        let noun = if self.options.output == SearchOutput::Lines { "match" } else { "file" };
+        format!("{}[{} shown. For more, {advice}.]\n", self.text, count(self.matches, noun))
     }
 }
 
@@ -184,16 +243,18 @@ impl Sink for FileSink<'_, '_> {
     type Error = io::Error;
 
     fn matched(&mut self, _: &Searcher, found: &SinkMatch) -> io::Result<bool> {
-        if self.report.matches == self.report.options.limit {
-            self.report.cut = Some(Cut::Limit);
-            return Ok(false);
-        }
-        let fits = self.push(found.line_number(), ':', found.bytes());
-        if fits {
+        for (number, line) in (found.line_number().unwrap_or_default()..).zip(found.lines()) {
+            if self.report.matches == self.report.options.limit {
+                self.report.cut = Some(Cut::Limit);
+                return Ok(false);
+            }
+            if !self.push(Some(number), ':', line) {
+                return Ok(false);
+            }
             self.report.matches += 1;
             self.report.settled = self.report.text.len();
         }
-        Ok(fits)
+        Ok(true)
     }
 
     fn context(&mut self, _: &Searcher, line: &SinkContext) -> io::Result<bool> {

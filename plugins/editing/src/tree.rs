@@ -6,6 +6,7 @@ use std::path::Path;
 use toolyard_sdk::files::{Entry, Walk, WalkOptions};
 
 use crate::output::{count, failure};
+use crate::toolyard::editing::tree::{self as host, Sample};
 use crate::{Result, paths};
 
 /// Files up to this size arrive with the walk. Larger ones are streamed.
@@ -22,9 +23,12 @@ pub struct Tree {
 }
 
 impl Tree {
-    /// Yields paths alone.
-    pub fn names(folder: Option<&Path>, glob: Option<String>) -> Result<Self> {
-        Self::start(folder.unwrap_or(".".as_ref()), false, glob, None)
+    /// Yields paths alone, and with a `depth` those of folders too.
+    pub fn names(folder: Option<&Path>, glob: Option<String>, depth: Option<u32>) -> Result<Self> {
+        let folder = folder.unwrap_or(".".as_ref());
+        let Some(depth) = depth else { return Self::start(folder, false, glob, None) };
+        let glob = glob.filter(|glob| !glob.is_empty());
+        Ok(Self::new(host::outline(&folder.to_string_lossy(), glob.as_deref(), depth)?, false))
     }
 
     /// Yields paths, and the contents of all but large files.
@@ -40,35 +44,70 @@ impl Tree {
     fn start(path: &Path, is_file: bool, glob: Option<String>, size: Option<u64>) -> Result<Self> {
         let options =
             WalkOptions { glob: glob.filter(|glob| !glob.is_empty()), contents_up_to: size };
-        let walk = Walk::start(&path.to_string_lossy(), &options)?;
-        Ok(Self { walk, batch: Vec::new().into_iter(), is_file, binary: 0, unreadable: 0 })
+        Ok(Self::new(Walk::start(&path.to_string_lossy(), &options)?, is_file))
     }
 
-    /// What was passed over, as a sentence to append. Empty if nothing was.
+    fn new(walk: Walk, is_file: bool) -> Self {
+        Self { walk, batch: Vec::new().into_iter(), is_file, binary: 0, unreadable: 0 }
+    }
+
+    /// What was passed over, to append to an empty result.
     pub fn skipped(&self) -> String {
         let host = self.walk.skipped();
         let reasons = [
-            (host.ignored, "named by a .gitignore (give one as `path` to look in it)"),
+            (host.ignored, "named by a .gitignore or the like (give one as `path` to look in it)"),
             (host.unmatched, "not matching the glob"),
             (self.binary, "binary"),
             (host.unreadable + self.unreadable, "unreadable"),
         ];
         let reasons = reasons.iter().filter(|(number, _)| *number > 0);
         let reasons: Vec<_> = reasons.map(|(number, why)| format!("{number} {why}")).collect();
-        if reasons.is_empty() {
-            String::new()
-        } else {
-            format!(" Skipped: {}.", reasons.join(", "))
+        let counts = match reasons.is_empty() {
+            true => String::new(),
+            false => format!(" Skipped: {}.", reasons.join(", ")),
+        };
+        format!("{counts}\n{}", self.out_of_sight()).trim_end().to_owned()
+    }
+
+    /// Closing lines for a result that may be incomplete.
+    pub fn warning(&self) -> String {
+        let unreadable = match self.walk.skipped().unreadable + self.unreadable {
+            0 => String::new(),
+            number => format!("[{} could not be read.]\n", count(number, "path")),
+        };
+        unreadable + &self.out_of_sight()
+    }
+
+    /// A closing line for a list of files, in which these folders leave no trace.
+    pub fn empty_folders(&self) -> String {
+        match host::omitted(&self.walk).empty_folders {
+            Sample { count: 0, .. } => String::new(),
+            folders => format!("[{}.]\n", named(&folders, "empty folder")),
         }
     }
 
-    /// A closing line for a result that may be incomplete because of unreadable files.
-    pub fn warning(&self) -> String {
-        match self.walk.skipped().unreadable + self.unreadable {
-            0 => String::new(),
-            number => format!("[{} could not be read.]\n", count(number, "path")),
+    fn out_of_sight(&self) -> String {
+        let omitted = host::omitted(&self.walk);
+        let mut lines = String::new();
+        if omitted.links.count > 0 {
+            let links = named(&omitted.links, "link");
+            lines += &format!("[Not followed, unless given as `path`: {links}.]\n");
         }
+        if omitted.hidden_keys > 0 {
+            lines += &format!(
+                "[{} hidden by the default rule for keys, such as `*.key` and `*.pem`. `expose` in \
+                 toolyard.toml lifts it.]\n",
+                count(omitted.hidden_keys, "file"),
+            );
+        }
+        lines
     }
+}
+
+/// "2 links: a, b".
+fn named(sample: &Sample, noun: &str) -> String {
+    let more = if sample.count > sample.first.len() as u64 { ", …" } else { "" };
+    format!("{}: {}{more}", count(sample.count, noun), sample.first.join(", "))
 }
 
 impl Iterator for Tree {

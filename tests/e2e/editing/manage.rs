@@ -32,6 +32,11 @@ async fn moving_never_overwrites() {
     let desk = Desk::new(&[("a", "1"), ("b", "2"), ("folder/c", "")]).await;
     for (source, destination, cause) in [
         ("a", "b", "that file exists"),
+        ("a", "new/../b", "that file exists"),
+        ("a", "new/deep/../../folder/./c", "that file exists"),
+        ("a", "b/", "that file exists"),
+        ("folder", "new/../folder/inner", "into itself"),
+        ("a", "new/..", "that folder exists"),
         ("a", "folder", "that folder exists"),
         ("folder", "folder/inner", "into itself"),
         ("missing", "c", "no such file"),
@@ -67,4 +72,23 @@ async fn deleting_a_link_leaves_its_target() {
     std::os::unix::fs::symlink("folder", desk.path("link")).unwrap();
     desk.ok("delete_file", json!({ "path": "link", "recursive": true })).await;
     assert!(!desk.path("link").is_symlink() && desk.path("folder/a").exists());
+}
+
+#[tokio::test]
+async fn saving_says_when_it_changes_the_encoding_or_the_line_endings() {
+    let desk = Desk::new(&[]).await;
+    let cases: &[(&[u8], &str, Option<&str>)] = &[
+        (b"\xef\xbb\xbfa\n", "b\n", Some("from UTF-8 with a BOM to plain UTF-8.")),
+        (b"\xff\xfea\0\n\0", "b\n", Some("from UTF-16LE with a BOM to plain UTF-8.")),
+        (b"caf\xe9\n", "b\n", Some("from windows-1252 to plain UTF-8.")),
+        (b"a\r\n", "b\n", Some("from CRLF to LF.")),
+        (b"\xef\xbb\xbfa\r\n", "\u{feff}b\r\n", None),
+        (b"a\n", "é\n", None),
+    ];
+    for (before, content, change) in cases {
+        desk.yard.write("f", before);
+        let text = desk.ok("save_to_file", json!({ "path": "f", "content": content })).await;
+        assert!(change.map_or(!text.contains("changed from"), |it| text.contains(it)), "{text}");
+        assert_eq!(desk.bytes("f"), content.as_bytes());
+    }
 }

@@ -2,14 +2,20 @@
 
 mod edit;
 mod encodings;
+mod ignoring;
 mod large;
+mod look_alikes;
 mod manage;
+mod patch;
+mod patch_from_git;
+mod paths;
 mod read;
 mod replace;
 mod search;
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use serde_json::{Value, json};
 use toolyard::{Answer, Host, HostBuilder};
@@ -69,4 +75,14 @@ impl Desk {
 
 fn edit(path: &str, old: &str, new: &str) -> Value {
     json!({ "path": path, "old_text": old, "new_text": new })
+}
+
+/// What git prints, run in `folder` with no settings of the machine's user.
+fn git(folder: &Path, args: &[&str]) -> String {
+    let mut git = Command::new("git");
+    git.current_dir(folder).env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1");
+    git.args(["-c", "user.name=test", "-c", "user.email=test@example.com"]);
+    let output = git.args(args).output().unwrap();
+    assert!(output.status.success(), "{args:?}: {}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
 }

@@ -113,3 +113,22 @@ async fn a_fifo_is_refused_and_not_waited_on() {
     assert_has(&desk.err("save_to_file", save).await, &["Cannot save pipe"]);
     assert!(desk.ok("search_files", json!({ "pattern": "text" })).await.starts_with("a:1:text\n"));
 }
+
+#[tokio::test]
+async fn numbered_lines_page_without_a_gap() {
+    let text: String = (1..=20_000).map(|line| format!("é{line}\n")).collect();
+    let desk = Desk::new(&[("a", &text)]).await;
+    let mut next = 1;
+    while next <= 20_000 {
+        let page =
+            desk.ok("read_file", json!({ "path": "a", "offset": next, "numbered": true })).await;
+        for line in page.lines() {
+            if line.starts_with('[') {
+                assert_has(line, &[&format!("offset={next}.")]);
+            } else {
+                assert_eq!(line, format!("{next}\té{next}"));
+                next += 1;
+            }
+        }
+    }
+}

@@ -78,3 +78,14 @@ async fn a_file_with_a_link_to_it_is_changed_once() {
     desk.ok("replace_in_files", json!({ "pattern": "x", "replacement": "xx" })).await;
     assert_eq!(desk.bytes("a"), b"xx");
 }
+
+#[tokio::test]
+async fn a_group_written_as_in_sed_or_python_is_refused() {
+    let desk = Desk::new(&[("a", "v12\n")]).await;
+    let replace = |pattern, new| json!({ "pattern": pattern, "replacement": new });
+    for new in [r"w\1", r"w\\1", r"w\g<1>", r"w\g<n>"] {
+        assert_has(&desk.err("replace_in_files", replace(r"v(?<n>\d+)", new)).await, &["`$1`"]);
+    }
+    desk.ok("replace_in_files", replace(r"v(?:\d+)", r"C:\1")).await;
+    assert_eq!(desk.bytes("a"), b"C:\\1\n");
+}

@@ -100,3 +100,90 @@ async fn bad_input_is_named() {
         assert_has(&desk.err("search_files", arguments).await, &[cause]);
     }
 }
+
+#[tokio::test]
+async fn a_search_can_give_only_files_or_counts() {
+    let desk = Desk::new(&[("a", "x x\ny\nx\n"), ("b", "y\n"), ("c", "x")]).await;
+    let search = |output, limit| {
+        desk.ok(
+            "search_files",
+            json!({ "pattern": "x", "output": output, "limit": limit, "context": 1 }),
+        )
+    };
+    assert_eq!(search("files", 2).await, "a\nc\n");
+    assert_eq!(search("count", 2).await, "a:2\nc:1\n");
+    assert_has(&search("count", 1).await, &["a:2\n[1 file shown. For more, raise `limit`"]);
+}
+
+#[tokio::test]
+async fn a_multiline_search_spans_any_line_ending() {
+    let desk = Desk::new(&[("a", "f(\n  1)\nf(\n  2)\nend\n"), ("b", "-\r\nf(\r\n3)\r\n")]).await;
+    let search = |output| {
+        let pattern = r"^f\(\n\s*\d\)$";
+        desk.ok("search_files", json!({ "pattern": pattern, "multiline": true, "output": output }))
+    };
+    assert_eq!(search("lines").await, "a:1:f(\na:2:  1)\na:3:f(\na:4:  2)\nb:2:f(\nb:3:3)\n");
+    assert_eq!(search("count").await, "a:2\nb:1\n");
+}
+
+#[tokio::test]
+async fn a_depth_stops_the_listing_and_shows_folders() {
+    let desk = Desk::new(PROJECT).await;
+    std::fs::create_dir(desk.path("src/empty")).unwrap();
+    for (arguments, listed) in [
+        (json!({ "depth": 1 }), ".gitignore\ndata.bin\nsrc/\n"),
+        (json!({ "depth": 2 }), ".gitignore\ndata.bin\nsrc/\nsrc/a/\nsrc/b.rs\nsrc/empty/\n"),
+        (json!({ "depth": 1, "path": "src/a" }), "src/a/deep.rs\n"),
+        (json!({ "depth": 2, "glob": "*.rs" }), "src/b.rs\n"),
+        (json!({ "path": "src" }), "src/a/deep.rs\nsrc/b.rs\n[1 empty folder: src/empty.]\n"),
+    ] {
+        assert_eq!(desk.ok("list_workspace_files", arguments).await, listed);
+    }
+    assert_has(&desk.err("list_workspace_files", json!({ "depth": 0 })).await, &["at least 1"]);
+}
+
+#[tokio::test]
+async fn brackets_and_braces_in_a_glob_also_match_themselves() {
+    let names = ["app/[id]/a", "app/[user-id]/b", "app/[[...all]]/c", "{{name}}/d", "e.c", "e.h"];
+    let desk = Desk::new(&names.map(|name| (name, ""))).await;
+    for (glob, listed) in [
+        ("app/[id]/*", "app/[id]/a\n"),
+        ("**/[user-id]/{a,b}", "app/[user-id]/b\n"),
+        ("app/[[...all]]/*", "app/[[...all]]/c\n"),
+        ("{{name}}/*", "{{name}}/d\n"),
+        ("*.[ch]", "e.c\ne.h\n"),
+    ] {
+        assert_eq!(desk.ok("list_workspace_files", json!({ "glob": glob })).await, listed);
+    }
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_link_that_was_not_followed_is_named() {
+    let desk =
+        Desk::new(&[(".gitignore", "vendor"), ("vendor/a.rs", "x\n"), ("b.rs", "x\n")]).await;
+    std::os::unix::fs::symlink("vendor", desk.path("lib")).unwrap();
+    std::os::unix::fs::symlink("b.rs", desk.path("c.txt")).unwrap();
+    for (tool, arguments) in [
+        ("search_files", json!({ "pattern": "x", "glob": "*.rs" })),
+        ("search_files", json!({ "pattern": "absent", "glob": "*.rs" })),
+        ("list_workspace_files", json!({})),
+        ("replace_in_files", json!({ "pattern": "x", "replacement": "y", "glob": "*.rs" })),
+    ] {
+        assert_has(&desk.ok(tool, arguments).await, &["given as `path`: 1 link: lib.]"]);
+    }
+    let inside = desk.ok("search_files", json!({ "pattern": "x", "path": "lib" })).await;
+    assert_eq!(inside, "vendor/a.rs:1:x\n");
+}
+
+#[tokio::test]
+async fn a_file_that_is_taken_for_a_key_is_not_left_out_in_silence() {
+    let desk = Desk::new(&[("Pitch deck.key", "slides"), ("modules/test/key.pem", "")]).await;
+    let listed = desk.ok("list_workspace_files", json!({})).await;
+    assert_has(&listed, &["2 files hidden by the default rule for keys", "`expose`"]);
+    assert!(!listed.contains("Pitch"), "{listed}");
+    let read = desk.err("read_file", json!({ "path": "Pitch deck.key" })).await;
+    assert_has(&read, &["default hide rule for `pitch deck.key`", "`expose`"]);
+    let deleted = desk.err("delete_file", json!({ "path": "modules", "recursive": true })).await;
+    assert_has(&deleted, &["default hide rule for `key.pem`", "`expose`"]);
+}

@@ -5,6 +5,7 @@ mod handle;
 mod modify;
 mod read;
 mod resolve;
+mod typed;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -148,7 +149,7 @@ impl Transaction {
     pub fn narrow(&mut self, folders: &[(String, Permission)]) -> Result<Vec<PathBuf>, String> {
         let mut opened = Vec::new();
         for (typed, access) in folders {
-            let path = self.respell(&self.absolute(typed));
+            let path = self.meant(typed);
             let path = path.map_err(|why| format!("Cannot open the folder `{typed}`: {why}."))?;
             let (folder, _) = self
                 .enter(Attempt::new("open the folder", &path, (*access).into()))

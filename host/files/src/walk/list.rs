@@ -4,37 +4,33 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use globset::GlobSet;
-use ignore::gitignore::{Gitignore, GitignoreBuilder};
-
+use super::glob::WalkGlob;
+use super::ignores::{self, FolderIgnores, GIT, IGNORE_FILES};
 use super::snapshot::{EntrySource, ListedEntry, Snapshot};
-use super::{SkipCounts, WalkedFile, read};
+use super::{PassedOver, WalkedFile};
+use crate::defaults;
 use crate::disk::{Disk, EntryKind};
-use crate::paths::shown;
+use crate::paths::{guest_path, shown};
 use crate::view::{Gatekeeper, Intent};
-
-pub(super) const GIT: &str = ".git";
-pub(super) const GITIGNORE: &str = ".gitignore";
-const LARGEST_GITIGNORE: u64 = 1 << 20;
 
 pub(super) struct WalkFilter {
     pub gatekeeper: Arc<Gatekeeper>,
-    /// With whether it is for paths rather than names.
-    pub glob: Option<(GlobSet, bool)>,
+    pub glob: Option<WalkGlob>,
     /// Whether links are yielded. A walk that reads meets their targets under their own names.
     pub links: bool,
+    /// How many levels to go down. A walk that has this yields folders too.
+    pub depth: Option<u32>,
     pub start: PathBuf,
 }
 
 impl WalkFilter {
     fn matches(&self, path: &Path) -> bool {
-        match &self.glob {
-            None => true,
-            Some((glob, false)) => glob.is_match(path.file_name().unwrap_or_default()),
-            Some((glob, true)) => [Some(&*self.start), self.gatekeeper.view.cwd.as_deref(), None]
-                .into_iter()
-                .any(|from| glob.is_match(shown(path, from))),
-        }
+        let cwd = self.gatekeeper.view.cwd.as_deref();
+        self.glob.as_ref().is_none_or(|glob| glob.matches(path, &self.start, cwd))
+    }
+
+    fn shown(&self, path: &Path) -> String {
+        guest_path(shown(path, self.gatekeeper.view.cwd.as_deref())).into_owned()
     }
 }
 
@@ -42,9 +38,9 @@ impl WalkFilter {
 struct OpenLevel {
     path: PathBuf,
     entries: std::vec::IntoIter<ListedEntry>,
-    gitignore: Option<Gitignore>,
-    /// Rules from above do not reach into a repository of its own.
-    is_repository: bool,
+    ignores: FolderIgnores,
+    /// That of its entries. The start's own are at 1.
+    depth: u32,
 }
 
 pub(super) struct Lister {
@@ -71,78 +67,98 @@ impl Lister {
     }
 
     /// Adds a folder above the start, for its rules alone.
-    pub fn add_parent(&mut self, path: &Path, is_repository: bool, gitignore: Option<EntrySource>) {
-        let gitignore = gitignore.and_then(|source| self.gitignore(path, source));
-        self.levels.push(OpenLevel {
-            path: path.to_owned(),
-            entries: Default::default(),
-            gitignore,
-            is_repository,
-        });
+    pub fn add_parent(&mut self, path: &Path, ignores: FolderIgnores) {
+        let (path, entries) = (path.to_owned(), Default::default());
+        self.levels.push(OpenLevel { path, entries, ignores, depth: 0 });
     }
 
-    pub fn enter(&mut self, path: PathBuf, source: EntrySource) -> io::Result<()> {
+    /// Returns whether the folder is empty.
+    pub fn enter(&mut self, path: PathBuf, source: EntrySource) -> io::Result<bool> {
         let entries = self.snapshot.list(&mut *self.disk, &path, &source)?;
-        let is_repository = entries.iter().any(|entry| entry.name == GIT);
-        let gitignore =
-            entries.iter().find(|entry| entry.name == GITIGNORE && entry.kind == EntryKind::File);
-        let gitignore = gitignore.and_then(|entry| self.gitignore(&path, entry.source.clone()));
-        self.levels.push(OpenLevel {
-            path,
-            entries: entries.into_iter(),
-            gitignore,
-            is_repository,
+        let find = |name: &str| {
+            let at = entries.binary_search_by(|entry| entry.name.as_os_str().cmp(name.as_ref()));
+            at.ok().map(|at| &entries[at])
+        };
+        let files = IGNORE_FILES.map(|name| {
+            find(name).filter(|it| it.kind == EntryKind::File).map(|it| it.source.clone())
         });
-        Ok(())
+        let ignores = FolderIgnores::load(&mut *self.disk, &path, files, find(GIT).is_some());
+        let depth = self.levels.last().map_or(0, |level| level.depth) + 1;
+        let is_empty = entries.is_empty();
+        self.levels.push(OpenLevel { path, entries: entries.into_iter(), ignores, depth });
+        Ok(is_empty)
     }
 
-    fn gitignore(&mut self, folder: &Path, source: EntrySource) -> Option<Gitignore> {
-        let item = WalkedFile { path: folder.join(GITIGNORE), source };
-        let bytes = read::load(&mut *self.disk, item, LARGEST_GITIGNORE).ok()?.contents?;
-        let mut builder = GitignoreBuilder::new(folder);
-        for line in encoding_rs::UTF_8.decode(&bytes).0.lines() {
-            // Like git, pass over a line that is no pattern.
-            _ = builder.add_line(None, line);
-        }
-        builder.build().ok()
+    fn is_ignored(&self, path: &Path, kind: EntryKind) -> bool {
+        let folders = self.levels.iter().map(|level| &level.ignores);
+        ignores::is_ignored(folders, path, kind == EntryKind::Folder)
     }
 
-    fn is_ignored(&self, path: &Path, is_folder: bool) -> bool {
-        for level in self.levels.iter().rev() {
-            match level.gitignore.as_ref().map(|rules| rules.matched(path, is_folder)) {
-                Some(found) if !found.is_none() => return found.is_ignore(),
-                _ if level.is_repository => break,
-                _ => {}
-            }
-        }
-        false
-    }
-
-    pub fn next(&mut self, skipped: &mut SkipCounts) -> Option<WalkedFile> {
+    pub fn next(&mut self, passed: &mut PassedOver) -> Option<WalkedFile> {
         while let Some(level) = self.levels.last_mut() {
             let Some(ListedEntry { name, kind, source }) = level.entries.next() else {
                 self.levels.pop();
                 continue;
             };
-            let path = level.path.join(&name);
-            let is_wanted =
-                kind != EntryKind::Special && (kind != EntryKind::Link || self.filter.links);
+            let (path, depth) = (level.path.join(&name), level.depth);
             let intent = if kind == EntryKind::Folder { Intent::Metadata } else { Intent::Read };
-            if !is_wanted || self.filter.gatekeeper.check(&path, intent).is_err() {
-                continue;
-            }
-            if self.is_ignored(&path, kind == EntryKind::Folder) {
-                skipped.ignored += 1;
+            if let Err(reason) = self.filter.gatekeeper.check(&path, intent) {
+                let looks_like_key = reason.layer.starts_with("the default hide rule")
+                    && defaults::has_key_extension(&name.to_string_lossy().to_lowercase());
+                let is_missed =
+                    looks_like_key && self.filter.matches(&path) && !self.is_ignored(&path, kind);
+                passed.hidden_keys += u64::from(is_missed);
+            } else if kind == EntryKind::Special {
+            } else if self.is_ignored(&path, kind) {
+                passed.ignored += 1;
             } else if name.to_str().is_none() {
-                skipped.unreadable += 1;
+                passed.unreadable += 1;
             } else if kind == EntryKind::Folder {
-                skipped.unreadable += u64::from(self.enter(path, source).is_err());
+                if let Some(folder) = self.meet_folder(path, source, depth, passed) {
+                    return Some(folder);
+                }
+            } else if kind == EntryKind::Link && !self.meet_link(&path, passed) {
             } else if self.filter.matches(&path) {
                 return Some(WalkedFile { path, source });
             } else {
-                skipped.unmatched += 1;
+                passed.unmatched += 1;
             }
         }
         self.single.take()
+    }
+
+    /// Enters a folder unless it is too deep. Returns it, with a slash, if the walk yields it.
+    fn meet_folder(
+        &mut self,
+        path: PathBuf,
+        source: EntrySource,
+        depth: u32,
+        passed: &mut PassedOver,
+    ) -> Option<WalkedFile> {
+        let is_yielded = self.filter.depth.is_some() && self.filter.matches(&path);
+        let yielded =
+            is_yielded.then(|| WalkedFile { path: path.join(""), source: source.clone() });
+        if self.filter.depth.is_none_or(|deepest| depth < deepest) {
+            match self.enter(path.clone(), source) {
+                Ok(true) if !is_yielded && self.filter.matches(&path) => {
+                    passed.empty_folders.add(self.filter.shown(&path));
+                }
+                Ok(_) => {}
+                Err(_) => passed.unreadable += 1,
+            }
+        }
+        yielded
+    }
+
+    /// Notes a link behind which there may be something of interest. Returns whether links are yielded.
+    fn meet_link(&mut self, path: &Path, passed: &mut PassedOver) -> bool {
+        let end = self.disk.trace(path).end;
+        // What a link leads to outside the call's reach is not the call's to know.
+        let may_be_folder = self.filter.gatekeeper.check(&end, Intent::Read).is_err()
+            || matches!(self.disk.stat(&end), Ok(Some(meta)) if meta.kind == EntryKind::Folder);
+        if may_be_folder || !self.filter.links && self.filter.matches(path) {
+            passed.links.add(self.filter.shown(path));
+        }
+        self.filter.links
     }
 }

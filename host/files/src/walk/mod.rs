@@ -1,15 +1,19 @@
 //! The files below a folder, in order and in bulk: no path is resolved and no entry is stat'ed, and
 //! other cores read ahead while the guest works.
 
+mod glob;
+mod ignores;
 mod list;
+mod passed;
 mod read;
 mod snapshot;
 
-use std::path::{Path, PathBuf};
+use std::path::{Path, PathBuf, is_separator};
 
-use globset::{GlobBuilder, GlobSet};
-
+use self::glob::WalkGlob;
+use self::ignores::{FolderIgnores, GIT, IGNORE_FILES};
 use self::list::{Lister, WalkFilter};
+pub use self::passed::{PassedOver, PathSample};
 use self::read::Pipeline;
 use self::snapshot::{EntrySource, Snapshot};
 use super::disk::EntryKind;
@@ -25,15 +29,8 @@ const HANDLES: usize = 8;
 
 pub struct Walk {
     pipeline: Pipeline,
-    pub skipped: SkipCounts,
+    pub skipped: PassedOver,
     _slots: Vec<HandleSlot>,
-}
-
-#[derive(Clone, Copy, Default)]
-pub struct SkipCounts {
-    pub ignored: u64,
-    pub unmatched: u64,
-    pub unreadable: u64,
 }
 
 /// A file that a walk has come to.
@@ -50,17 +47,31 @@ impl Transaction {
         glob: Option<&str>,
         contents_up_to: Option<u64>,
     ) -> Result<Walk, String> {
-        let glob = glob.map(compile).transpose()?;
-        let path = self.respell(&self.absolute(typed));
-        let path = path.map_err(|why| format!("Cannot read `{typed}`: {why}."))?;
+        self.start_walk(typed, glob, contents_up_to, None)
+    }
+
+    /// Starts a walk that goes `depth` levels down and yields folders too, each ending in a slash.
+    pub fn outline(&mut self, typed: &str, glob: Option<&str>, depth: u32) -> Result<Walk, String> {
+        self.start_walk(typed, glob, None, Some(depth))
+    }
+
+    fn start_walk(
+        &mut self,
+        typed: &str,
+        glob: Option<&str>,
+        contents_up_to: Option<u64>,
+        depth: Option<u32>,
+    ) -> Result<Walk, String> {
+        let glob = glob.map(WalkGlob::new).transpose()?;
+        let path = self.meant(typed).map_err(|why| format!("Cannot read `{typed}`: {why}."))?;
         let mut start = || {
             let slots = (0..HANDLES.min(self.quota.handles))
                 .map(|_| self.handle_slot())
                 .collect::<Result<_, _>>()?;
-            let lister = self.lister(&path, glob.clone(), contents_up_to.is_none())?;
+            let lister = self.lister(&path, glob.clone(), contents_up_to.is_none(), depth)?;
             let pipeline =
                 Pipeline::new(lister, contents_up_to.map(|most| most.min(LARGEST_CONTENTS)));
-            Ok(Walk { pipeline, skipped: SkipCounts::default(), _slots: slots })
+            Ok(Walk { pipeline, skipped: PassedOver::default(), _slots: slots })
         };
         start().map_err(|errno: Errno| format!("Cannot read `{typed}`: {errno}."))
     }
@@ -68,8 +79,9 @@ impl Transaction {
     fn lister(
         &mut self,
         path: &Path,
-        glob: Option<(GlobSet, bool)>,
+        glob: Option<WalkGlob>,
         links: bool,
+        depth: Option<u32>,
     ) -> Result<Lister, Errno> {
         let attempt = Attempt::new("list", path, Intent::Read);
         let (start, node) = self.enter(attempt)?;
@@ -78,27 +90,46 @@ impl Transaction {
             return Err(self.refuse_special(attempt));
         }
         let source = EntrySource::of(&self.overlay[node]);
-        let filter =
-            WalkFilter { gatekeeper: self.gatekeeper.clone(), glob, links, start: start.clone() };
+        let filter = WalkFilter {
+            gatekeeper: self.gatekeeper.clone(),
+            glob,
+            links,
+            depth,
+            start: start.clone(),
+        };
         let mut lister = Lister::new(filter, Snapshot::take(&self.overlay));
         if kind == EntryKind::File {
             lister.add_file(start, source);
             return Ok(lister);
         }
-        // The call may not see these folders, so only the host can read their rules.
+        let parents: Vec<_> = start.ancestors().skip(1).collect();
         let root = self.gatekeeper.workspace.root().map(Path::to_owned);
-        let is_inside = |folder: &&Path| root.as_ref().is_some_and(|root| folder.starts_with(root));
-        for folder in
-            start.ancestors().skip(1).take_while(is_inside).collect::<Vec<_>>().into_iter().rev()
-        {
-            let mut find = |name| self.overlay.find(&folder.join(name)).unwrap_or(None);
-            let (is_repository, rules) = (find(list::GIT).is_some(), find(list::GITIGNORE));
-            let rules =
-                rules.map(|node| &self.overlay[node]).filter(|node| node.kind == EntryKind::File);
-            lister.add_parent(folder, is_repository, rules.map(EntrySource::of));
+        let mut is_in_repository = false;
+        for folder in parents.into_iter().rev() {
+            let is_inside = root.as_ref().is_some_and(|root| folder.starts_with(root));
+            let mut find = |name: &str| self.entry_above(&folder.join(name), is_inside);
+            let is_repository = find(GIT).is_some();
+            is_in_repository |= is_repository;
+            // Outside both the workspace and a repository, a `.gitignore` is nobody's.
+            let counts = |name| name != ".gitignore" || is_inside || is_in_repository;
+            let files = IGNORE_FILES.map(|name| {
+                let (kind, source) = counts(name).then(|| find(name))??;
+                (kind == EntryKind::File).then_some(source)
+            });
+            let disk = &mut *self.overlay.disk;
+            lister.add_parent(folder, FolderIgnores::load(disk, folder, files, is_repository));
         }
         lister.enter(start, source)?;
         Ok(lister)
+    }
+
+    /// An entry in a folder above a walk's start. The call may not see it, so only the host looks.
+    fn entry_above(&mut self, path: &Path, is_inside: bool) -> Option<(EntryKind, EntrySource)> {
+        if !is_inside {
+            return Some((self.overlay.disk.stat(path).ok()??.kind, EntrySource::InPlace));
+        }
+        let node = self.overlay.find(path).ok()??;
+        Some((self.overlay[node].kind, EntrySource::of(&self.overlay[node])))
     }
 
     /// The walk's next few files, with their contents if it has them. Empty at the end.
@@ -107,10 +138,12 @@ impl Transaction {
         let may_write = self.gatekeeper.may_write();
         let mut entries = Vec::with_capacity(loaded.len());
         for read::ReadFile { item, contents, stamp } in loaded {
-            entries.push((
-                guest_path(super::paths::shown(&item.path, self.cwd())).into_owned(),
-                contents,
-            ));
+            let mut path = guest_path(super::paths::shown(&item.path, self.cwd())).into_owned();
+            let last = item.path.as_os_str().as_encoded_bytes().last();
+            if last.is_some_and(|&byte| is_separator(byte.into())) && !path.ends_with('/') {
+                path.push('/');
+            }
+            entries.push((path, contents));
             // A call may go on to write what it has read this way, and that must not lose an update.
             if let Some(stamp) = stamp.filter(|_| may_write) {
                 self.overlay.note_walked(item.source.on_disk(&item.path).to_owned(), stamp);
@@ -118,14 +151,4 @@ impl Transaction {
         }
         entries
     }
-}
-
-/// The glob, and whether it is for whole paths rather than names.
-fn compile(glob: &str) -> Result<(GlobSet, bool), String> {
-    let pattern = GlobBuilder::new(glob.trim_start_matches("./")).literal_separator(true).build();
-    let set = pattern.and_then(|pattern| GlobSet::builder().add(pattern).build());
-    Ok((
-        set.map_err(|error| format!("The glob `{glob}` is wrong: {}.", error.kind()))?,
-        glob.contains('/'),
-    ))
 }

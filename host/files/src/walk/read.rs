@@ -14,7 +14,7 @@ use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::list::Lister;
 use super::snapshot::EntrySource;
-use super::{SkipCounts, WalkedFile};
+use super::{PassedOver, WalkedFile};
 use crate::disk::{Disk, Stamp};
 
 const BATCH_FILES: usize = 48;
@@ -54,7 +54,7 @@ pub(super) fn load(disk: &mut dyn Disk, item: WalkedFile, most: u64) -> io::Resu
 struct Batch {
     loaded: Vec<ReadFile>,
     unread: VecDeque<WalkedFile>,
-    skipped: SkipCounts,
+    skipped: PassedOver,
     is_last: bool,
 }
 
@@ -148,16 +148,13 @@ impl Pipeline {
     }
 
     /// The next few files. Empty at the end.
-    pub fn next(&mut self, skipped: &mut SkipCounts) -> Vec<ReadFile> {
+    pub fn next(&mut self, skipped: &mut PassedOver) -> Vec<ReadFile> {
         loop {
             let batch = &mut self.current;
             if batch.loaded.is_empty() {
                 batch.read(&mut *self.disk, self.shared.contents_up_to);
             }
-            let SkipCounts { ignored, unmatched, unreadable } = std::mem::take(&mut batch.skipped);
-            skipped.ignored += ignored;
-            skipped.unmatched += unmatched;
-            skipped.unreadable += unreadable;
+            skipped.absorb(std::mem::take(&mut batch.skipped));
             if !batch.loaded.is_empty() || batch.is_last {
                 return std::mem::take(&mut batch.loaded);
             }

@@ -1,6 +1,8 @@
 //! Everything that one instance can reach, and what it has used of its memory.
 
 use std::ops::{Deref, DerefMut};
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use toolyard_files::{Transaction, guest_path, readable_size};
 use wasmtime::ResourceLimiter;
@@ -12,6 +14,7 @@ use super::http::Http;
 use super::output::Captured;
 use crate::policy::Permit;
 use crate::policy::limits::exceeded;
+use crate::support::real_folder;
 use crate::tool::{Run, RunObserver};
 
 /// Streams and pollables have entries too, so this is a backstop above the limit on open files.
@@ -31,6 +34,16 @@ pub(super) struct CallState {
     pub memory: MemoryBudget,
 }
 
+/// The user's home folder, if the call reaches some of it and so knows its path anyway.
+fn home_in_reach(files: &Transaction) -> Option<&'static Path> {
+    static HOME: LazyLock<Option<PathBuf>> =
+        LazyLock::new(|| real_folder(&std::env::home_dir()?).ok());
+    let overlaps = |home: &&Path| {
+        files.roots().iter().any(|root| root.starts_with(home) || home.starts_with(root))
+    };
+    HOME.as_deref().filter(overlaps)
+}
+
 impl CallState {
     pub fn new(run: &Run, files: Transaction) -> Self {
         let (stdout, stderr) = (Captured::default(), Captured::default());
@@ -43,6 +56,9 @@ impl CallState {
         }
         if let Some(folder) = files.cwd() {
             wasi.env("PWD", guest_path(folder));
+        }
+        if let Some(home) = home_in_reach(&files) {
+            wasi.env(toolyard_text::paths::HOME_VARIABLE, guest_path(home));
         }
         if let Some(folder) = &permit.state_folder {
             wasi.env("TOOLYARD_STATE", guest_path(folder));

@@ -2,9 +2,11 @@
 
 mod document;
 mod encoding;
+mod form;
 mod reader;
 
 pub use document::{Document, LineEndings};
+pub use form::Form;
 pub use reader::{Reader, as_plain};
 
 /// Files are judged, and streamed, in blocks of this size.
@@ -12,7 +14,8 @@ const BLOCK: usize = 32 << 10;
 
 /// The error for a file that holds no text.
 fn binary() -> std::io::Error {
-    let cause = "it is a binary file. view_image shows images, and run_python reads any bytes";
+    let cause = "it is a binary file. read_document reads PDF and office files, view_image shows \
+                 images, and run_python reads any bytes";
     std::io::Error::new(std::io::ErrorKind::InvalidData, cause)
 }
 

@@ -1,18 +1,34 @@
-//! `toolyard:plugin/files`: directory arguments and walks.
+//! `toolyard:plugin/files`: directory arguments and walks. Also the more detailed walk that only
+//! the bundled `editing` plugin may import.
 
 use std::path::PathBuf;
 
-use toolyard_files::{Walk, guest_path};
+use toolyard_files::{PathSample, Walk, guest_path};
 use toolyard_wit::Access;
 use wasmtime::component::{HasSelf, Linker, Resource, Val};
 use wasmtime::{Result, Store};
 
+use self::bindings::toolyard::editing::tree::{self, Omissions, Sample};
 use self::bindings::toolyard::plugin::files::{self, Entry, Skipped, WalkOptions};
 use crate::runners::wasm::CallState;
 
 mod bindings {
     wasmtime::component::bindgen!({
-        interfaces: "import toolyard:plugin/files@0.1.0;",
+        // plugins/editing/editing.wit describes `tree`.
+        inline: "
+            package toolyard:editing@0.1.0;
+
+            interface tree {
+              use toolyard:plugin/files@0.1.0.{walk};
+              record sample { count: u64, first: list<string> }
+              record omissions { links: sample, empty-folders: sample, hidden-keys: u64 }
+              outline: func(path: string, glob: option<string>, depth: u32) -> result<walk, string>;
+              omitted: func(walk: borrow<walk>) -> omissions;
+            }
+
+            world walks { import tree; }
+        ",
+        world: "toolyard:editing/walks@0.1.0",
         path: "wit",
         imports: { default: trappable },
         with: {
@@ -29,6 +45,7 @@ pub struct WritableDirectory(PathBuf);
 pub struct OpenWalk(Walk);
 
 pub(super) fn link(linker: &mut Linker<CallState>) -> Result<()> {
+    tree::add_to_linker::<_, HasSelf<_>>(linker, |state| state)?;
     files::add_to_linker::<_, HasSelf<_>>(linker, |state| state)
 }
 
@@ -85,7 +102,7 @@ impl files::HostWalk for CallState {
     }
 
     fn skipped(&mut self, walk: Resource<OpenWalk>) -> Result<Skipped> {
-        let counts = self.table.get(&walk)?.0.skipped;
+        let counts = &self.table.get(&walk)?.0.skipped;
         Ok(Skipped {
             ignored: counts.ignored,
             unmatched: counts.unmatched,
@@ -95,5 +112,29 @@ impl files::HostWalk for CallState {
 
     fn drop(&mut self, walk: Resource<OpenWalk>) -> Result<()> {
         Ok(self.table.delete(walk).map(drop)?)
+    }
+}
+
+impl tree::Host for CallState {
+    fn outline(
+        &mut self,
+        path: String,
+        glob: Option<String>,
+        depth: u32,
+    ) -> Result<Result<Resource<OpenWalk>, String>> {
+        Ok(match self.files.outline(&path, glob.as_deref(), depth) {
+            Ok(walk) => Ok(self.table.push(OpenWalk(walk))?),
+            Err(message) => Err(message),
+        })
+    }
+
+    fn omitted(&mut self, walk: Resource<OpenWalk>) -> Result<Omissions> {
+        let passed = &self.table.get(&walk)?.0.skipped;
+        let sample = |paths: &PathSample| Sample { count: paths.count, first: paths.first.clone() };
+        Ok(Omissions {
+            links: sample(&passed.links),
+            empty_folders: sample(&passed.empty_folders),
+            hidden_keys: passed.hidden_keys,
+        })
     }
 }

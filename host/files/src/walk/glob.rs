@@ -1,0 +1,51 @@
+//! The glob that narrows a walk.
+
+use std::path::Path;
+
+use globset::{GlobBuilder, GlobSet};
+
+use crate::paths::shown;
+
+#[derive(Clone)]
+pub(super) struct WalkGlob {
+    readings: GlobSet,
+    /// Whether it is for whole paths rather than names.
+    has_folders: bool,
+}
+
+impl WalkGlob {
+    /// Real folders are called `[id]` and `{{name}}`, so brackets and braces also match themselves.
+    pub fn new(typed: &str) -> Result<Self, String> {
+        let glob = typed.trim_start_matches("./");
+        let mut readings = vec![glob.to_owned()];
+        if glob.contains('[') && glob.contains(']') {
+            readings.push(with_literal(glob, "[]"));
+        }
+        if glob.contains('{') && glob.contains('}') {
+            readings.push(with_literal(glob, "[]{}"));
+        }
+        let compiled =
+            readings.iter().map(|it| GlobBuilder::new(it).literal_separator(true).build());
+        let (valid, mut wrong): (Vec<_>, Vec<_>) = compiled.partition(Result::is_ok);
+        let set = match valid.is_empty() {
+            true => wrong.swap_remove(0).map(|_| GlobSet::empty()),
+            false => GlobSet::new(valid.into_iter().flatten()),
+        };
+        let readings =
+            set.map_err(|error| format!("The glob `{typed}` is wrong: {}.", error.kind()))?;
+        Ok(Self { readings, has_folders: typed.contains('/') })
+    }
+
+    /// A glob with folders may start at the walk's start, at the current folder or at the root.
+    pub fn matches(&self, path: &Path, start: &Path, cwd: Option<&Path>) -> bool {
+        if !self.has_folders {
+            return self.readings.is_match(path.file_name().unwrap_or_default());
+        }
+        [Some(start), cwd, None].into_iter().any(|from| self.readings.is_match(shown(path, from)))
+    }
+}
+
+/// Puts each of `marks` in a class of its own. A backslash would not do on Windows.
+fn with_literal(glob: &str, marks: &str) -> String {
+    glob.chars().map(|c| if marks.contains(c) { format!("[{c}]") } else { c.into() }).collect()
+}

@@ -1,0 +1,7 @@
+#!/usr/bin/env bash
+# Listing, searching and patching are compared with git and ripgrep.
+set -euo pipefail
+source "$(dirname "$0")/lib.sh"
+
+need_apt git git
+need_ripgrep
