@@ -12,8 +12,11 @@ use crate::host::settings::ToolOverride;
 use crate::support::Error;
 use crate::tool::{Origin, Tool};
 
-const BUNDLED_GROUPS: [&str; 8] =
-    ["editing", "history", "coding", "exec", "research", "system", "memory", "docs"];
+const BUNDLED_GROUPS: [&str; 9] =
+    ["editing", "documents", "history", "coding", "exec", "research", "system", "memory", "docs"];
+
+/// Bundled since 0.1.0. A program that already has a tool of such a name keeps its own.
+const YIELDING_TOOLS: [&str; 2] = ["apply_patch", "read_document"];
 
 pub(super) struct Registry {
     tools: RwLock<ToolTable>,
@@ -88,6 +91,15 @@ impl Registry {
         let mut clashes = Vec::new();
         let kept = current.in_order.iter().filter(|tool| Some(&tool.origin) != outgoing).cloned();
         for tool in kept.chain(new.into_iter().map(|tool| Arc::new(self.as_listed(tool)))) {
+            if YIELDING_TOOLS.contains(&tool.name.as_str())
+                && next
+                    .by_name
+                    .get(&tool.name)
+                    .is_some_and(|it| matches!(it.origin, Origin::Bundled(_)))
+            {
+                next.by_name.remove(&tool.name);
+                next.in_order.retain(|held| held.name != tool.name);
+            }
             if let Some(holder) = next.by_name.get(&tool.name) {
                 clashes.push(Error::NameClash {
                     name: tool.name.clone(),

@@ -14,6 +14,7 @@ macro_rules! component {
 /// Each plugin's description in JSON, and its component compressed with xz.
 pub const COMPONENTS: &[(&str, &[u8])] = &[
     component!("docs"),
+    component!("documents"),
     component!("editing"),
     component!("memory"),
     toolyard_bundled_python::COMPONENT,

@@ -1,7 +1,9 @@
 //! The `memory` tools: facts that outlast a session.
 
+mod format;
 mod rank;
 mod store;
+mod words;
 
 use std::time::SystemTime;
 
@@ -40,16 +42,18 @@ impl Guest for Memory {
     }
 
     fn recall(query: Option<String>) -> Result<Recollection, String> {
-        let mut found = rank::best_first(Store::load()?.memories, &query.unwrap_or_default());
+        let store = Store::load()?;
+        let warning = store.warning();
+        let mut found = rank::best_first(store.memories, &query.unwrap_or_default());
         let limit = toolyard_sdk::output_limit().unwrap_or(usize::MAX);
-        let mut used = OVERHEAD;
+        let mut used = OVERHEAD + warning.as_ref().map_or(0, String::len);
         let fitting = found.iter().take_while(|entry| {
             used += OVERHEAD + serde_json::Value::from(entry.text.as_str()).to_string().len();
             used <= limit
         });
         let shown = fitting.count().max(1).min(found.len());
         let omitted = found.drain(shown..).len() as u32;
-        Ok(Recollection { memories: found.into_iter().map(Note::from).collect(), omitted })
+        Ok(Recollection { memories: found.into_iter().map(Note::from).collect(), omitted, warning })
     }
 
     fn forget(id: u32) -> Result<Note, String> {

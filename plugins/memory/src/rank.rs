@@ -1,26 +1,60 @@
-//! Orders memories by how well they answer a query.
+//! Orders memories by how well they answer a query, with BM25.
+
+use std::collections::BTreeSet;
 
 use crate::store::Entry;
+use crate::words::{Term, TermKind, terms};
 
-/// The entries that hold any word of `query`, or all of them if it has none. A word that few
-/// entries hold counts for more, and among equals the newest comes first.
+/// BM25's usual constants: how soon repeats stop counting, and how much a long text is held back.
+const SATURATION: f32 = 1.2;
+const LENGTH_WEIGHT: f32 = 0.75;
+
+/// What a lone character, or a word that is only similar, counts for.
+const WEAK: f32 = 0.3;
+
+/// The entries that hold any word of `query`, or all of them if it has none. Among equals the
+/// newest comes first.
 pub fn best_first(entries: Vec<Entry>, query: &str) -> Vec<Entry> {
-    let query = query.to_lowercase();
-    let words =
-        query.split_whitespace().map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()));
-    let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
-    let texts: Vec<_> = entries.iter().map(|entry| entry.text.to_lowercase()).collect();
-
+    let wanted = BTreeSet::from_iter(terms(query));
+    if wanted.is_empty() {
+        return entries.into_iter().rev().collect();
+    }
+    let texts: Vec<_> = entries.iter().map(|entry| terms(&entry.text)).collect();
+    let usual_length = texts.iter().map(Vec::len).sum::<usize>() as f32 / texts.len() as f32;
     let mut scores = vec![0.0_f32; entries.len()];
-    for word in &words {
-        let holders: Vec<_> = (0..texts.len()).filter(|&at| texts[at].contains(word)).collect();
-        for &at in &holders {
-            scores[at] += 1.0 / holders.len() as f32;
+    for term in &wanted {
+        let counts = frequencies(term, &texts);
+        let holders = counts.iter().filter(|count| **count > 0.0).count() as f32;
+        let rarity = (1.0 + (texts.len() as f32 - holders + 0.5) / (holders + 0.5)).ln();
+        let weight = if term.kind == TermKind::Single { WEAK } else { 1.0 };
+        for ((score, count), text) in scores.iter_mut().zip(counts).zip(&texts) {
+            let length = 1.0 - LENGTH_WEIGHT + LENGTH_WEIGHT * text.len() as f32 / usual_length;
+            *score += weight * rarity * count * (SATURATION + 1.0) / (count + SATURATION * length);
         }
     }
     let newest_first = scores.into_iter().zip(entries).rev();
-    let mut found: Vec<_> =
-        newest_first.filter(|(score, _)| words.is_empty() || *score > 0.0).collect();
+    let mut found: Vec<_> = newest_first.filter(|(score, _)| *score > 0.0).collect();
     found.sort_by(|(a, _), (b, _)| b.total_cmp(a));
     found.into_iter().map(|(_, entry)| entry).collect()
+}
+
+/// How often each text holds `wanted`. A word that none holds is looked for within longer ones.
+fn frequencies(wanted: &Term, texts: &[Vec<Term>]) -> Vec<f32> {
+    let is_word = wanted.kind == TermKind::Word;
+    let is_known = texts.iter().flatten().any(|term| term == wanted);
+    let worth = |term: &Term| match &term.text {
+        text if *text == wanted.text => 1.0,
+        text if is_word && differ_in_ending(text, &wanted.text) => WEAK,
+        text if is_word && !is_known && wanted.text.len() > 2 && text.contains(&wanted.text) => {
+            WEAK
+        }
+        _ => 0.0,
+    };
+    texts.iter().map(|text| text.iter().map(worth).sum()).collect()
+}
+
+/// Stands in for the stemming of other languages: `Datenbank` and `Datenbanken`.
+fn differ_in_ending(a: &str, b: &str) -> bool {
+    let shared = a.chars().zip(b.chars()).take_while(|(a, b)| a == b && !a.is_numeric()).count();
+    shared >= 4 && shared * 10 >= a.chars().count().max(b.chars().count()) * 7
 }

@@ -1,6 +1,7 @@
 //! Turns a response's bytes into text, in the order that browsers use: a byte order mark, the
 //! header, the document's own word, and then a guess.
 
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
 
 use crate::html;
@@ -8,13 +9,33 @@ use crate::html;
 /// How far into a document its declaration is looked for.
 const PRESCAN: usize = 8 << 10;
 
+/// How much of a document, from its first byte outside ASCII, a guess is made from.
+const SAMPLE: usize = 64 << 10;
+
+/// With fewer bytes outside ASCII than this, a guess is worse than the commonest legacy encoding.
+const EVIDENCE: usize = 6;
+
 pub fn decode(bytes: &[u8], content_type: &str, is_markup: bool) -> String {
-    let guess = || if mostly_utf8(bytes) { UTF_8 } else { WINDOWS_1252 };
     let encoding = labelled(content_type, "charset")
         .or_else(|| is_markup.then(|| declared(bytes)).flatten())
-        .unwrap_or_else(guess);
+        .unwrap_or_else(|| guess(bytes));
     // `decode` lets a byte order mark overrule the encoding.
     encoding.decode(bytes).0.into_owned()
+}
+
+fn guess(bytes: &[u8]) -> &'static Encoding {
+    if mostly_utf8(bytes) {
+        return UTF_8;
+    }
+    let rest =
+        &bytes[bytes.iter().position(|byte| !byte.is_ascii()).unwrap_or(0).saturating_sub(16)..];
+    let sample = &rest[..rest.len().min(SAMPLE)];
+    if sample.iter().filter(|byte| !byte.is_ascii()).count() < EVIDENCE {
+        return WINDOWS_1252;
+    }
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    detector.feed(sample, sample.len() == rest.len());
+    detector.guess(None, Utf8Detection::Deny)
 }
 
 fn declared(bytes: &[u8]) -> Option<&'static Encoding> {

@@ -1,28 +1,36 @@
 //! `fetch_url`.
 
-use toolyard_sdk::http::{self, Response};
+use htmd::node::Node;
+use toolyard_sdk::http::Response;
 use url::Url;
 
+use crate::download::{self, Visit};
 use crate::{charset, html, markdown, service};
-
-const LARGEST_DOWNLOAD: usize = 10 << 20;
 
 /// In bytes. Few questions need more of a page at once, and a model pays for all of it.
 const LARGEST_PART: usize = 32 << 10;
 const ROOM_FOR_THE_NOTE: usize = 120;
 
-const ACCEPT: &str = "text/markdown, text/html;q=0.9, text/plain;q=0.8, */*;q=0.5";
+/// A page that waits longer than this many seconds before it sends its reader on is meant to be read.
+const LONGEST_REFRESH: f32 = 10.0;
+
+struct Page {
+    text: String,
+    /// Where it sends a browser on to.
+    refresh: Option<Url>,
+}
 
 pub fn fetch(url: &str, offset: usize) -> Result<String, String> {
     let url = parse(url)?;
-    let response = http::get(url.as_str())
-        .header("accept", ACCEPT)
-        .timeout(service::PATIENCE)
-        .max_bytes(LARGEST_DOWNLOAD)
-        .send()
-        .map_err(|error| format!("Cannot fetch {url}: {error}."))?;
-    let reached = Url::parse(response.url()).unwrap_or_else(|_| url.clone());
-    let text = readable(&response, &reached);
+    let (mut visit, mut next) = (Visit::default(), url.clone());
+    let (response, reached, text) = loop {
+        let (response, reached) =
+            visit.get(next).map_err(|cause| format!("Cannot fetch {url}: {cause}."))?;
+        match readable(&response, &reached) {
+            Ok(Page { refresh: Some(target), .. }) if response.is_success() => next = target,
+            page => break (response, reached, page.map(|page| page.text)),
+        }
+    };
     if response.status() == 429 {
         return Err(service::rate_limited(reached.as_str(), service::retry_after(&response)));
     }
@@ -56,14 +64,12 @@ fn parse(typed: &str) -> Result<Url, String> {
     Ok(url)
 }
 
-fn readable(response: &Response, url: &Url) -> Result<String, String> {
-    let (bytes, header) = (response.bytes(), response.header("content-type").unwrap_or_default());
+fn readable(response: &Response, url: &Url) -> Result<Page, String> {
+    let body =
+        download::unpacked(response).map_err(|cause| format!("Cannot read {url}: {cause}."))?;
+    let (bytes, header) = (&*body, response.header("content-type").unwrap_or_default());
     let media_type = header.split(';').next().unwrap_or_default().trim().to_ascii_lowercase();
     let not_text = |kind: &str| format!("{url} is not text: it is {kind}, {} bytes.", bytes.len());
-    if let Some(coding) = response.header("content-encoding").filter(|&coding| coding != "identity")
-    {
-        return Err(not_text(&format!("compressed with {coding}")));
-    }
     let is_html = match media_type.as_str() {
         "text/html" | "application/xhtml+xml" => true,
         "" => looks_like_html(bytes),
@@ -71,12 +77,33 @@ fn readable(response: &Response, url: &Url) -> Result<String, String> {
     };
     let text = charset::decode(bytes, header, is_html || media_type.ends_with("xml"));
     if is_html {
-        Ok(markdown::from_html(&text, url))
+        let tree = html::parse(&text);
+        let root = tree.root();
+        Ok(Page { text: markdown::from_html(&root, url), refresh: refresh(&root, url) })
     } else if text.contains('\0') || text.starts_with("%PDF-") {
         Err(not_text(if media_type.is_empty() { "binary data" } else { &media_type }))
     } else {
-        Ok(text)
+        Ok(Page { text, refresh: None })
     }
+}
+
+/// The target of `<meta http-equiv=refresh content="0; url=…">`. One in `<noscript>` mostly leads to
+/// a demand for JavaScript.
+fn refresh(root: &Node<'_>, url: &Url) -> Option<Url> {
+    let mut nodes = html::descendants_except(root, |node| node.tag_name() == Some("noscript"));
+    let meta = nodes.find(|node| {
+        node.attr("http-equiv").is_some_and(|name| name.eq_ignore_ascii_case("refresh"))
+    })?;
+    let content = meta.attr("content")?;
+    let (delay, target) = content.split_once([';', ','])?;
+    let target = match target.split_once('=') {
+        Some((key, value)) if key.trim().eq_ignore_ascii_case("url") => value,
+        _ => target,
+    };
+    let mut target = html::base(root, url).join(target.trim().trim_matches(['\'', '"'])).ok()?;
+    target.set_fragment(None);
+    let is_soon = delay.trim().parse().is_ok_and(|delay: f32| delay <= LONGEST_REFRESH);
+    (is_soon && target != *url && matches!(target.scheme(), "http" | "https")).then_some(target)
 }
 
 fn looks_like_html(bytes: &[u8]) -> bool {

@@ -2,6 +2,7 @@
 
 mod charset;
 mod clock;
+mod download;
 mod fetch;
 mod html;
 mod markdown;

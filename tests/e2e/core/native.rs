@@ -96,7 +96,8 @@ async fn groups_come_bundled_first_then_others_then_upstream() {
     host.register(named("second")).unwrap();
     let mut groups: Vec<_> = host.tools().iter().map(|tool| tool.group().to_owned()).collect();
     groups.dedup();
-    let bundled = ["editing", "history", "coding", "research", "system", "memory", "docs"];
+    let bundled =
+        ["editing", "documents", "history", "coding", "research", "system", "memory", "docs"];
     assert_eq!(groups, [&bundled[..], &["native", "zebra", "mcp:a"]].concat());
 }
 
@@ -142,4 +143,13 @@ async fn a_taken_or_invalid_name_is_an_error_and_changes_nothing() {
     assert!(matches!(host.register(named("no spaces")), Err(Error::Config(_))));
     assert!(!host.unregister("read_file"));
     assert_eq!(names(&host.scope()), before);
+}
+
+#[tokio::test]
+async fn a_programs_own_tool_keeps_a_name_that_was_bundled_later() {
+    let yard = Yard::new();
+    let host = yard.builder().bundled().build().await.unwrap();
+    host.register(named("apply_patch")).unwrap();
+    assert_eq!(host.call("apply_patch", json!({})).await.unwrap().text(), "apply_patch");
+    assert!(host.register(named("edit_file")).is_err());
 }

@@ -1,6 +1,6 @@
 //! `fetch_url`.
 
-use encoding_rs::{SHIFT_JIS, WINDOWS_1251, WINDOWS_1252};
+use encoding_rs::{GBK, SHIFT_JIS, WINDOWS_1251, WINDOWS_1252};
 use serde_json::json;
 use toolyard::Grant;
 
@@ -34,7 +34,7 @@ async fn a_page_becomes_markdown_with_links_from_where_it_was_found() {
         "[Redirected to {root}/tea/]\n\n# Tea & more\n\n## Brewing\n\n\
          See [the **guide**]({root}/tea/green%20%281%29.html), up. ![A pot]({root}/pot.png)\n\n\
          - Boil\n- Wait\n\n```\nif a < b {{\n  pour()\n}}\n```\n\n\
-         | Tea   | °C |\n| ----- | -- |\n| Green | 80 |"
+         | Tea | °C |\n| --- | --- |\n| Green | 80 |"
     );
     assert_eq!(fetch(&server, "/old").await, expected);
 }
@@ -69,6 +69,7 @@ async fn the_charset_comes_from_the_mark_the_header_the_page_or_a_guess() {
         ("text/html", WINDOWS_1251.encode(equiv).0.into(), "чай"),
         ("application/rss+xml", WINDOWS_1251.encode(prolog).0.into(), prolog),
         ("text/html", "<meta charset=utf-16>thé".into(), "thé"),
+        ("text/html", GBK.encode("<p>数据库使用的是这个端口").0.into(), "数据库使用的是这个端口"),
         ("text/plain", WINDOWS_1252.encode("thé – 5 €").0.into(), "thé – 5 €"),
         ("text/plain", b"th\xc3\xa9 \xff".into(), "thé \u{fffd}"),
         ("application/json", r#"{"a_b": "<i>"}"#.into(), r#"{"a_b": "<i>"}"#),
@@ -118,4 +119,31 @@ async fn what_cannot_be_read_says_why() {
         .fails("fetch_url", json!({ "url": "file:///notes.txt" }), &["only http and https"])
         .await;
     toolbox.fails("fetch_url", json!({ "url": "127.0.0.1:99999" }), &["no URL", "port"]).await;
+}
+
+#[tokio::test]
+async fn a_refresh_is_followed_and_a_redirect_keeps_its_cookie() {
+    let server = Server::in_turn([
+        Reply::html("<meta http-equiv=Refresh content=\"0; URL='gate'\">Redirecting..."),
+        Reply::redirect(302, "/gate").header("set-cookie", "seen=1; Path=/; HttpOnly"),
+        Reply::html("<meta http-equiv=refresh content='300; url=/later'>Here"),
+    ]);
+    let expected = format!("[Redirected to {}]\n\nHere", server.url("/gate"));
+    assert_eq!(fetch(&server, "/").await, expected);
+    assert_eq!(server.requests()[2].header("cookie"), Some("seen=1"));
+}
+
+#[tokio::test]
+async fn a_body_in_any_common_coding_is_unpacked() {
+    // Each is "tea", in one block that is stored as it is.
+    let codings: [(&str, &[u8]); 4] = [
+        ("deflate", b"\x78\x01\x01\x03\x00\xfc\xfftea\x02\x8a\x01\x3b"),
+        ("deflate", b"\x01\x03\x00\xfc\xfftea"),
+        ("br", b"\x0b\x01\x80tea\x03"),
+        ("zstd", b"\x28\xb5\x2f\xfd\x20\x03\x19\x00\x00tea"),
+    ];
+    for (coding, body) in codings {
+        let server = Server::always(Reply::new(body).header("content-encoding", coding));
+        assert_eq!(fetch(&server, "/").await, "tea", "{coding}");
+    }
 }

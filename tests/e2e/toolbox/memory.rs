@@ -94,7 +94,7 @@ async fn a_file_that_is_not_understood_is_left_as_it_is() {
     toolbox.remember("one").await;
     let file = toolbox.memory_file();
     for (content, cause) in
-        [(r#"{"version": 2}"#, "version 2"), (r#"{"version": 1, "mem"#, "damaged")]
+        [(r#"{"version": 3}"#, "version 3"), (r#"{"version": 1, "mem"#, "damaged")]
     {
         fs::write(&file, content).unwrap();
         toolbox.fails("remember", json!({ "text": "two" }), &["memories.json", cause]).await;
@@ -134,4 +134,65 @@ fn a_crash_amid_writes_loses_nothing_that_was_confirmed() {
         }
         client.server.kill().unwrap();
     }
+}
+
+#[tokio::test]
+async fn words_are_matched_in_any_script_and_inflection() {
+    let toolbox = Toolbox::new().await;
+    let cases = [
+        ("数据库使用的是端口5433", "数据库端口是多少"),
+        ("Each row has a timestamp", "timestamps"),
+        ("Deploying takes an hour", "who deployed?"),
+        ("Le résumé est prêt", "RESUME"),
+        ("テストは毎朝実行する", "テストの実行"),
+        ("서버는 서울에 있다", "서버가 어디"),
+        ("ฐานข้อมูลอยู่ที่กรุงเทพ", "ฐานข้อมูล"),
+        ("Пароли хранятся в сейфе", "пароль"),
+        ("Die Datenbank ist langsam", "Datenbanken"),
+        ("Call getUserName first", "user name"),
+        ("We use PostgreSQL", "postgres"),
+    ];
+    for (text, _) in cases {
+        toolbox.remember(text).await;
+    }
+    for (text, query) in cases {
+        assert_eq!(toolbox.recall(query).await.first().map(String::as_str), Some(text), "{query}");
+    }
+}
+
+#[tokio::test]
+async fn a_whole_word_in_a_short_text_ranks_first() {
+    let toolbox = Toolbox::new().await;
+    let long = "A port is one of many things that this long note happens to mention";
+    for text in ["The port is 80", long, "An important report"] {
+        toolbox.remember(text).await;
+    }
+    assert_eq!(toolbox.recall("port").await, ["The port is 80", long]);
+}
+
+#[tokio::test]
+async fn damage_to_any_byte_costs_at_most_one_memory_and_is_reported() {
+    let toolbox = Toolbox::new().await;
+    let texts = ["one", r#"two {"crc32":1}"#, "trois é"];
+    for text in texts {
+        toolbox.remember(text).await;
+    }
+    let (file, whole) = (toolbox.memory_file(), fs::read(toolbox.memory_file()).unwrap());
+    for at in 0..whole.len() {
+        let mut damaged = whole.clone();
+        damaged[at] ^= 1;
+        fs::write(&file, damaged).unwrap();
+        let found = toolbox.json("recall", json!({})).await;
+        let memories = found["memories"].as_array().unwrap();
+        assert!(memories.iter().all(|it| texts.contains(&it["text"].as_str().unwrap())), "{found}");
+        assert_eq!(memories.len() + usize::from(found["warning"].is_string()), 3, "{at}: {found}");
+    }
+
+    let cut = &whole[..String::from_utf8_lossy(&whole).find("trois").unwrap()];
+    fs::write(&file, cut).unwrap();
+    assert_eq!(toolbox.remember("four").await, 4);
+    assert_eq!(toolbox.recall("").await, ["four", texts[1], texts[0]]);
+    let warning = toolbox.json("recall", json!({})).await["warning"].take();
+    let copy = warning.as_str().unwrap().split_once(" is in ").unwrap().1;
+    assert_eq!(fs::read(copy.split_once(". Remove").unwrap().0).unwrap(), cut);
 }

@@ -3,8 +3,10 @@
 //! No provider is ever contacted: servers on loopback answer as its documents say.
 
 mod clock;
+mod documents;
 mod fetch;
 mod memory;
+mod pages;
 mod pictures;
 mod search;
 mod skills;

@@ -41,15 +41,18 @@ async fn front_matter_is_read_as_people_write_it() {
             "Brews green tea, see https://a.test",
         ),
         ("description: [Beta] \"Tea\" *now*", "[Beta] \"Tea\" *now*"),
+        ("description: Posts to #releases", "Posts to #releases"),
         ("Description:Tea\u{7}", "Tea"),
         ("# note\nmetadata:\n  description: no\nallowed-tools: [Bash(*\ndescription: 42", "42"),
     ];
     let documents = cases.map(|(front, _)| format!("---\n{front}\n---\nBody"));
-    let files =
-        documents.iter().enumerate().map(|(n, text)| (format!("s{n}/SKILL.md"), text.as_bytes()));
+    let files = documents
+        .iter()
+        .enumerate()
+        .map(|(n, text)| (format!("s{n:02}/SKILL.md"), text.as_bytes()));
     let library = library(files);
     let expected =
-        cases.iter().enumerate().map(|(n, (_, description))| format!("- s{n}: {description}\n"));
+        cases.iter().enumerate().map(|(n, (_, description))| format!("- s{n:02}: {description}\n"));
     assert_eq!(
         open(&library).await.text("read_skill", json!({})).await,
         String::from_iter(expected)
@@ -170,4 +173,14 @@ async fn a_skills_own_mcp_json_adds_its_servers() {
     toolbox.host.settled().await;
     assert_eq!(toolbox.text("shop_read_file", json!({ "path": "menu.txt" })).await, "sencha");
     toolbox.host.shutdown().await;
+}
+
+#[tokio::test]
+async fn a_skill_that_only_a_person_may_start_is_hidden() {
+    let hidden = "---\ndescription: Deploys.\ndisable-model-invocation: true # risky\n---\nGo.";
+    let library =
+        library([("tea/SKILL.md", TEA.as_bytes()), ("deploy/SKILL.md", hidden.as_bytes())]);
+    let toolbox = open(&library).await;
+    assert_eq!(toolbox.text("read_skill", json!({})).await, "- tea: Brews tea.\n");
+    toolbox.fails("read_skill", json!({ "name": "deploy" }), &["no skill"]).await;
 }

@@ -57,6 +57,14 @@ pub(crate) fn preliminary_tools() -> Vec<String> {
 /// What the operator configured, with the grants that bundled plugins come with.
 pub(super) fn settings(name: &str, host: &Settings) -> PluginSettings {
     let mut settings = host.plugins.get(name).cloned().unwrap_or_default();
+    // Whoever has narrowed `read_file` must not find the same files open to `read_document`.
+    if let Some(editing) = host.plugins.get("editing").filter(|_| name == "documents")
+        && settings.grants.workspace.is_none()
+        && settings.grants.dirs.is_empty()
+    {
+        settings.grants.workspace = editing.grants.workspace;
+        settings.grants.dirs = editing.grants.dirs.clone();
+    }
     let grants = &mut settings.grants;
     // Folders inside the workspace stand in its place; one outside adds to it.
     let root = host.workspace.as_ref();

@@ -18,7 +18,10 @@ impl FrontMatter {
         let mut typed: Vec<(&str, String)> = Vec::new();
         for line in lines.filter(|line| !line.is_empty() && !line.starts_with('#')) {
             if line == "---" || line == "..." {
-                let fields = typed.iter().map(|(key, text)| (key.to_lowercase(), value(text)));
+                let fields = typed.iter().map(|(key, text)| match key.to_lowercase() {
+                    key if key == "description" && is_prose(text) => (key, text.clone()),
+                    key => (key, value(text)),
+                });
                 return Ok(Self { fields: fields.collect() });
             }
             match (field(line), typed.last_mut()) {
@@ -43,6 +46,14 @@ fn field(line: &str) -> Option<(&str, &str)> {
     let key = key.trim_end().trim_matches(['"', '\'']);
     let is_key = key.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
     (is_key && !text.starts_with("//")).then(|| (key, text.trim_start()))
+}
+
+/// Whether text is neither quoted nor a block. YAML would cut it at a `#`, as in `Posts to #releases`.
+fn is_prose(typed: &str) -> bool {
+    let typed = typed.trim();
+    !typed.starts_with(['"', '\'', '|', '>'])
+        && !typed.starts_with("# ")
+        && !matches!(typed, "~" | "null")
 }
 
 fn value(typed: &str) -> String {

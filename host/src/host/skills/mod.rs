@@ -54,7 +54,9 @@ impl SkillSearch<'_> {
         names.sort();
         if let Some(name) = names.iter().find(|name| name.eq_ignore_ascii_case("SKILL.md")) {
             let file = folder.join(name);
-            if let Err(problem) = read(&file, folder).and_then(|skill| self.add(skill)) {
+            if let Err(problem) =
+                read(&file, folder).and_then(|skill| skill.map_or(Ok(()), |skill| self.add(skill)))
+            {
                 (self.warn)(format!("skipped the skill {}: {problem}", file.display()));
             }
         } else if depth < DEEPEST {
@@ -81,7 +83,8 @@ impl SkillSearch<'_> {
     }
 }
 
-fn read(file: &Path, folder: PathBuf) -> Result<Skill, String> {
+/// None for a skill that only a person may start.
+fn read(file: &Path, folder: PathBuf) -> Result<Option<Skill>, String> {
     let metadata = fs::metadata(file).map_err(|error| error.to_string())?;
     if !metadata.is_file() || metadata.len() > LARGEST_FILE {
         return Err(format!("it is not a text file of at most {}", readable_size(LARGEST_FILE)));
@@ -92,12 +95,16 @@ fn read(file: &Path, folder: PathBuf) -> Result<Skill, String> {
     }
     let text = read_text(file).map_err(|error| error.to_string())?;
     let front = FrontMatter::parse(&text)?;
+    let is_true = |text: &str| ["true", "yes", "on"].iter().any(|it| text.eq_ignore_ascii_case(it));
+    if front.get("disable-model-invocation").is_some_and(is_true) {
+        return Ok(None);
+    }
     let description = front.get("description").ok_or("its front matter has no `description`")?;
-    Ok(Skill {
+    Ok(Some(Skill {
         name: one_line(front.get("name").unwrap_or(&folder_name), LONGEST_NAME),
         description: one_line(description, LONGEST_DESCRIPTION),
         folder,
-    })
+    }))
 }
 
 fn one_line(text: &str, longest: usize) -> String {

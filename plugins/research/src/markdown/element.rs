@@ -1,0 +1,186 @@
+//! What each element becomes. A block comes back between blank lines, which merge as it is appended.
+
+use htmd::node::Node;
+use url::Url;
+
+use super::{append, block, code, form, indented, list, math, table};
+use crate::html::{self, has_class};
+
+/// What generators add for the eye alone: a heading's own link, or a second drawing of a formula.
+const DECORATIONS: [&str; 7] = [
+    "headerlink",
+    "hash-link",
+    "mw-editsection",
+    "katex-html",
+    "MathJax_Preview",
+    "mwe-math-fallback-image-inline",
+    "mwe-math-fallback-image-display",
+];
+
+pub struct Converter {
+    pub base: Url,
+}
+
+impl Converter {
+    /// What is in `node`, with no white space around it.
+    pub fn blocks(&self, node: &Node<'_>) -> String {
+        self.children(node).trim_ascii().to_owned()
+    }
+
+    fn children(&self, node: &Node<'_>) -> String {
+        let mut text = String::new();
+        html::children(node).for_each(|child| append(&mut text, &self.convert(&child)));
+        text
+    }
+
+    pub fn convert(&self, node: &Node<'_>) -> String {
+        let Some(tag) = node.tag_name() else {
+            return node.text().map(|text| prose(&text)).unwrap_or_default();
+        };
+        if DECORATIONS.iter().any(|class| has_class(node, class)) {
+            return String::new();
+        }
+        let text = self.element(node, tag);
+        let style = node.attr("style").map(|style| style.replace(' ', "").to_ascii_lowercase());
+        match style.unwrap_or_default() {
+            style if style.contains("line-through") => marked(&text, "~~", "~~"),
+            style if style.contains("vertical-align:super") => marked(&text, "<sup>", "</sup>"),
+            style if style.contains("vertical-align:sub") => marked(&text, "<sub>", "</sub>"),
+            _ => text,
+        }
+    }
+
+    fn element(&self, node: &Node<'_>, tag: &str) -> String {
+        let between = |open, close| marked(&self.children(node), open, close);
+        match tag {
+            "math" => math::formula(node),
+            "script" => math::script(node).unwrap_or_default(),
+            "svg" => self.drawing(node),
+            "iframe" | "embed" | "frame" | "video" | "audio" => self.embedded(node, tag),
+            "rp" | "datalist" | "title" | "noframes" | "noembed" => String::new(),
+            _ if html::is_unreadable(node) => String::new(),
+            "h1" | "h2" | "h3" | "h4" | "h5" | "h6" => match html::one_line(&self.children(node)) {
+                text if text.is_empty() => block(""),
+                text => {
+                    let level = usize::from(tag.as_bytes()[1] - b'0');
+                    block(&format!("{} {text}", "#".repeat(level)))
+                }
+            },
+            "br" => "\n".into(),
+            "hr" => block("---"),
+            "pre" | "xmp" | "listing" => code::fenced(node),
+            "code" | "kbd" | "samp" | "tt" => self.code(node),
+            "blockquote" => block(&indented(&self.blocks(node), "> ", "> ")),
+            "ul" | "ol" | "menu" => list::items(self, node),
+            "dd" => block(&indented(&self.blocks(node), ": ", "  ")),
+            "table" => table::convert(self, node),
+            "input" | "select" | "textarea" | "progress" | "meter" => form::control(node, tag),
+            "button" => format!(" {} ", between("[", "]")),
+            "a" => self.link(node),
+            "img" => self.image(node),
+            "b" | "strong" => between("**", "**"),
+            "i" | "em" => between("*", "*"),
+            "del" | "s" | "strike" => between("~~", "~~"),
+            "ins" => between("<ins>", "</ins>"),
+            "sup" => between("<sup>", "</sup>"),
+            "sub" => between("<sub>", "</sub>"),
+            "q" => between("“", "”"),
+            "rt" => between("(", ")"),
+            "label" => format!(" {} ", self.children(node)),
+            _ if html::is_block(tag) => block(&self.children(node)),
+            _ => self.children(node),
+        }
+    }
+
+    /// A code span can hold no markup, so one with markup that matters is given without its marks.
+    fn code(&self, node: &Node<'_>) -> String {
+        let matters = |tag: &str| matches!(tag, "pre" | "sup" | "sub" | "del" | "s" | "table");
+        match html::descendants(node).any(|(inner, _)| inner.tag_name().is_some_and(matters)) {
+            true => self.children(node),
+            false => code::span(node),
+        }
+    }
+
+    fn link(&self, node: &Node<'_>) -> String {
+        let content = self.children(node);
+        match self.destination(node, "href") {
+            None => content,
+            Some(url) if content.trim_ascii().contains("\n\n") => {
+                block(&format!("{}\n<{url}>", content.trim_ascii()))
+            }
+            Some(url) => marked(&content, "[", &format!("]({url})")),
+        }
+    }
+
+    /// An image without a description says nothing to a reader, and is left out.
+    fn image(&self, node: &Node<'_>) -> String {
+        let description = node.attr("alt").map(|alt| html::one_line(&alt)).unwrap_or_default();
+        match self.destination(node, "src") {
+            Some(url) if !description.is_empty() => {
+                format!("![{}]({url})", description.replace('[', r"\[").replace(']', r"\]"))
+            }
+            _ => description,
+        }
+    }
+
+    fn embedded(&self, node: &Node<'_>, tag: &str) -> String {
+        let source = || self.destination(&html::by_tag(node, "source").next()?, "src");
+        let Some(url) = self.destination(node, "src").or_else(source) else { return String::new() };
+        let title = node.attr("title").map_or_else(|| tag.to_owned(), |it| html::one_line(&it));
+        format!(" [{title}]({url}) ")
+    }
+
+    /// The labels of a diagram.
+    fn drawing(&self, node: &Node<'_>) -> String {
+        let labels = html::children(node).map(|child| match child.tag_name() {
+            Some("text" | "foreignObject") => format!(" {} ", html::text(&child)),
+            Some("defs" | "symbol") | None => String::new(),
+            Some(_) => self.drawing(&child),
+        });
+        labels.fold(String::new(), |mut text, label| {
+            append(&mut text, &label);
+            text
+        })
+    }
+
+    /// Where an attribute leads, unless that is this same page, a script or inline data.
+    fn destination(&self, node: &Node<'_>, attribute: &str) -> Option<String> {
+        let reference = node.attr(attribute).filter(|it| !it.is_empty() && !it.starts_with('#'))?;
+        let url = self.base.join(&reference).ok()?;
+        let leads_somewhere = !matches!(url.scheme(), "data" | "javascript" | "about");
+        leads_somewhere.then(|| url.as_str().replace('(', "%28").replace(')', "%29"))
+    }
+}
+
+/// Text with its white space collapsed. Only what would read as struck out is escaped: backslashes
+/// in every `snake_case` name would mislead a model more than they help.
+fn prose(text: &str) -> String {
+    let mut collapsed = String::with_capacity(text.len());
+    for c in text.chars() {
+        if !c.is_ascii_whitespace() {
+            collapsed.push(c);
+        } else if !collapsed.ends_with(' ') {
+            collapsed.push(' ');
+        }
+    }
+    collapsed.replace("~~", r"\~\~")
+}
+
+/// Puts marks around each paragraph of `text`, and its outer white space outside them.
+fn marked(text: &str, open: &str, close: &str) -> String {
+    let inner = text.trim_ascii();
+    if inner.is_empty() {
+        return text.to_owned();
+    }
+    let (before, after) = text.split_once(inner).unwrap_or_default();
+    // Markdown's marks would break a code block or a table, and HTML's can stand around one.
+    if inner.contains("```") || inner.contains("\n| ") {
+        return if open == "~~" {
+            block(&format!("<del>\n\n{inner}\n\n</del>"))
+        } else {
+            text.into()
+        };
+    }
+    let paragraphs: Vec<_> = inner.split("\n\n").map(|part| [open, part, close].concat()).collect();
+    [before, &paragraphs.join("\n\n"), after].concat()
+}
