@@ -22,6 +22,8 @@ pub enum EntryKind {
 pub(crate) struct EntryMeta {
     pub kind: EntryKind,
     pub device: u64,
+    /// Unlike the stamp, this has a folder's own size too, which hints at how many entries it holds.
+    pub size: u64,
     pub modified: Option<SystemTime>,
     pub stamp: Stamp,
     pub attributes: Attributes,

@@ -62,7 +62,7 @@ impl Transaction {
         let node = &self.overlay[id];
         let (size, modified) = match (&*node.contents.lock(), on_disk) {
             (Some(draft), _) => (draft.len(), Some(draft.modified)),
-            (None, Some(meta)) => (meta.stamp.size, meta.modified),
+            (None, Some(meta)) => (meta.size, meta.modified),
             (None, None) => (0, Some(self.overlay.begun)),
         };
         let usual = if node.kind == EntryKind::File { 0o644 } else { 0o755 };

@@ -32,7 +32,14 @@ impl From<&Metadata> for EntryMeta {
             stamp.changed = changed(metadata);
         }
         let device = cap_fs_ext::MetadataExt::dev(metadata);
-        Self { kind, device, modified, stamp, attributes: Attributes::of(metadata) }
+        Self {
+            kind,
+            device,
+            size: metadata.len(),
+            modified,
+            stamp,
+            attributes: Attributes::of(metadata),
+        }
     }
 }
 

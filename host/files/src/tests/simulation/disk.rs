@@ -33,6 +33,7 @@ fn meta(machine: &Machine, id: InodeId) -> EntryMeta {
         stamp.changed = inode.changed as i64;
     }
     EntryMeta {
+        size: stamp.size,
         kind: inode.kind,
         device: 0,
         modified: Some(*TODAY),
