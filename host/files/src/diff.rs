@@ -113,9 +113,11 @@ pub(crate) fn is_binary(bytes: &[u8]) -> bool {
             .filter(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace());
         controls.count() + chunk.invalid().len()
     };
+    // A tenth of a one-line script is less than one byte.
+    let most_odd = (bytes.len() / 10).max((bytes.len() / 4).min(8));
     memchr::memchr(0, bytes).is_some()
         && !bytes.starts_with(b"#!")
-        && bytes.utf8_chunks().map(odd).sum::<usize>() > bytes.len() / 10
+        && bytes.utf8_chunks().map(odd).sum::<usize>() > most_odd
 }
 
 /// A name must not be able to pass for more lines of the diff.

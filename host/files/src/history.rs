@@ -149,7 +149,7 @@ pub(crate) fn only_match(
 
 /// What history knows of why `path` is no longer as change `id` left it, as the end of a sentence.
 fn later_cause(history: &History, gatekeeper: &Gatekeeper, id: &str, path: &Path) -> String {
-    let (mut undone, mut above) = (UndoneChanges::default(), None);
+    let (mut undone, mut above, mut in_part) = (UndoneChanges::default(), None, None);
     let later = visible(history, gatekeeper).flatten().map(|stored| stored.record);
     for record in later.take_while(|record| record.id != id) {
         if undone.of(&record.id).0.is_none() {
@@ -157,17 +157,27 @@ fn later_cause(history: &History, gatekeeper: &Gatekeeper, id: &str, path: &Path
             let is_there = |edit: &Edit| {
                 edit.paths().any(|it| it == path || edit.is_move && path.starts_with(it))
             };
-            if record.reversal.is_none() && record.public_edits().any(is_there) {
-                above.get_or_insert(record.id);
+            match &record.reversal {
+                None if record.public_edits().any(is_there) => above = above.or(Some(record.id)),
+                Some(Reversal { ids, paths })
+                    if ids.iter().any(|it| it == id)
+                        && paths.iter().any(|it| path.starts_with(it)) =>
+                {
+                    in_part = Some(record.id)
+                }
+                _ => {}
             }
         }
     }
-    match (undone.of(id).0, above) {
-        (Some(by), _) => format!(": it is already undone, by change {by}"),
-        (None, Some(above)) => {
+    match (undone.of(id).0, in_part, above) {
+        (None, Some(by), _) => {
+            format!(": change {by} has rewound that part. Undo that first, or rewind the rest")
+        }
+        (Some(by), ..) => format!(": it is already undone, by change {by}"),
+        (None, None, Some(above)) => {
             format!(": it lies under the later change {above}. Undo that first, or rewind both")
         }
-        (None, None) => String::new(),
+        (None, None, None) => String::new(),
     }
 }
 

@@ -99,7 +99,9 @@ pub(super) async fn checkpoint(
     let (_, scope) = common.open_without_tools().await?;
     let name = scope.checkpoint(args.name.as_deref()).await?;
     terminal::print(&name)?;
-    eprintln!("`toolyard rewind --to {}` comes back here.", quoted(&name));
+    // As a word of its own, such a name would pass for a flag.
+    let joint = if name.starts_with('-') { '=' } else { ' ' };
+    eprintln!("`toolyard rewind --to{joint}{}` comes back here.", quoted(&name));
     Ok(ExitCode::SUCCESS)
 }
 

@@ -76,6 +76,16 @@ fn a_point_that_is_wrong_changes_nothing() {
     assert_eq!(yard.read("a.txt"), "a");
 }
 
+#[test]
+fn the_command_that_a_checkpoint_prints_can_be_run() {
+    let yard = Yard::new();
+    let hint = yard.run(&["checkpoint", "--", "-x"]).stderr;
+    save(&yard, "a.txt", "a");
+    let words: Vec<_> = hint.split('`').nth(1).unwrap().split(' ').skip(1).collect();
+    assert_eq!(yard.run(&[&words[..], &["nosuch"]].concat()).code, Some(1));
+    assert_has(&printed(&yard, &words), &["a.txt (deleted)"]);
+}
+
 #[tokio::test]
 async fn a_subagent_takes_back_its_own_work_and_leaves_its_siblings() {
     let yard = Yard::new();

@@ -30,7 +30,7 @@ pub(super) fn take_back(
         (base.ok_or(IMPOSSIBLE)?, now.ok_or(IMPOSSIBLE)?, old.ok_or(IMPOSSIBLE)?);
     let merge = TextMerge::from_lines(&base, &now, &old);
     if merge.is_conflicted() {
-        return Err("the edits overlap");
+        return Err("the edits overlap, or are on neighbouring lines");
     }
     Ok(width.bytes(&merge.to_string()))
 }

@@ -1,9 +1,10 @@
 //! Many changes at once: their net effect, and taking them back.
 //!
-//! `select` finds the changes after a [`Point`]. `reverse` takes each back in the overlay, newest
-//! first, and has `merge` keep what others have edited since. A rewind commits that overlay, and a
-//! diff compares it with the disk (`patch`).
+//! `select` finds the changes after a [`Point`], and `cancel` drops those that come to nothing.
+//! `reverse` takes each back in the overlay, newest first, and has `merge` keep what others have
+//! edited since. A rewind commits that overlay, and a diff compares it with the disk (`patch`).
 
+mod cancel;
 mod checkpoint;
 mod merge;
 mod patch;
@@ -14,7 +15,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 pub use self::patch::NetEffect;
-use self::reverse::{Overlaps, Purpose, Reverser};
+use self::reverse::{Overlaps, Purpose, Reversed, Reverser};
 use self::select::Selection;
 use crate::journal::History;
 use crate::paths::shown;
@@ -51,8 +52,8 @@ impl Transaction {
         let history = self.gatekeeper.workspace.history()?;
         let mut stage = || {
             let selection = self.select(&history, point)?;
-            let paths = selection.with_other_names(self.places(paths), self.cwd())?;
-            let (ids, overlaps) =
+            let paths = selection.paths_to_rewind(self.places(paths), self.cwd())?;
+            let Reversed { ids, overlaps, .. } =
                 self.reverse_all(&history, &selection, &paths, Purpose::Rewind)?;
             if !force && !overlaps.is_empty() {
                 return Err(self.name_overlaps(&overlaps));
@@ -75,27 +76,25 @@ impl Transaction {
         let history = self.gatekeeper.workspace.history()?;
         let mut compare = || {
             let (selection, paths) = (self.select(&history, point)?, self.places(paths));
-            let (ids, overlaps) = self.reverse_all(&history, &selection, &[], Purpose::Diff)?;
-            let effect = self.compare_with_disk(&paths, &selection.withheld, &overlaps);
+            let reversed = self.reverse_all(&history, &selection, &[], Purpose::Diff)?;
+            let effect = self.compare_with_disk(paths, &selection, &reversed);
             let effect = effect.map_err(|errno| format!("cannot read the files: {errno}"))?;
-            Ok(NetEffect { changes: ids.len(), ..effect })
+            Ok(NetEffect { changes: reversed.ids.len(), ..effect })
         };
         compare().map_err(WorkspaceError::Files)
     }
 
-    /// Gives the changes that it took back, and the files where that overwrote someone's edit.
     fn reverse_all(
         &mut self,
         history: &History,
         selection: &Selection,
         paths: &[PathBuf],
         purpose: Purpose,
-    ) -> Result<(Vec<String>, Overlaps), String> {
+    ) -> Result<Reversed, String> {
         // What the calls were allowed to do, it must be possible to take back.
         self.quota.files = usize::MAX;
         self.spool = Spool::new(self.gatekeeper.workspace.clone(), u64::MAX, self.observer.clone());
-        let (mut ids, mut reverser) =
-            (Vec::new(), Reverser::new(self, purpose, &selection.withheld));
+        let mut reverser = Reverser::new(self, purpose, &selection.withheld);
         // Read a second time, so that only one record is in memory at once.
         for stored in history.records().take(selection.depth) {
             let stored = stored.map_err(|damage| damage.to_string())?;
@@ -103,11 +102,9 @@ impl Transaction {
             let is_wanted = |path: &Path| {
                 (paths.is_empty() || is_within(path, paths)) && !is_within(path, taken_back)
             };
-            if reverser.reverse(&stored, is_wanted)? {
-                ids.push(stored.record.id);
-            }
+            reverser.reverse(&stored, is_wanted)?;
         }
-        Ok((ids, reverser.overlaps))
+        Ok(reverser.done)
     }
 
     /// Where typed paths are. A link means itself, not what it leads to.
@@ -122,16 +119,26 @@ impl Transaction {
         paths.iter().map(place).collect()
     }
 
-    fn name_overlaps(&self, overlaps: &Overlaps) -> String {
+    pub(crate) fn name_overlaps(&self, overlaps: &Overlaps) -> String {
         let mut text = String::from("others have changed these files since.");
         for (path, how) in overlaps.iter().take(MOST_NAMED) {
+            let how = if is_gits(path, self.cwd()) { "git has changed it" } else { how };
             text += &format!("\n  {}: {how}", name_of(path, self.cwd()));
         }
         if overlaps.len() > MOST_NAMED {
             text += &format!("\n  and {} more", overlaps.len() - MOST_NAMED);
         }
-        text + "\nA person can rewind only the other paths, or overwrite these with `--force`."
+        text += "\nA person can rewind only the other paths, or overwrite these with `--force`.";
+        if overlaps.keys().any(|path| is_gits(path, self.cwd())) {
+            text += "\nForcing git's files back drops later commits from their branch. \
+                     To keep those, name the paths to rewind, or use `git revert`.";
+        }
+        text
     }
+}
+
+fn is_gits(path: &Path, cwd: Option<&Path>) -> bool {
+    shown(path, cwd).iter().any(|name| name == ".git")
 }
 
 fn is_within(path: &Path, places: &[PathBuf]) -> bool {

@@ -1,6 +1,6 @@
 //! A patch in git's format, from an overlay in which changes have been taken back to the disk.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -9,7 +9,8 @@ use flate2::write::ZlibEncoder;
 use sha1::{Digest, Sha1};
 use toolyard_text::{HunkOptions, hunks};
 
-use super::reverse::{Overlaps, bytes_of, digest_of, mode_of};
+use super::reverse::{Reversed, bytes_of, digest_of, mode_of};
+use super::select::Selection;
 use super::{is_within, name_of};
 use crate::disk::EntryKind;
 use crate::errno::Result;
@@ -43,14 +44,19 @@ struct Blob {
 impl Transaction {
     pub(super) fn compare_with_disk(
         &mut self,
-        paths: &[PathBuf],
-        withheld: &HashSet<PathBuf>,
-        overlaps: &Overlaps,
+        paths: Vec<PathBuf>,
+        selection: &Selection,
+        Reversed { overlaps, successors, .. }: &Reversed,
     ) -> Result<NetEffect> {
         let (gatekeeper, start) = (&*self.gatekeeper, &mut self.overlay);
         let end = &mut Overlay::new(gatekeeper.workspace.disk());
         let root = gatekeeper.view.cwd.as_deref().unwrap_or(Path::new("/"));
-        let is_wanted = |path: &Path| paths.is_empty() || is_within(path, paths);
+        let untouched = paths.iter().filter(|path| !selection.touches(path));
+        let mut notes: BTreeSet<_> = untouched
+            .map(|path| format!("None of these changes touched {}.", name_of(path, Some(root))))
+            .collect();
+        let (paths, withheld) = (selection.with_other_names(paths), &selection.withheld);
+        let is_wanted = |path: &Path| paths.is_empty() || is_within(path, &paths);
         let obstacle = |path: &Path| match path.strip_prefix(root) {
             _ if withheld.contains(path) || gatekeeper.check(path, Intent::Read).is_err() => {
                 Some("files that are hidden or out of reach")
@@ -58,12 +64,12 @@ impl Transaction {
             Err(_) => Some("files outside the workspace"),
             Ok(inner) => inner.iter().any(|name| name == ".git").then_some("files in .git"),
         };
-        let (mut effect, mut notes) = (NetEffect::default(), BTreeSet::new());
-        let (places, origins) = changed_places(start, end)?;
+        let mut effect = NetEffect::default();
+        let (places, origins) = changed_places(start, end, successors)?;
         let options =
             HunkOptions { deadline: Some(Instant::now() + PATIENCE), ..Default::default() };
 
-        // Where the files are now that were only moved, and so need no other line.
+        // Where the files are now that were moved.
         let mut renamed = BTreeMap::new();
         for (from, to) in &origins {
             let is_shown = [from, to].iter().all(|path| obstacle(path).is_none());
@@ -90,28 +96,30 @@ impl Transaction {
             }
             let name = path.strip_prefix(root).unwrap_or(path);
             let mut text = String::new();
-            if let Some(to) = to.map(|to| to.strip_prefix(root).unwrap_or(to)) {
-                text = format!(
-                    "diff --git {} {}\nsimilarity index 100%\n",
-                    quoted("a/", name),
-                    quoted("b/", to)
-                );
-                text +=
-                    &format!("rename from {}\nrename to {}\n", quoted("", name), quoted("", to));
+            let names = (name, to.map_or(name, |to| to.strip_prefix(root).unwrap_or(to)));
+            let (before, after) = (entry_at(start, path)?, entry_at(end, to.unwrap_or(path))?);
+            if to.is_some() && before.is_some_and(|node| start[node].origin.is_some()) {
+                // It was only moved, and need not be read.
+                write_move(&mut text, names);
             } else {
-                let (before, after) = (entry_at(start, path)?, entry_at(end, path)?);
                 let old = before.map(|node| blob(start, node)).transpose()?;
                 let new = after.map(|node| blob(end, node)).transpose()?;
-                if old.iter().chain(&new).any(|blob| blob.bytes.is_none()) {
-                    let pair = before.zip(after).filter(|_| old == new);
-                    if !matches!(pair, Some((a, b)) if digest_of(start, a)? == digest_of(end, b)?) {
-                        let (name, most) = (name_of(path, Some(root)), readable_size(LARGEST_FILE));
-                        notes.insert(format!(
-                            "This leaves out {name}, which is larger than {most}."
-                        ));
+                let is_large = old.iter().chain(&new).any(|blob| blob.bytes.is_none());
+                let is_same = match before.zip(after) {
+                    Some((a, b)) if is_large && old == new => {
+                        digest_of(start, a)? == digest_of(end, b)?
                     }
-                } else if old != new {
-                    write_file(&mut text, name, (old.as_ref(), new.as_ref()), options)?;
+                    _ => !is_large && old == new,
+                };
+                if is_same {
+                    if to.is_some() {
+                        write_move(&mut text, names);
+                    }
+                } else if is_large {
+                    let (name, most) = (name_of(path, Some(root)), readable_size(LARGEST_FILE));
+                    notes.insert(format!("This leaves out {name}, which is larger than {most}."));
+                } else {
+                    write_file(&mut text, names, (old.as_ref(), new.as_ref()), options)?;
                 }
             }
             if !text.is_empty() {
@@ -132,10 +140,11 @@ impl Transaction {
     }
 }
 
-/// Every path at which the two may differ, and for each file that was only moved where it is now.
+/// Every path at which the two may differ, and for each file that was moved where it is now.
 fn changed_places(
     start: &mut Overlay,
     end: &mut Overlay,
+    successors: &HashMap<NodeId, PathBuf>,
 ) -> Result<(BTreeSet<PathBuf>, BTreeMap<PathBuf, PathBuf>)> {
     let (mut places, mut origins) = (BTreeSet::new(), BTreeMap::new());
     let (mut pending, mut seen) = (start.touched().to_vec(), HashSet::new());
@@ -146,7 +155,8 @@ fn changed_places(
         }
         if start[node].kind != EntryKind::Folder {
             places.extend(was.iter().chain(&is).cloned());
-            if let Some((was, is)) = was.zip(is)
+            if let Some((was, is)) = was.zip(is.or_else(|| successors.get(&node).cloned()))
+                && was != is
                 && entry_at(end, &is)?.is_some()
             {
                 origins.insert(was, is);
@@ -178,18 +188,27 @@ fn blob(overlay: &mut Overlay, node: NodeId) -> Result<Blob> {
     Ok(Blob { mode, bytes: bytes_of(overlay, node, LARGEST_FILE)? })
 }
 
+fn write_move(out: &mut String, (from, to): (&Path, &Path)) {
+    let (a, b) = (quoted("a/", from), quoted("b/", to));
+    *out += &format!("diff --git {a} {b}\nsimilarity index 100%\n{}", rename_lines(from, to));
+}
+
+fn rename_lines(from: &Path, to: &Path) -> String {
+    format!("rename from {}\nrename to {}\n", quoted("", from), quoted("", to))
+}
+
 fn write_file(
     out: &mut String,
-    name: &Path,
+    (from, to): (&Path, &Path),
     (old, new): (Option<&Blob>, Option<&Blob>),
     options: HunkOptions,
 ) -> Result<()> {
     let modes = (old.map(|blob| blob.mode), new.map(|blob| blob.mode));
     if matches!(modes, (Some(old), Some(new)) if (old == LINK_MODE) != (new == LINK_MODE)) {
-        write_file(out, name, (old, None), options)?;
-        return write_file(out, name, (None, new), options);
+        write_file(out, (from, from), (old, None), options)?;
+        return write_file(out, (to, to), (None, new), options);
     }
-    let (a, b) = (quoted("a/", name), quoted("b/", name));
+    let (a, b) = (quoted("a/", from), quoted("b/", to));
     *out += &format!("diff --git {a} {b}\n");
     *out += &match modes {
         (None, Some(mode)) => format!("new file mode {mode:o}\n"),
@@ -197,6 +216,9 @@ fn write_file(
         (Some(old), Some(new)) if old != new => format!("old mode {old:o}\nnew mode {new:o}\n"),
         _ => String::new(),
     };
+    if from != to {
+        *out += &rename_lines(from, to);
+    }
     let [old, new] = [old, new].map(|blob| blob.and_then(|blob| blob.bytes.as_deref()));
     let [before, after] = [old, new].map(Option::unwrap_or_default);
     let [texts_before, texts_after] =

@@ -2,7 +2,7 @@
 //!
 //! It always gets its way, and notes each file where that overwrote someone's edit.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -20,6 +20,15 @@ use crate::view::Intent;
 /// The files in which someone else's edit is in the way, and how.
 pub(super) type Overlaps = BTreeMap<PathBuf, &'static str>;
 
+/// What came of taking changes back.
+#[derive(Default)]
+pub(super) struct Reversed {
+    pub ids: Vec<String>,
+    pub overlaps: Overlaps,
+    /// For each file that was restored over a later version, where that is on disk.
+    pub successors: HashMap<NodeId, PathBuf>,
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Purpose {
     Rewind,
@@ -33,7 +42,7 @@ pub(super) struct Reverser<'a> {
     withheld: &'a HashSet<PathBuf>,
     /// The nodes that are out of the tree on their way back to an old name.
     moving: HashSet<NodeId>,
-    pub overlaps: Overlaps,
+    pub done: Reversed,
 }
 
 /// One edit, and what history has with it.
@@ -56,15 +65,15 @@ impl<'a> Reverser<'a> {
         purpose: Purpose,
         withheld: &'a HashSet<PathBuf>,
     ) -> Self {
-        Self { files, purpose, withheld, moving: HashSet::new(), overlaps: Overlaps::new() }
+        Self { files, purpose, withheld, moving: HashSet::new(), done: Reversed::default() }
     }
 
-    /// Takes back the edits that have a wanted path. False if there are none.
+    /// Takes back the edits that have a wanted path.
     pub fn reverse(
         &mut self,
         stored: &StoredRecord,
         is_wanted: impl Fn(&Path) -> bool,
-    ) -> Result<bool, String> {
+    ) -> Result<(), String> {
         let cwd = self.files.cwd().map(Path::to_owned);
         let explain = |path: &Path, errno| {
             let (id, name) = (&stored.record.id, name_of(path, cwd.as_deref()));
@@ -91,7 +100,8 @@ impl<'a> Reverser<'a> {
                 self.put_back(node, old).map_err(|errno| explain(&old.path, errno))?;
             }
         }
-        Ok(!edits.is_empty())
+        self.done.ids.extend((!edits.is_empty()).then(|| stored.record.id.clone()));
+        Ok(())
     }
 
     fn require_writable(&self, path: &Path) -> Result<()> {
@@ -104,7 +114,7 @@ impl<'a> Reverser<'a> {
     }
 
     fn overlap(&mut self, path: &Path, how: &'static str) {
-        self.overlaps.entry(path.to_owned()).or_insert(how);
+        self.done.overlaps.entry(path.to_owned()).or_insert(how);
     }
 
     /// Detaches what the edit put in place, and gives what belongs at its old path.
@@ -170,6 +180,10 @@ impl<'a> Reverser<'a> {
             return Ok(restored);
         };
         let overlay = &mut self.files.overlay;
+        let on_disk = overlay[node].origin.as_ref().map(|origin| origin.path.clone());
+        if let Some(path) = self.done.successors.remove(&node).or(on_disk) {
+            self.done.successors.insert(file, path);
+        }
         let (mode_now, mode_left) =
             (mode_of(overlay, node)?, new.attributes.map(|it| it.mode).or(new.mode));
         if let (Some(now), Some(left), Some(attributes)) =

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use super::cancel::{ChosenChange, cancel_reversals};
 use super::{Point, is_within, name_of};
 use crate::Transaction;
 use crate::edit::Edit;
@@ -21,12 +22,8 @@ pub(super) struct Selection {
     pub depth: usize,
     /// Their paths that the view does not reach, or that lead to what is hidden now.
     pub withheld: HashSet<PathBuf>,
-    moves: Vec<MovedEntry>,
-}
-
-struct MovedEntry {
-    from: PathBuf,
-    to: PathBuf,
+    /// Newest first, also those that have been taken back.
+    chosen: Vec<ChosenChange>,
 }
 
 /// A [`Point`] whose names have been looked up.
@@ -42,6 +39,14 @@ enum Bound {
 
 impl Transaction {
     pub(super) fn select(&self, history: &History, point: &Point) -> Result<Selection, String> {
+        let mut selection = self.read_back_to(history, point)?;
+        cancel_reversals(&mut selection.chosen);
+        let remaining = selection.chosen.iter().filter(|it| !it.is_cancelled);
+        selection.changes = remaining.map(|it| (it.id.clone(), it.taken_back.clone())).collect();
+        Ok(selection)
+    }
+
+    fn read_back_to(&self, history: &History, point: &Point) -> Result<Selection, String> {
         let bound = self.bound(history, point)?;
         let mut selection = Selection::default();
         let (mut later, mut undone, mut count) =
@@ -66,12 +71,14 @@ impl Transaction {
                 self.owns(&record) && !matches!(&bound, Bound::Session(id) if !in_session(id));
             count += usize::from(is_chosen);
             match undone.of(&record.id) {
+                (Some(_), _) if is_chosen => selection.add(&record, None),
                 (Some(_), _) => {}
                 (None, taken_back) if is_chosen => {
                     let paths = record.public_edits().flat_map(Edit::paths);
                     let withheld = paths.filter(|path| !later.may_show(path, &self.gatekeeper));
                     selection.withheld.extend(withheld.map(Path::to_owned));
-                    selection.add(&record, taken_back, depth);
+                    selection.add(&record, Some(taken_back));
+                    selection.depth = depth + 1;
                 }
                 // It stays, and so does what it has taken back.
                 (None, _) => undone.add(&record),
@@ -152,33 +159,67 @@ impl Transaction {
 }
 
 impl Selection {
-    fn add(&mut self, record: &ChangeRecord, taken_back: Vec<PathBuf>, depth: usize) {
-        let moved = record.public_edits().filter_map(|edit| {
+    /// `taken_back` is None if all of it has been.
+    fn add(&mut self, record: &ChangeRecord, taken_back: Option<Vec<PathBuf>>) {
+        let moves = record.public_edits().filter_map(|edit| {
             let (from, to) = (&edit.old.as_ref()?.path, &edit.new.as_ref()?.path);
-            (from != to).then(|| MovedEntry { from: from.clone(), to: to.clone() })
+            (from != to).then(|| (from.clone(), to.clone()))
         });
-        self.moves.extend(moved);
-        self.changes.insert(record.id.clone(), taken_back);
-        self.depth = depth + 1;
+        self.chosen.push(ChosenChange {
+            id: record.id.clone(),
+            paths: record.public_edits().flat_map(Edit::paths).map(Path::to_owned).collect(),
+            moves: moves.collect(),
+            reversal: record.reversal.clone().filter(|_| taken_back.is_some()),
+            is_cancelled: taken_back.is_none(),
+            taken_back: taken_back.unwrap_or_default(),
+        });
+    }
+
+    /// Whether any of the changes did something at or below `path`, or moved a folder above it.
+    pub fn touches(&self, path: &Path) -> bool {
+        self.chosen.iter().any(|change| {
+            change.paths.iter().any(|it| it.starts_with(path))
+                || change
+                    .moves
+                    .iter()
+                    .any(|(from, to)| path.starts_with(from) || path.starts_with(to))
+        })
+    }
+
+    /// Each move that is still in effect, once in each direction.
+    fn move_ends(&self) -> impl Iterator<Item = (&PathBuf, &PathBuf)> {
+        let remaining = self.chosen.iter().filter(|change| !change.is_cancelled);
+        let moves = remaining.flat_map(|change| {
+            change.moves.iter().filter(|it| !is_within(&it.0, &change.taken_back))
+        });
+        moves.flat_map(|(from, to)| [(from, to), (to, from)])
     }
 
     /// Adds to `paths` every other name that their files have had, so that a move is taken back whole.
-    pub fn with_other_names(
-        &self,
-        mut paths: Vec<PathBuf>,
-        cwd: Option<&Path>,
-    ) -> Result<Vec<PathBuf>, String> {
-        let ends = || self.moves.iter().flat_map(|it| [(&it.from, &it.to), (&it.to, &it.from)]);
+    pub fn with_other_names(&self, mut paths: Vec<PathBuf>) -> Vec<PathBuf> {
         loop {
-            let more =
-                ends().filter(|(one, other)| is_within(one, &paths) && !is_within(other, &paths));
+            let more = self
+                .move_ends()
+                .filter(|(one, other)| is_within(one, &paths) && !is_within(other, &paths));
             let more: BTreeSet<_> = more.map(|(_, other)| other.clone()).collect();
             if more.is_empty() {
-                break;
+                return paths;
             }
             paths.extend(more);
         }
-        for (folder, _) in ends().filter(|(end, _)| !is_within(end, &paths)) {
+    }
+
+    /// What a rewind of `paths` has to cover, or why there can be none.
+    pub fn paths_to_rewind(
+        &self,
+        paths: Vec<PathBuf>,
+        cwd: Option<&Path>,
+    ) -> Result<Vec<PathBuf>, String> {
+        if let Some(path) = paths.iter().find(|path| !self.touches(path)) {
+            return Err(format!("none of these changes touched {}", name_of(path, cwd)));
+        }
+        let paths = self.with_other_names(paths);
+        for (folder, _) in self.move_ends().filter(|(end, _)| !is_within(end, &paths)) {
             if let Some(path) = paths.iter().find(|path| path.starts_with(folder)) {
                 let (path, folder) = (name_of(path, cwd), name_of(folder, cwd));
                 return Err(format!("{path} lies in {folder}, which was moved: name that folder"));

@@ -238,6 +238,140 @@ fn whatever_a_person_does_a_forced_rewind_loses_nothing() {
     }
 }
 
+/// Calls, undos and rewinds in any order, with and without paths, and then a rewind to the start.
+#[test]
+fn a_task_with_undos_and_rewinds_in_it_is_rewound_exactly() {
+    let mut reversals = 0;
+    for seed in 0..150 {
+        let mut random = Rng::with_seed(seed);
+        let scratch = Scratch::with(&[&["a", "d/a", "d/e/a"][..], &SHARED].concat());
+        let (start, workspace) = (tree(&scratch.root), scratch.open());
+        let first = Point::To(scratch.call(&workspace, "write first call"));
+        for _ in 0..random.usize(2..14) {
+            let changes = scratch.begin(&workspace).history(None, 4).unwrap().changes;
+            let id = changes[random.usize(..changes.len())].id().unwrap();
+            let paths = [&[][..], &[], &["a"], &["d"], &["b"]][random.usize(..5)];
+            let mut files = scratch.begin(&workspace);
+            let reversal = match random.u8(..5) {
+                0 | 1 => {
+                    let staged = files.undo(Some(id)).and_then(|()| files.finish());
+                    staged.ok().flatten().map(|staged| staged.land().unwrap())
+                }
+                2 => scratch.rewind(Point::To(id.into()), paths, false).ok().flatten(),
+                _ => random_call(&scratch, &workspace, &mut random).and(None),
+            };
+            reversals += usize::from(reversal.is_some());
+        }
+        let (end, patch) = (tree(&scratch.root), scratch.patch(first.clone()));
+        let rewind = scratch.rewind(first, &[], false);
+        let rewind = rewind.unwrap_or_else(|error| panic!("seed {seed}: {error}"));
+        assert_eq!(tree(&scratch.root), start, "seed {seed}");
+        if rewind.is_some() {
+            scratch.assert_both_lead_to(&end, &patch, seed);
+        }
+    }
+    assert!(reversals > 200, "only {reversals} undos and rewinds were tried");
+}
+
+#[test]
+fn what_has_been_taken_back_is_left_to_the_person() {
+    let ways: [fn(&Scratch, &str); 5] = [
+        |scratch, _| drop(scratch.undo(&scratch.open()).unwrap()),
+        |scratch, _| (0..3).for_each(|_| drop(scratch.undo(&scratch.open()).unwrap())),
+        |scratch, _| drop(scratch.rewind(Point::Last(1), &[], false).unwrap()),
+        |scratch, path| drop(scratch.rewind(Point::Last(2), &[path], false).unwrap()),
+        |scratch, path| {
+            scratch.save(&scratch.open(), path, "again");
+            scratch.rewind(Point::Last(1), &[], false).unwrap();
+            scratch.rewind(Point::Last(3), &[], false).unwrap();
+        },
+    ];
+    for (steps, path) in [("write f 1", "f"), ("write n 1", "n"), ("rm f", "f"), ("mv f g", "g")] {
+        for (way, take_back) in ways.iter().enumerate() {
+            let scratch = Scratch::with(&["f", "other"]);
+            let workspace = scratch.open();
+            let start = Point::To(scratch.call(&workspace, "write other 1"));
+            scratch.call(&workspace, steps);
+            take_back(&scratch, path);
+            fs::write(scratch.root.join(path), "mine").unwrap();
+            assert!(!scratch.patch(start.clone()).contains("mine"), "{steps}, way {way}");
+            scratch.rewind(start, &[], false).unwrap();
+            assert_eq!([scratch.text(path), scratch.text("other")], ["mine", "other"]);
+        }
+    }
+}
+
+#[test]
+fn a_file_that_was_moved_and_edited_is_a_rename_under_either_name() {
+    for (from, to, step) in [("f", "g", "mv f g"), ("d/f", "e/f", "mv d e")] {
+        let scratch = Scratch::with(&[from]);
+        fs::write(scratch.root.join(from), "1\n").unwrap();
+        let workspace = scratch.open();
+        scratch.save(&workspace, from, "1\n2\n");
+        scratch.call(&workspace, step);
+        scratch.save(&workspace, to, "1\n2\n3\n");
+        for (count, hunk) in [(2, " 1\n 2\n+3\n"), (3, " 1\n+2\n+3\n")] {
+            for name in [from, to, &from[..1], &to[..1]] {
+                let effect =
+                    scratch.begin(&workspace).net_effect(&Point::Last(count), &[name.into()]);
+                let patch = effect.unwrap().patch;
+                let rename = format!("rename from {from}\nrename to {to}\n");
+                assert!(patch.contains(&rename) && patch.ends_with(hunk), "{name}: {patch}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_path_that_no_change_touched_is_named() {
+    let scratch = Scratch::with(&["a"]);
+    let workspace = scratch.open();
+    scratch.call(&workspace, "write a 1");
+    for path in ["nosuch", "../a"] {
+        let error = scratch.rewind(Point::Last(1), &["a", path], false).unwrap_err();
+        assert!(error.contains("none of these changes touched"), "{error}");
+        let effect = scratch.begin(&workspace).net_effect(&Point::Last(1), &[path.into()]);
+        assert!(effect.unwrap().patch.starts_with("# None of these changes touched"));
+    }
+    scratch.rewind(Point::Session(None), &["a"], false).unwrap().unwrap();
+    assert!(scratch.rewind(Point::Session(None), &["a"], false).unwrap().is_none());
+}
+
+#[test]
+fn a_refusal_says_why_there_is_no_merge() {
+    let scratch = Scratch::with(&[]);
+    fs::write(scratch.root.join("a"), "1\n2\n").unwrap();
+    scratch.save(&scratch.open(), "a", "one\n2\n");
+    fs::write(scratch.root.join("a"), "one\ntwo\n").unwrap();
+    let error = scratch.rewind(Point::Last(1), &[], false).unwrap_err();
+    assert!(error.contains("neighbouring lines") && !error.contains("git"), "{error}");
+
+    let branch = ".git/refs/heads/main";
+    let overlaps = [(scratch.root.join(branch), "it is binary")].into();
+    let error = scratch.begin(&scratch.open()).name_overlaps(&overlaps);
+    assert!(error.contains("main: git has changed it") && error.contains("drops later commits"));
+}
+
+#[test]
+fn an_undo_names_the_rewind_that_took_back_a_part() {
+    let scratch = Scratch::with(&["a", "b"]);
+    let workspace = scratch.open();
+    let id = scratch.call(&workspace, "write a 1; write b 1");
+    let rewind = scratch.rewind(Point::Last(1), &["a"], false).unwrap().unwrap();
+    let error = scratch.begin(&workspace).undo(Some(&id)).unwrap_err().to_string();
+    assert!(error.contains(&format!("change {} has rewound", rewind.id().unwrap())), "{error}");
+}
+
+#[test]
+fn a_stray_nul_does_not_hide_a_short_script() {
+    for (bytes, shown) in [("echo a\0\n", "+echo a"), ("ls\0\n", "+ls"), ("\0\x01a\0", "Binary")] {
+        let scratch = Scratch::with(&[]);
+        let mut files = scratch.begin(&scratch.open());
+        write(&mut files, "run", bytes.as_bytes()).unwrap();
+        assert!(commit(files, "tool").unwrap().diff().contains(shown), "{bytes:?}");
+    }
+}
+
 #[test]
 fn a_merge_keeps_the_files_encoding() {
     let encodings: [fn(&str) -> Vec<u8>; 4] = [
