@@ -81,9 +81,10 @@ impl CallSteps<'_> {
         let scope = &self.call.caller;
         let expiry = scope.services().limits.approval;
         let own = scope.approver_for(request.effect);
+        // A program that has given its scope an approver has said who decides.
+        let is_public = own.is_none() && self.call.is_public;
         let decision = match own.or(self.call.approver.as_ref()) {
-            // A program that has given its scope an approver has said who decides.
-            _ if own.is_none() && self.call.is_public => self.ask_anywhere(&request).await,
+            _ if is_public => self.ask_anywhere(&request).await,
             Some(approver) => tokio::time::timeout(expiry, approver.ask(&request)).await.ok(),
             None => Some(Decision::Unavailable),
         };
@@ -101,7 +102,13 @@ impl CallSteps<'_> {
                 )
             }
         };
-        Err(self.refuse(format!("{why} Nothing was changed.")))
+        let remedy = "Start `toolyard approve` in another terminal, and send the call again.";
+        Err(self.refuse(match decision {
+            Some(Decision::Unavailable) if is_public => {
+                format!("{why} Nothing was changed. {remedy}")
+            }
+            _ => format!("{why} Nothing was changed."),
+        }))
     }
 
     /// Asks the call's approver and `toolyard approve` at once. None if the request expires.
@@ -170,6 +177,7 @@ impl CallSteps<'_> {
         };
         self.call.caller.services().secrets.redactor().text(&mut open.question);
         let posted = folder.post(&open)?;
+        self.record.asks(&open.id);
         Ok((open.id, posted))
     }
 }

@@ -66,7 +66,7 @@ pub struct LogEntry {
     /// What the MCP client calls itself.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub client: Option<String>,
-    /// Its command, URL, pattern or path, in at most 200 characters.
+    /// Its command, code, URL, pattern or path, in at most 200 characters.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub subject: Option<String>,
     /// One line of its answer, if it failed.
@@ -79,6 +79,15 @@ pub struct LogEntry {
     pub(crate) undoes: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) undoes_part_of: Vec<String>,
+    /// The old names of those of `files` that it moved.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) moved_from: Vec<String>,
+    /// The id of its last request for approval.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) request: Option<String>,
+    /// The request of an earlier call, which this one joined in place of running.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) joined: Option<String>,
 }
 
 impl LogEntry {
@@ -103,6 +112,8 @@ pub enum CallOutcome {
     Refused,
     /// Its caller gave up on it.
     Cancelled,
+    /// It repeated a call that still waited for an approval, and did nothing itself.
+    Waiting,
 }
 
 pub(crate) struct AuditLog {

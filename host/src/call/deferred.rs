@@ -23,7 +23,8 @@ pub(super) enum Standing {
     Attended,
     /// Nobody is looking at the request with this id. Sent anew each time that this is found.
     Unattended(String),
-    Ended(Box<Answer>),
+    /// The call that waited as the request with this id has its answer.
+    Ended(String, Box<Answer>),
 }
 
 /// By the digest of a call's scope, tool and arguments.
@@ -48,6 +49,9 @@ pub(super) async fn execute(mut call: Call, record: Arc<AuditDraft>) -> Result<A
     let (caller, key) = (call.caller.clone(), key_of(&call));
     let deferred = &caller.services().deferred;
     let earlier = deferred.0.lock().get(&key).cloned();
+    if let Some(arguments) = earlier.as_ref().and(call.arguments.as_object()) {
+        record.is_about(arguments);
+    }
     if let Some(answer) = join(&*caller, &key, earlier, &record).await {
         return Ok(answer);
     }
@@ -71,7 +75,7 @@ pub(super) async fn execute(mut call: Call, record: Arc<AuditDraft>) -> Result<A
     let answer = Answer::failure(still_waiting(&*caller, &id));
     tokio::spawn(async move {
         let answer = running.await.unwrap_or_else(|error| Answer::failure(error.to_string()));
-        sender.send_replace(Standing::Ended(Box::new(answer)));
+        sender.send_replace(Standing::Ended(id, Box::new(answer)));
         let (kept_for, caller_if_alive) =
             (caller.services().limits.approval, Arc::downgrade(&caller));
         drop(caller);
@@ -93,18 +97,19 @@ async fn join(
     let mut standing = earlier?;
     let now = standing.borrow_and_update().clone();
     let news = match now {
-        Standing::Ended(_) => Some(now),
+        Standing::Ended(..) => Some(now),
         _ => next(&mut standing).await,
     };
     if let Some(Standing::Unattended(id)) = news {
-        record.refused(&format!("It repeats the call that waits as request {id}."));
+        record.joined(&id, CallOutcome::Waiting);
         return Some(Answer::failure(still_waiting(caller, &id)));
     }
     caller.services().deferred.forget(key, &standing);
-    let Some(Standing::Ended(mut answer)) = news else { return None };
-    record.ended(if answer.is_error { CallOutcome::Error } else { CallOutcome::Ok });
-    answer
-        .note("This is the result of the same call, which waited for approval. It ran only once.");
+    let Some(Standing::Ended(id, mut answer)) = news else { return None };
+    record.joined(&id, if answer.is_error { CallOutcome::Error } else { CallOutcome::Ok });
+    record.answered(&answer);
+    let once = if answer.is_error { "" } else { " It ran only once." };
+    answer.note(format!("This is the result of the same call, which waited for approval.{once}"));
     Some(*answer)
 }
 

@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
-use toolyard_files::Change;
+use toolyard_files::{Change, FileChangeKind};
 
 use super::{Caller, subject};
 use crate::call::{ActiveCall, CallOutcome, LogEntry, audit};
@@ -49,6 +49,9 @@ impl AuditDraft {
             lines: None,
             undoes: Vec::new(),
             undoes_part_of: Vec::new(),
+            moved_from: Vec::new(),
+            request: None,
+            joined: None,
         };
         Self {
             caller: caller.clone(),
@@ -92,6 +95,15 @@ impl AuditDraft {
         }
     }
 
+    pub fn asks(&self, request: &str) {
+        self.entry.lock().request = Some(request.to_owned());
+    }
+
+    pub fn joined(&self, request: &str, outcome: CallOutcome) {
+        self.entry.lock().joined = Some(request.to_owned());
+        self.ended(outcome);
+    }
+
     pub fn runs(&self, digest: Option<&str>) {
         self.entry.lock().digest = digest.map(str::to_owned);
     }
@@ -120,6 +132,11 @@ impl AuditDraft {
     pub fn committed(&self, change: &Change) {
         let mut entry = self.entry.lock();
         let files = change.files().iter().take(MOST_FILES);
+        let origins = files.clone().filter_map(|file| match &file.kind {
+            FileChangeKind::MovedFrom(path) => Some(path.display().to_string()),
+            _ => None,
+        });
+        entry.moved_from = origins.collect();
         entry.files = files.map(|file| file.path.display().to_string()).collect();
         entry.change = change.id().map(str::to_owned);
         entry.lines = toolyard_files::lines_changed(change);
@@ -147,7 +164,7 @@ impl Drop for AuditDraft {
         entry.refusals.extend(observed.refusals.iter().map(ToString::to_string));
         entry.read.extend(observed.opened.iter().map(|path| path.display().to_string()));
         let redactor = services.secrets.redactor();
-        entry.probes.iter_mut().for_each(|path| redactor.text(path));
+        entry.probes.iter_mut().chain(&mut entry.moved_from).for_each(|path| redactor.text(path));
         let texts = [&mut entry.refusals, &mut entry.files, &mut entry.read, &mut entry.hosts];
         texts.into_iter().flatten().chain([&mut entry.tool]).for_each(|text| redactor.text(text));
         for refusal in &entry.refusals {

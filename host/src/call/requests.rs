@@ -108,6 +108,10 @@ impl RequestFolder {
         }
     }
 
+    pub fn is_open(&self, request: &OpenRequest) -> bool {
+        is_held(&self.0.join(&request.id).with_extension(OPEN))
+    }
+
     pub fn answer(&self, request: &OpenRequest, is_approved: bool) -> Result<(), Error> {
         let open = self.0.join(&request.id).with_extension(OPEN);
         let (ending, _) = ANSWERS[usize::from(!is_approved)];

@@ -5,7 +5,7 @@ use crate::tool::JsonObject;
 
 const LONGEST: usize = 200;
 /// The arguments that say what a call is about, the most telling first.
-const KEYS: [&str; 6] = ["command", "url", "pattern", "path", "file_path", "source"];
+const KEYS: [&str; 7] = ["command", "code", "url", "pattern", "path", "file_path", "source"];
 const SECRET_NAMES: [&str; 7] =
     ["token", "secret", "password", "passwd", "api_key", "api-key", "apikey"];
 const REMOVED: &str = "[removed]";

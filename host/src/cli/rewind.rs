@@ -97,6 +97,7 @@ pub(super) async fn checkpoint(
     common: &CommonFlags,
 ) -> anyhow::Result<ExitCode> {
     let (_, scope) = common.open_without_tools().await?;
+    log::name_recorded_parent(&scope);
     let name = scope.checkpoint(args.name.as_deref()).await?;
     terminal::print(&name)?;
     // As a word of its own, such a name would pass for a flag.

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::printed;
 use crate::mcp::client::{Client, Generation, eventually, result, text};
-use crate::support::{Yard, assert_has};
+use crate::support::{Ran, Yard, assert_has};
 
 fn serve(yard: &Yard, generation: Generation, capabilities: Value) -> Client {
     yard.write("a.txt", "one\n");
@@ -159,4 +159,95 @@ fn a_question_names_every_file_and_shows_control_characters() {
     let question = only_request(&yard).1["question"].as_str().unwrap().to_owned();
     assert_has(&question, &["+echo hello world␀␛[2K␍more text"]);
     assert!(!question.contains("\nforged") && !question.contains(['\x1b', '\r', '\0']));
+}
+
+/// Sends a call that must wait, and gives its request's id.
+fn ask(client: &mut Client, tool: &str, arguments: Value) -> String {
+    text(&client.call(tool, arguments)).split_once("as request ").unwrap().1[..10].to_owned()
+}
+
+#[test]
+fn an_approval_reports_the_change_or_the_conflict() {
+    let yard = Yard::new();
+    let mut client = serve(&yard, Generation::Old, json!({}));
+    let [first, second] = ["two", "three"].map(|new| {
+        ask(
+            &mut client,
+            "edit_file",
+            json!({ "path": "a.txt", "old_text": "one", "new_text": new }),
+        )
+    });
+    let said = printed(&yard, &["approve", &first]);
+    let change = &printed(&yard, &["log", "--changes"])[..10];
+    assert_has(&said, &[&format!("landed as change {change}")]);
+    let ran = yard.run(&["approve", &second]);
+    assert_eq!((ran.code, &*yard.read("a.txt")), (Some(1), "two\n"));
+    assert_has(&ran.stderr, &["A conflict: a.txt"]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+#[ignore = "needs script(1), for a terminal"]
+fn a_watcher_moves_on_and_a_half_typed_reply_stays_behind() {
+    let yard = Yard::new();
+    let mut client = serve(&yard, Generation::Old, json!({}));
+    let [first, second] = ["b", "c"]
+        .map(|path| ask(&mut client, "save_to_file", json!({ "path": path, "content": "new" })));
+    let mut script = std::process::Command::new("script");
+    script.args(["-qec", "\"$TOOLYARD\" approve", "/dev/null"]).current_dir(&yard.workspace);
+    script.env("TOOLYARD", env!("CARGO_BIN_EXE_toolyard")).env("TOOLYARD_HOME", &yard.home);
+    let mut watcher = script.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut keys = watcher.stdin.take().unwrap();
+    let mut shown = BufReader::new(watcher.stdout.take().unwrap()).lines().map(Result::unwrap);
+    let mut next = |part: &str| shown.find(|line| line.contains(part)).unwrap();
+    next(&first);
+    keys.write_all(b"y").unwrap();
+    printed(&yard, &["decline", &first]);
+    assert_has(&next("answered elsewhere"), &[&first]);
+    next(&second);
+    keys.write_all(b"\n").unwrap();
+    assert_has(&next(&second), &["Declined"]);
+    keys.write_all(b"\x04").unwrap();
+    assert!(watcher.wait().unwrap().success());
+}
+
+#[test]
+fn the_log_ties_a_repeated_call_to_its_request() {
+    let yard = Yard::new();
+    let mut client = serve(&yard, Generation::Old, json!({}));
+    let [id, _] = [(); 2].map(|()| ask(&mut client, "edit_file", edit()["arguments"].clone()));
+    assert_has(
+        &printed(&yard, &["log"]),
+        &["  waiting  ", &format!("subject: a.txt\n    joined request {id}")],
+    );
+    printed(&yard, &["decline", &id]);
+    let learned = eventually("the refusal", || {
+        Some(text(&result(client.request("tools/call", edit()))))
+            .filter(|it| it.contains("declined"))
+    });
+    assert!(!learned.contains("It ran"), "{learned}");
+    assert_has(
+        &printed(&yard, &["log", "-n1"]),
+        &["subject: a.txt", "reason: The call was declined", &format!("result of request {id}")],
+    );
+    assert_has(&printed(&yard, &["log"]), &[&format!("asked as request {id}")]);
+}
+
+#[test]
+fn a_subfolder_names_the_workspace_that_asks() {
+    let yard = Yard::new();
+    yard.write("src/a", "");
+    let mut client = serve(&yard, Generation::Old, json!({}));
+    let id = ask(&mut client, "edit_file", edit()["arguments"].clone());
+    for args in [&["approve", &id][..], &["decline", &id], &["approve", "--json"], &["approve"]] {
+        let ran =
+            Ran::from(yard.command().args(args).current_dir(yard.path("src")).output().unwrap());
+        assert_has(&ran.stderr, &[&format!("`--workspace {}`", yard.workspace.display())]);
+    }
+}
+
+#[test]
+fn a_call_with_no_terminal_says_how_to_be_asked() {
+    let ran = Yard::new().run(&["call", "save_to_file", "path=a", "content=a", "--approve=writes"]);
+    assert_has(&ran.stdout, &["nobody can be asked", "Start `toolyard approve`"]);
 }

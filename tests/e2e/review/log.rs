@@ -146,9 +146,51 @@ async fn damage_at_any_byte_costs_only_its_line() {
 fn a_subfolder_names_the_workspace_that_has_a_record() {
     let yard = Yard::new();
     save(&yard, "src/a", "a");
-    for command in ["log", "diff", "undo"] {
+    // Twice, since some leave state of their own behind.
+    for command in ["log", "diff", "undo", "rewind --last 1", "checkpoint x", "log abc"].repeat(2) {
+        let mut run = yard.command();
         let ran =
-            Ran::from(yard.command().arg(command).current_dir(yard.path("src")).output().unwrap());
+            Ran::from(run.args(command.split(' ')).current_dir(yard.path("src")).output().unwrap());
         assert_has(&ran.stderr, &[&format!("`--workspace {}`", yard.workspace.display())]);
     }
+}
+
+#[test]
+fn a_workspace_with_its_own_record_names_no_other() {
+    let yard = Yard::new();
+    save(&yard, "src/a", "a");
+    printed(&yard, &["call", "read_file", "path=a", "--workspace=src"]);
+    assert_eq!(yard.run(&["log", "--workspace=src"]).stderr, "");
+}
+
+#[test]
+fn a_path_finds_the_move_of_its_folder() {
+    let yard = Yard::new();
+    yard.write("d/a", "a");
+    printed(&yard, &["call", "run_shell", "command=mv d e"]);
+    for (path, count) in [("d/a", 1), ("e/a", 1), ("d", 1), ("ea", 0)] {
+        assert_eq!(logged(&yard, &["--", path], "subject"), ["mv d e"].repeat(count), "{path}");
+        assert_eq!(printed(&yard, &["log", "--changes", "--", path]).lines().count(), count);
+    }
+    assert_has(&yard.run(&["log", "e/a"]).stderr, &["`toolyard log -- e/a`"]);
+    let none = yard.run(&["log", "-n0"]);
+    assert_eq!((none.code, none.stdout + &none.stderr), (Some(0), String::new()));
+}
+
+#[test]
+fn a_profile_lists_only_its_own_calls() {
+    let yard = Yard::new();
+    yard.write("../home/config/toolyard.toml", "[profiles.b]\n[profiles.bb]\n");
+    for flag in ["--profile=b", "--profile=bb", "--json"] {
+        yard.run(&["call", "missing", flag]);
+    }
+    assert_eq!(logged(&yard, &["--profile=b"], "scope"), ["b"]);
+    assert_eq!(logged(&yard, &[], "scope"), ["host", "bb", "b"]);
+}
+
+#[test]
+fn code_is_a_subject() {
+    let yard = Yard::new();
+    printed(&yard, &["call", "run_python", "code=print(1)", "--preliminary"]);
+    assert_eq!(logged(&yard, &[], "subject"), ["print(1)"]);
 }

@@ -16,13 +16,15 @@ pub(super) struct LogFilter {
     /// The first session that was met and has that start.
     session: Option<String>,
     is_ambiguous: bool,
+    /// The scope whose calls are listed, with its children's. History is narrowed by the scope itself.
+    profile: Option<String>,
     root: PathBuf,
     /// Absolute.
     paths: Vec<PathBuf>,
 }
 
 impl LogFilter {
-    pub fn new(args: &LogArgs, scope: &Scope) -> Self {
+    pub fn new(args: &LogArgs, scope: &Scope, profile: Option<String>) -> Self {
         let root = scope.workspace().unwrap_or(Path::new("")).to_owned();
         let resolved =
             |path| toolyard_text::paths::resolve(&root.join(path)).unwrap_or(root.join(path));
@@ -32,13 +34,19 @@ impl LogFilter {
             session: None,
             is_ambiguous: false,
             paths: args.paths.iter().map(resolved).collect(),
+            profile,
             root,
         }
     }
 
     pub fn admits_call(&mut self, entry: &LogEntry) -> bool {
-        let names = entry.files.iter().chain(&entry.read).chain(&entry.subject);
-        self.admits(Some(entry.time()), entry.session.as_deref(), names.map(Path::new))
+        if self.profile.as_ref().is_some_and(|name| !Path::new(&entry.scope).starts_with(name)) {
+            return false;
+        }
+        let changed = entry.files.iter().chain(&entry.moved_from).map(Path::new);
+        let named = entry.read.iter().chain(&entry.subject).map(Path::new);
+        let has_path = self.has_path(changed, named);
+        self.admits(Some(entry.time()), entry.session.as_deref()) && has_path
     }
 
     pub fn admits_change(&mut self, change: &Change) -> bool {
@@ -47,15 +55,27 @@ impl LogFilter {
             _ => None,
         });
         let paths = change.files().iter().map(|file| file.path.as_path()).chain(origins);
-        self.admits(change.time(), session_of(change), paths)
+        let has_path = self.has_path(paths, std::iter::empty());
+        self.admits(change.time(), session_of(change)) && has_path
     }
 
-    fn admits<'a>(
-        &mut self,
-        time: Option<SystemTime>,
-        session: Option<&str>,
-        mut paths: impl Iterator<Item = &'a Path>,
+    /// A changed folder stands for all that it holds, as when it is moved.
+    fn has_path<'a>(
+        &self,
+        changed: impl Iterator<Item = &'a Path>,
+        named: impl Iterator<Item = &'a Path>,
     ) -> bool {
+        let mut paths = changed.map(|path| (path, true)).chain(named.map(|path| (path, false)));
+        self.paths.is_empty()
+            || paths.any(|(path, is_changed)| {
+                let path = self.root.join(path);
+                self.paths
+                    .iter()
+                    .any(|it| path.starts_with(it) || is_changed && it.starts_with(&path))
+            })
+    }
+
+    fn admits(&mut self, time: Option<SystemTime>, session: Option<&str>) -> bool {
         if let Some(prefix) = &self.prefix {
             let Some(session) = session.filter(|id| id.starts_with(prefix)) else { return false };
             if self.session.get_or_insert_with(|| session.to_owned()) != session {
@@ -63,8 +83,7 @@ impl LogFilter {
                 return false;
             }
         }
-        let is_wanted = |path| self.paths.iter().any(|it| self.root.join(path).starts_with(it));
-        time >= self.since && (self.paths.is_empty() || paths.any(is_wanted))
+        time >= self.since
     }
 
     pub fn check(&self) -> Result<(), String> {

@@ -19,6 +19,7 @@ pub(super) fn plain(entry: &LogEntry) -> String {
     lines.extend(entry.refusals.iter().cloned());
     lines.extend(entry.subject.iter().map(|subject| format!("subject: {subject}")));
     lines.extend(entry.reason.iter().map(|reason| format!("reason: {reason}")));
+    lines.extend(request(entry));
     lines.iter().map(|line| one_line(line)).collect::<Vec<_>>().join("\n    ")
 }
 
@@ -80,6 +81,7 @@ pub(super) fn story_line(entry: &LogEntry, note: &str) -> String {
             _ => lines.push(format!("{verb} {} changes", ids.len())),
         }
     }
+    lines.extend(request(entry).map(|line| one_line(&line)));
     let rest = contacted(entry).into_iter().chain(entry.reason.clone());
     lines.extend(rest.chain(entry.refusals.clone()).map(|line| one_line(&line)));
     lines.join("\n            ")
@@ -103,6 +105,14 @@ fn contacted(entry: &LogEntry) -> Option<String> {
     (!entry.hosts.is_empty()).then(|| format!("contacted {}", entry.hosts.join(", ")))
 }
 
+fn request(entry: &LogEntry) -> Option<String> {
+    match &entry.joined {
+        Some(id) if entry.outcome == CallOutcome::Waiting => Some(format!("joined request {id}")),
+        Some(id) => Some(format!("result of request {id}")),
+        None => entry.request.as_ref().map(|id| format!("asked as request {id}")),
+    }
+}
+
 fn outcome(entry: &LogEntry) -> (&'static str, Colour) {
     match entry.outcome {
         CallOutcome::Ok => ("ok", Colour::Green),
@@ -110,6 +120,7 @@ fn outcome(entry: &LogEntry) -> (&'static str, Colour) {
         CallOutcome::Error => ("error", Colour::Red),
         CallOutcome::Refused => ("refused", Colour::Red),
         CallOutcome::Cancelled => ("cancelled", Colour::Dim),
+        CallOutcome::Waiting => ("waiting", Colour::Dim),
     }
 }
 

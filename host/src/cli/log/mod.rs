@@ -1,16 +1,18 @@
 //! `toolyard log`.
 
+mod above;
 mod filter;
 mod lines;
 
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::{Duration, SystemTime};
 
 use anyhow::anyhow;
-use toolyard_files::{Change, list_files, path_digest};
+use toolyard_files::{Change, list_files};
 
+pub(super) use self::above::{name_asking_parent, name_recorded_parent};
 use self::filter::LogFilter;
 use self::lines::{Undone, plain, story, story_line};
 use super::terminal::{self, Colour, one_line, paint};
@@ -66,28 +68,39 @@ pub(super) struct LogArgs {
 pub(super) async fn run(args: LogArgs, common: &CommonFlags) -> anyhow::Result<ExitCode> {
     let (_, scope) = common.open_without_tools().await?;
     if let Some(id) = args.id {
+        let advice = if id.chars().all(|it| it.is_ascii_hexdigit()) {
+            "`toolyard log --changes` lists them".to_owned()
+        } else {
+            let path = rewind::quoted(&id);
+            format!(
+                "`toolyard log --changes` lists them, and `toolyard log -- {path}` takes a path"
+            )
+        };
         let found = scope.with_history(move |files| files.find_change(&id)).await;
-        let change =
-            found.map_err(|error| anyhow!("{error}: `toolyard log --changes` lists them"))?;
+        let found = found.inspect_err(|_| name_recorded_parent(&scope));
+        let change = found.map_err(|error| anyhow!("{error}: {advice}"))?;
         terminal::page_diff(&format!("{}\n{}", change_line(&change), change.diff()))?;
         return Ok(ExitCode::SUCCESS);
     }
-    let filter = LogFilter::new(&args, &scope);
+    let filter = LogFilter::new(&args, &scope, common.profile.clone());
     let text = if args.changes {
         changes(&scope, filter, args.limit).await?
     } else {
         let Some(text) = calls(&scope, filter, &args).await? else { return Ok(ExitCode::SUCCESS) };
         text
     };
-    if text.is_empty() {
-        let is_filtered = args.since.is_some() || args.session.is_some() || !args.paths.is_empty();
+    if text.is_empty() && args.limit > 0 {
+        let is_filtered = args.since.is_some()
+            || args.session.is_some()
+            || !args.paths.is_empty()
+            || common.profile.is_some();
         eprintln!(
             "Nothing {}is on record for this workspace.",
             if is_filtered { "like that " } else { "" }
         );
-        name_recorded_parent(&scope);
     }
     terminal::page_styled(&text)?;
+    name_recorded_parent(&scope);
     Ok(ExitCode::SUCCESS)
 }
 
@@ -176,24 +189,6 @@ fn change_line(change: &Change) -> String {
 /// Reports why history could not be used, and where there is one if this workspace has none.
 pub(super) fn failure(error: Error, scope: &Scope) -> ExitCode {
     let status = terminal::failure(error);
-    if !scope.state_dir().join("history").exists() {
-        name_recorded_parent(scope);
-    }
+    name_recorded_parent(scope);
     status
-}
-
-/// The current folder is taken for the workspace, so a person in a subfolder finds nothing.
-fn name_recorded_parent(scope: &Scope) {
-    let states = scope.state_dir().parent().and_then(|all| all.read_dir().ok());
-    let mut states: Vec<_> = states.into_iter().flatten().flatten().map(|it| it.path()).collect();
-    states.retain(|state| state.join("audit.jsonl").exists());
-    let has_record = |folder: &&Path| {
-        let digest = path_digest(folder);
-        states.iter().any(|state| state.to_string_lossy().ends_with(&digest))
-    };
-    let mut parents = scope.file_layer().root().into_iter().flat_map(|it| it.ancestors().skip(1));
-    if let Some(parent) = parents.find(has_record) {
-        let parent = rewind::quoted(&parent.to_string_lossy());
-        eprintln!("A folder above it has a record: add `--workspace {parent}`.");
-    }
 }
