@@ -167,7 +167,11 @@ fn a_commit_that_cannot_be_settled_stops_no_start_and_has_a_way_out() {
     let saved = yard.run(&["call", "save_to_file", "path=other", "content=new"]);
     assert_eq!(saved.code, Some(0));
     assert_has(&saved.stderr, &["cannot be settled yet", "`toolyard recover --keep`"]);
-    assert_eq!(yard.run(&["recover"]).code, Some(1));
+    for command in ["recover", "doctor"] {
+        let ran = yard.run(&[command]);
+        assert_eq!(ran.code, Some(1));
+        assert_has(&ran.stdout, &["cannot be settled yet"]);
+    }
     let kept = yard.run(&["recover", "--keep"]);
     assert_has(&kept.stdout, &["are kept in", "No change is unsettled."]);
     assert_eq!(yard.run(&["call", "read_file", "path=other"]).stderr, "");

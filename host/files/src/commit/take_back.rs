@@ -239,7 +239,15 @@ impl Mover<'_> {
                 ));
                 Ok(())
             }
-            made => made.map_err(at(&old.path)).and_then(|()| self.give_name_back(&copy, exit)),
+            made => {
+                // A power cut can undo the last rename after someone has written to the file. So
+                // that rename starts from a name which, unlike the copy's, is never just deleted.
+                let folder = copy.parent().unwrap_or(&copy);
+                made.and_then(|()| self.disk.rename(&copy, &exit.aside))
+                    .and_then(|()| self.disk.sync_folder(folder))
+                    .map_err(at(&old.path))?;
+                self.give_name_back(&exit.aside, exit)
+            }
         }
     }
 

@@ -312,7 +312,7 @@ fn simulate(seed: u64, sabotage: Option<Sabotage>, tally: &mut Tally) -> Broken 
         .map_err(|problem| format!("seed {seed}: {problem}\n  {}", simulation.story.join("\n  ")))
 }
 
-fn run(seeds: std::ops::Range<u64>) {
+fn run(seeds: impl Iterator<Item = u64>) {
     let mut tally = Tally::new();
     let mut broken = seeds.filter_map(|seed| simulate(seed, None, &mut tally).err()).peekable();
     let first: Vec<_> = broken.by_ref().take(4).collect();
@@ -323,7 +323,8 @@ fn run(seeds: std::ops::Range<u64>) {
 
 #[test]
 fn nothing_is_lost_whatever_happens() {
-    run(0..3000);
+    let once_broken = [21_410, 22_089, 83_090, 170_798, 576_876];
+    run((0..3000).chain(once_broken));
 }
 
 #[test]
