@@ -39,6 +39,9 @@ pub(crate) struct Version {
 }
 
 impl Version {
+    /// No file is this one.
+    const MISSING: Self = Self { size: u64::MAX, sum: None, stamp: None };
+
     fn of(source: impl Read, size: u64, stamp: Option<Stamp>) -> Self {
         Self { size, sum: (size <= LARGEST_SUMMED).then(|| sum(source, size)).flatten(), stamp }
     }
@@ -70,6 +73,8 @@ pub(crate) struct Watch {
     pub is_blind: bool,
     /// None once there have been too many.
     read: Option<HashMap<PathBuf, Version>>,
+    /// How many of those were not there.
+    missed: usize,
 }
 
 /// What a reader knows once its change has landed.
@@ -98,16 +103,27 @@ impl Sightings {
 
 impl Watch {
     pub fn new(seen: SeenFiles, is_blind: bool) -> Self {
-        Self { seen, is_blind, read: Some(HashMap::new()) }
+        Self { seen, is_blind, read: Some(HashMap::new()), missed: 0 }
     }
 
     pub fn opened(&mut self, path: &Path, file: &dyn DiskFile, stamp: Stamp) {
-        self.read.take_if(|read| read.len() >= MOST_IN_A_CALL && !read.contains_key(path));
+        let most = MOST_IN_A_CALL + self.missed;
+        self.read.take_if(|read| read.len() >= most && !read.contains_key(path));
         let Some(read) = self.read.as_mut().filter(|read| !read.contains_key(path)) else { return };
         let known =
             self.seen.get(path).filter(|it| stamp.size > ALWAYS_SUMMED && it.stamp == Some(stamp));
         let version = known.unwrap_or_else(|| Version::of(file.reader(0), stamp.size, Some(stamp)));
         read.insert(path.to_owned(), version);
+    }
+
+    /// A file that turns up after a look that found none is someone else's.
+    pub fn missed(&mut self, path: &Path) {
+        if let Some(read) = self.read.as_mut().filter(|_| self.missed < MOST_IN_A_CALL) {
+            read.entry(path.to_owned()).or_insert_with(|| {
+                self.missed += 1;
+                Version::MISSING
+            });
+        }
     }
 
     /// Counts as seen what was read, but for files that `is_changed` picks: a tool reads those to

@@ -25,7 +25,8 @@ pub(crate) fn compile(project: &Path) -> Result<Vec<u8>> {
 
 /// Reads a WIT file or folder as the SDK's macro would.
 pub(crate) fn read_wit(path: &Path, world: Option<&str>) -> Result<Section> {
-    toolyard_wit::read_wit(path, world).map_err(|problem| anyhow!(problem))
+    toolyard_wit::guard_parser(|| toolyard_wit::read_wit(path, world))
+        .map_err(|problem| anyhow!(problem))
 }
 
 /// From a plugin, or from its WIT file or folder.

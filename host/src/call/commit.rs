@@ -85,6 +85,10 @@ impl<'a> Committer<'a> {
         }
     }
 
+    pub fn note(&self, note: String) {
+        self.notes.lock().push(note);
+    }
+
     /// What the commits found that the user should know, in a few sentences.
     pub fn notes(&self) -> Vec<String> {
         const MOST: usize = 20;
@@ -201,8 +205,19 @@ pub(super) fn begin(caller: &dyn Caller, observer: RunObserver) -> Transaction {
 }
 
 pub(super) fn conflict(caller: &dyn Caller, files: &[PathBuf]) -> String {
+    let files = listed(caller, files);
+    format!("A conflict: {files} changed after the call read it. Nothing was changed; try again.")
+}
+
+pub(super) fn ran_again(caller: &dyn Caller, files: &[PathBuf]) -> String {
+    let files = listed(caller, files);
+    format!(
+        "Someone else changed {files} meanwhile, so the call ran again. History has what it replaced."
+    )
+}
+
+fn listed(caller: &dyn Caller, files: &[PathBuf]) -> String {
     let cwd = caller.services().folders.cwd(caller.terms());
     let names = files.iter().take(10).map(|file| shown(file, cwd).display().to_string());
-    let files = names.collect::<Vec<_>>().join(", ");
-    format!("A conflict: {files} changed after the call read it. Nothing was changed; try again.")
+    names.collect::<Vec<_>>().join(", ")
 }

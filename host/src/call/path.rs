@@ -8,7 +8,7 @@ use serde_json::Value;
 use toolyard_files::readable_size;
 use tracing::Instrument;
 
-use super::commit::{Committer, Unlanded, conflict};
+use super::commit::{Committer, Unlanded, conflict, ran_again};
 use super::record::AuditDraft;
 use super::{Call, CallOutcome, finish};
 use crate::policy::Limits;
@@ -86,10 +86,19 @@ impl CallSteps<'_> {
                 self.record.ended(CallOutcome::DryRun);
                 return Ok(Answer { change: staged.change(), ..answer });
             }
+            // What was saved meanwhile is not what the caller meant to delete.
+            if staged.deletes_any(&contested) {
+                break;
+            }
             // Claiming all that it changes spares the next run a conflict over some other file.
             wanted.extend(staged.paths());
             match self.committer.commit(staged, &self.tool.name, held.take()).await {
-                Ok(change) => return Ok(Answer { change, ..answer }),
+                Ok(change) => {
+                    if !contested.is_empty() {
+                        self.committer.note(ran_again(&*self.call.caller, &contested));
+                    }
+                    return Ok(Answer { change, ..answer });
+                }
                 Err(Unlanded::Conflict(files)) => contested = files,
                 Err(unlanded) => return Err(self.explain(unlanded)),
             }

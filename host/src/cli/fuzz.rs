@@ -21,7 +21,7 @@ pub fn fuzz(target: &str, input: &[u8], scratch: &Path) {
         "history" => toolyard_files::read_all_history(&file("history")),
         "component" => exercise(Declaration::read(input).ok()),
         "declaration" => {
-            let section = toolyard_wit::read_wit(&file("plugin.wit"), None).ok();
+            let section = crate::authoring::read_wit(&file("plugin.wit"), None).ok();
             let section = section.or_else(|| serde_json::from_slice::<Section>(input).ok());
             exercise(section.and_then(|section| Declaration::from_section(section).ok()));
         }

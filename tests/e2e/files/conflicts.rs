@@ -60,8 +60,19 @@ async fn an_outside_edit_is_seen_however_the_call_read_the_file() {
             Paused::start(&yard, &scope, &format!("{reading}; wait gate; write folder/a mine"))
                 .await;
         yard.write("folder/a", "theirs");
-        assert_has(&paused.finish().await.text(), &["<theirs>"]);
+        assert_has(&paused.finish().await.text(), &["<theirs>", "changed folder/a meanwhile"]);
     }
+}
+
+#[tokio::test]
+#[ignore = "needs the test guests"]
+async fn a_save_that_races_a_delete_stays() {
+    let yard = yard_with(&["a"]);
+    let (_host, scope) = start(writer(&yard)).await;
+    let paused = Paused::start(&yard, &scope, "rm a; wait gate").await;
+    yard.write("a", "theirs");
+    assert_has(&paused.finish().await.text(), &["A conflict: a changed", "Nothing was changed"]);
+    assert_eq!(yard.read("a"), "theirs");
 }
 
 #[tokio::test]

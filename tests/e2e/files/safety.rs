@@ -53,6 +53,12 @@ async fn a_save_is_refused_over_what_someone_else_wrote_since_the_last_read() {
     scope.undo(None).await.unwrap();
     assert!(save(&scope, "a", "once more").await && save(&scope, "unread", "ours").await);
 
+    assert!(call(&scope, "read_file", json!({ "path": "new" })).await.is_error());
+    yard.write("new", "typed");
+    assert!(!save(&scope, "new", "ours").await);
+    assert!(call(&scope, "read_file", json!({ "path": "free" })).await.is_error());
+    assert!(save(&scope, "free", "ours").await && save(&scope, "free", "again").await);
+
     // Another scope is someone else, and a move changes nothing of that.
     assert!(save(&scope.child().build().unwrap(), "a", "sibling").await);
     call(&scope, "move_file", json!({ "source": "a", "destination": "b" })).await;
@@ -263,6 +269,16 @@ async fn of_several_plugins_added_under_one_name_one_wins() {
     let adding: Vec<_> = std::iter::repeat_n((host.clone(), plugin), 8).map(add).collect();
     let added = futures::future::join_all(adding).await;
     assert_eq!(added.iter().filter(|it| matches!(it, Ok(Ok(())))).count(), 1);
+}
+
+#[tokio::test]
+async fn a_programs_own_plugin_keeps_a_name_that_was_bundled_later() {
+    let yard = Yard::new();
+    let (host, _) = bundled(&yard).await;
+    let frozen = fs::read(repo().join("tests/fixtures/frozen/frozen.wasm")).unwrap();
+    for (name, is_added) in [("documents", true), ("documents", false), ("editing", false)] {
+        assert_eq!(host.add_plugin(Plugin::bytes(name, frozen.clone())).await.is_ok(), is_added);
+    }
 }
 
 #[tokio::test]

@@ -47,6 +47,13 @@ pub enum DeclarationError {
     Import(String),
 }
 
+/// Runs the WIT parser, which takes `/**/` for the start of a doc comment and panics.
+#[doc(hidden)]
+pub fn guard_parser<T>(parse: impl FnOnce() -> Result<T, String>) -> Result<T, String> {
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(parse))
+        .unwrap_or_else(|_| Err("the WIT parser failed. Remove any empty `/**/` comment".into()))
+}
+
 impl Declaration {
     pub fn read(component: &[u8]) -> Result<Self, DeclarationError> {
         let binary::DecodedComponent { resolve, world, section } = binary::read(component)?;
@@ -75,8 +82,8 @@ impl Declaration {
         for files in &section.packages {
             let mut sources = SourceMap::new();
             files.iter().for_each(|file| sources.push_str(&file.name, &file.text));
-            let package =
-                sources.parse().map_err(|(map, e)| DeclarationError::Wit(e.render(&map)))?;
+            let parse = || sources.parse().map_err(|(map, error)| error.render(&map));
+            let package = guard_parser(parse).map_err(DeclarationError::Wit)?;
             last = Some(
                 resolve.push_group(package).map_err(|e| DeclarationError::Wit(e.to_string()))?,
             );

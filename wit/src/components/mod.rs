@@ -9,7 +9,9 @@ mod imports;
 pub mod shape;
 mod types;
 
-pub use self::declaration::{Declaration, DeclarationError, LARGEST_COMPONENT, read_file};
+pub use self::declaration::{
+    Declaration, DeclarationError, LARGEST_COMPONENT, guard_parser, read_file,
+};
 pub use self::embed::{EmbedError, embed};
 pub use self::function::Function;
 pub use self::imports::CONFIG_STORES;

@@ -6,10 +6,11 @@
 //! 4. Note in the journal that the change has landed. Until then, any failure takes it back.
 //! 5. Delete each old entry that history has to the byte, and put back any other.
 //!
-//! Everything is synced between two steps. A change of one file is a single rename, and skips the notes.
+//! Everything is synced between two steps. A change of one file, or one move, is a single rename, and skips the notes.
 
 use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
+use std::path::Path;
 use std::time::SystemTime;
 
 use super::CommitError;
@@ -30,6 +31,11 @@ impl Mover<'_> {
                 return Ok(());
             }
         } else {
+            if let Some((from, to)) = moves.single_move()
+                && self.land_move(from, to)?
+            {
+                return Ok(());
+            }
             self.enter(Phase::Detaching)?;
             for entrance in moves.entrances.iter().filter(|entrance| !entrance.edit.is_move) {
                 self.create(entrance).map_err(at(&entrance.new.path))?;
@@ -85,6 +91,22 @@ impl Mover<'_> {
             }
         }
         // With no temporary left, recovery comes to the same.
+        _ = self.settle();
+        Ok(true)
+    }
+
+    /// History has no copy of what moves, so it gets no temporary name that could be cleaned away.
+    /// False, with nothing changed, if the new name seems taken, as when only the case differs.
+    fn land_move(&mut self, from: &Exit, to: &Entrance) -> StepResult<bool> {
+        self.enter(Phase::Unmarked)?;
+        match self.disk.rename(&from.old.path, &to.new.path) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => return Ok(false),
+            renamed => renamed.map_err(at(&from.old.path))?,
+        }
+        self.progress().left.insert(from.index);
+        self.progress().arrived.insert(to.index);
+        self.require_as_seen_at(from, &to.new.path)?;
+        self.sync_folders()?;
         _ = self.settle();
         Ok(true)
     }
@@ -176,14 +198,18 @@ impl Mover<'_> {
         self.require_as_seen(exit)
     }
 
-    fn require_as_seen(&mut self, Exit { old, aside, edit, .. }: &Exit) -> StepResult {
-        let now = self.disk.stat(aside).map_err(at(&old.path))?;
+    fn require_as_seen(&mut self, exit: &Exit) -> StepResult {
+        self.require_as_seen_at(exit, &exit.aside)
+    }
+
+    fn require_as_seen_at(&mut self, Exit { old, edit, .. }: &Exit, place: &Path) -> StepResult {
+        let now = self.disk.stat(place).map_err(at(&old.path))?;
         let mut is_same = now.is_some_and(|now| {
             (now.kind, now.attributes) == (old.kind, old.attributes)
                 && now.stamp.same_contents(old.stamp)
         });
         if is_same && old.kind == EntryKind::Folder && !edit.is_move {
-            is_same = self.disk.list(aside).map_err(at(&old.path))?.is_empty();
+            is_same = self.disk.list(place).map_err(at(&old.path))?.is_empty();
         }
         if is_same { Ok(()) } else { Err(CommitError::Conflict(vec![old.path.clone()])) }
     }

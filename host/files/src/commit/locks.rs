@@ -50,11 +50,14 @@ impl Workspace {
     }
 
     pub(crate) fn lock_soon(&self) -> Result<FolderLocks, WorkspaceError> {
-        let started = Instant::now();
+        let (started, mut has_said) = (Instant::now(), false);
         while started.elapsed() < PATIENCE {
             match self.try_lock([])? {
                 Some(locks) => return Ok(locks),
                 None => std::thread::sleep(Duration::from_millis(10)),
+            }
+            if started.elapsed() > PATIENCE / 10 && !std::mem::replace(&mut has_said, true) {
+                tracing::warn!("{}. Waiting up to {PATIENCE:?}.", super::CommitError::Busy);
             }
         }
         Err(WorkspaceError::Files(super::CommitError::Busy.to_string()))

@@ -93,6 +93,12 @@ impl StagedChange {
         self.edits.iter().flat_map(Edit::paths).map(Path::to_owned).collect()
     }
 
+    /// Whether it deletes one of `paths`.
+    pub fn deletes_any(&self, paths: &[PathBuf]) -> bool {
+        let paths: std::collections::HashSet<_> = paths.iter().map(PathBuf::as_path).collect();
+        self.edits.iter().any(|edit| edit.new.is_none() && paths.contains(edit.path()))
+    }
+
     /// This never waits for another process. It uses the change up, unless it finds one
     /// [busy](CommitError::Busy). `notes` gets what the user should know, however it ends.
     pub fn commit(

@@ -89,6 +89,14 @@ impl<'a> Moves<'a> {
         }
     }
 
+    /// Both ends of a change that is nothing but one move.
+    pub fn single_move(&self) -> Option<(&Exit<'a>, &Entrance<'a>)> {
+        match (&self.exits[..], &self.entrances[..]) {
+            ([from], [to]) if to.edit.is_move => Some((from, to)),
+            _ => None,
+        }
+    }
+
     /// Every temporary name that it may use.
     pub fn temporaries(&self) -> impl Iterator<Item = PathBuf> {
         let exits = self.exits.iter().flat_map(|exit| [exit.aside.clone(), exit.copy()]);

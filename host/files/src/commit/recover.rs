@@ -188,7 +188,7 @@ impl Workspace {
         let absent = absent_folder(&mut *self.disk(), record, &moves, journal.is_set_aside());
         if let Some(folder) = absent.map_err(|error| error.to_string())? {
             return Err(format!(
-                "{} is not the folder that it was. Is it mounted?",
+                "{} is missing, or not the folder that it was. Is it mounted?",
                 folder.display()
             ));
         }
@@ -251,12 +251,24 @@ impl Mover<'_> {
             Phase::Unmarked => self.shows_landing()?,
             phase => phase == Phase::Landed,
         };
+        let id = &self.record.id;
         if has_landed {
             self.sync_folders()?;
-            return self.clean_up();
+            self.clean_up()?;
+            tracing::warn!("Change {id} was interrupted, and has landed whole.");
+            return Ok(());
         }
-        self.take_back()?;
-        self.forget()
+        let was_direct = self.frame.phase == Phase::Unmarked && self.moves.single_move().is_some();
+        if !was_direct {
+            self.take_back()?;
+        }
+        self.forget()?;
+        let advice = match !was_direct && self.record.edits.iter().any(|edit| edit.is_move) {
+            true => " It was moving files: check them, if you have deleted or cleaned since.",
+            false => "",
+        };
+        tracing::warn!("Change {id} was interrupted, and has been taken back.{advice}");
+        Ok(())
     }
 
     /// In doubt it has landed: that keeps the record, and with it the old bytes.
@@ -266,6 +278,14 @@ impl Mover<'_> {
             if self.exists(&temporary)? {
                 return Ok(false);
             }
+        }
+        if let Some((from, to)) = moves.single_move() {
+            let source = self.disk.stat(&from.old.path).map_err(at(&from.old.path))?;
+            return match source {
+                Some(now) if now.stamp.inode == from.old.stamp.inode => Ok(false),
+                Some(_) => self.exists(&to.new.path),
+                None => Ok(true),
+            };
         }
         let Some(only) = moves.single_step() else { return Ok(true) };
         let now = self.disk.stat(&only.new.path).map_err(at(&only.new.path))?;

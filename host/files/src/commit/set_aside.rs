@@ -28,10 +28,10 @@ impl fmt::Display for UnsettledCommit {
         let change = self.id.as_ref().map_or("A change".into(), |id| format!("Change {id}"));
         write!(
             f,
-            "{change} was interrupted and cannot be settled yet: {}. Once that is mended, \
-             `toolyard recover` settles it. `toolyard recover --keep` gives up on it, and keeps every \
-             version of its files.",
-            self.obstacle.trim_end_matches('.')
+            "{change} was interrupted and cannot be settled yet: {}{} `toolyard recover` tries \
+             again. `toolyard recover --keep` gives up on it, and keeps every version of its files.",
+            self.obstacle,
+            if self.obstacle.ends_with(['.', '?']) { "" } else { "." }
         )
     }
 }
@@ -50,13 +50,16 @@ impl Workspace {
         &self,
         notes: &mut Vec<String>,
     ) -> Result<Vec<UnsettledCommit>, WorkspaceError> {
-        let files = self.history_files()?;
-        if files.current.is_none() && files.older.is_empty() {
-            return Ok(Vec::new());
+        let (locks, files) = (self.lock_soon()?, self.history_files()?);
+        let mut unsettled = Vec::new();
+        if files.current.is_some() || !files.older.is_empty() {
+            self.settled_journal(&locks, notes)?;
+            unsettled = self.retry_set_aside(&locks, |_| true, notes)?;
         }
-        let locks = self.lock_soon()?;
-        self.settled_journal(&locks, notes)?;
-        self.retry_set_aside(&locks, |_| true, notes)
+        if unsettled.is_empty() {
+            unsettled.extend(self.unrecorded());
+        }
+        Ok(unsettled)
     }
 
     /// Leaves the workspace as it is and forgets its unsettled commits, after giving each version of
@@ -69,6 +72,7 @@ impl Workspace {
             self.keep(&mut journal, &mut notes)?;
             journal.retire(true).map_err(failed("write", &self.0.state))?;
         }
+        self.name_strays("", &mut notes)?;
         Ok(notes)
     }
 
@@ -136,21 +140,33 @@ impl Workspace {
                 kept?;
                 if frame.phase == Phase::Landed { Ok(()) } else { journal.cut(frame.start) }
             }
-            _ => {
-                for temporary in self.find_temporaries(&frame.map(|it| it.id()).unwrap_or_default())
-                {
-                    let name = temporary.file_name().unwrap_or_default().to_string_lossy();
-                    let kept = temporary.with_file_name(name.replacen(TEMPORARY, "kept-", 1));
-                    let action = format!("rename {}", temporary.display());
-                    self.disk().rename(&temporary, &kept).map_err(WorkspaceError::io(action))?;
-                    notes.push(format!(
-                        "A file of unknown name is kept as {}.",
-                        self.shown(&kept).display()
-                    ));
-                }
-                Ok(())
-            }
+            _ => self.name_strays(&frame.map(|it| it.id()).unwrap_or_default(), notes),
         }
+    }
+
+    /// Lets people see the temporaries of the changes whose ids start with `id`.
+    fn name_strays(&self, id: &str, notes: &mut Vec<String>) -> Result<(), WorkspaceError> {
+        for temporary in self.find_temporaries(id) {
+            let name = temporary.file_name().unwrap_or_default().to_string_lossy();
+            let kept = temporary.with_file_name(name.replacen(TEMPORARY, "kept-", 1));
+            let action = format!("rename {}", temporary.display());
+            self.disk().rename(&temporary, &kept).map_err(WorkspaceError::io(action))?;
+            let kept = self.shown(&kept).display();
+            notes.push(format!("A file or folder of unknown name is kept as {kept}."));
+        }
+        Ok(())
+    }
+
+    /// A commit of which this workspace has temporaries, but no record.
+    fn unrecorded(&self) -> Option<UnsettledCommit> {
+        let strays = self.find_temporaries("");
+        let obstacle = format!(
+            "this workspace has no record of the files that it left, such as {} ({} in all). If a \
+             folder was renamed, give it its name back. If the workspace was another, go there",
+            self.shown(strays.first()?).display(),
+            strays.len()
+        );
+        Some(UnsettledCommit { id: None, obstacle })
     }
 }
 

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use super::mover::{Mover, StepResult, at};
 use super::moves::{Entrance, Exit};
-use crate::disk::EntryKind;
+use crate::disk::{EntryKind, EntryMeta};
 use crate::edit::NewEntry;
 use crate::journal::Phase;
 
@@ -188,7 +188,7 @@ impl Mover<'_> {
             {
                 Ok(())
             }
-            (Some(_), _) => self.give_name_back(aside, exit),
+            (Some(_), _) => self.give_name_back(exit),
             (None, now) => match self.progress.as_ref().map(|it| it.left.contains(&exit.index)) {
                 Some(true) => self.restore(exit),
                 None if now.is_none() => self.restore(exit),
@@ -197,8 +197,30 @@ impl Mover<'_> {
         }
     }
 
-    fn give_name_back(&mut self, temporary: &Path, Exit { old, .. }: &Exit) -> StepResult {
-        if let Some(beside) = self.put_back(temporary, &old.path).map_err(at(&old.path))? {
+    /// Whether someone has put the same bytes back, as `git checkout` does. They are then synced.
+    fn is_back_already(&mut self, Exit { old, index, .. }: &Exit) -> io::Result<bool> {
+        let is_alike = |now: EntryMeta| (now.kind, now.stamp.size) == (old.kind, old.stamp.size);
+        let Some(saved) = self.saved[*index] else { return Ok(false) };
+        if !self.disk.stat(&old.path)?.is_some_and(is_alike) {
+            return Ok(false);
+        }
+        let (file, _) = self.disk.open(&old.path)?;
+        if !saved.matches(self.journal.file(), &*file)? {
+            return Ok(false);
+        }
+        file.sync()?;
+        self.disk.sync_folder(old.path.parent().unwrap_or(&old.path)).map(|()| true)
+    }
+
+    fn give_name_back(&mut self, exit: &Exit) -> StepResult {
+        let Exit { old, aside, .. } = exit;
+        // In doubt there are two copies.
+        if self.is_back_already(exit).unwrap_or(false)
+            && self.remove_if_saved(exit).map_err(at(&old.path))?
+        {
+            return Ok(());
+        }
+        if let Some(beside) = self.put_back(aside, &old.path).map_err(at(&old.path))? {
             let (path, beside) = (self.shown(&old.path), self.shown(&beside));
             self.notes
                 .push(format!("The name {path} has been taken, so what had it is now {beside}."));
@@ -246,7 +268,7 @@ impl Mover<'_> {
                 made.and_then(|()| self.disk.rename(&copy, &exit.aside))
                     .and_then(|()| self.disk.sync_folder(folder))
                     .map_err(at(&old.path))?;
-                self.give_name_back(&exit.aside, exit)
+                self.give_name_back(exit)
             }
         }
     }

@@ -131,6 +131,42 @@ fn files_whose_temporaries_were_cleaned_away_come_back_from_the_record() {
 }
 
 #[test]
+fn files_that_were_checked_out_again_get_no_second_copy() {
+    let (scratch, before) = Scratch::interrupted();
+    for (path, (text, ..)) in before.iter().filter(|(path, _)| !scratch.root.join(path).exists()) {
+        fs::write(scratch.root.join(path), text).unwrap();
+    }
+    scratch.open();
+    assert_eq!(scratch.contents(), before);
+}
+
+#[test]
+fn a_single_move_needs_no_temporary_name() {
+    let scratch = Scratch::with(&MANY);
+    let workspace = scratch.hooked("", |count| {
+        assert_eq!(count, 0);
+        Ok(())
+    });
+    scratch.stage(&workspace, "mv d e").land().unwrap();
+    assert!(scratch.root.join("e/a").exists());
+}
+
+#[test]
+fn temporaries_without_a_record_are_named_and_can_be_kept() {
+    let scratch = Scratch::with(&MANY);
+    fs::write(scratch.root.join(".toolyard-commit-0123456789-0.old"), "only copy").unwrap();
+    let workspace = scratch.open();
+    let unsettled = workspace.unsettled(&mut Vec::new()).unwrap();
+    assert!(unsettled[0].to_string().contains(".toolyard-commit-0123456789-0.old (1 in all)"));
+    workspace.keep_unsettled().unwrap();
+    assert_eq!(
+        fs::read_to_string(scratch.root.join("kept-0123456789-0.old")).unwrap(),
+        "only copy"
+    );
+    assert!(workspace.unsettled(&mut Vec::new()).unwrap().is_empty());
+}
+
+#[test]
 fn a_record_that_is_cut_short_is_still_taken_back_with_a_warning() {
     let (scratch, before) = Scratch::interrupted();
     let file = fs::File::options().write(true).open(scratch.history_file()).unwrap();

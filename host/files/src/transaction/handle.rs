@@ -82,6 +82,9 @@ impl Transaction {
         let follow =
             if must_be_new || cannot_be_made { Follow::Never } else { options.follow.into() };
         let found = self.reach(attempt, follow)?;
+        if let (Some(watch), None, false) = (&mut self.watch, found.node, changes) {
+            watch.missed(&found.path);
+        }
         let node = match found.node {
             _ if options.create && found.wants_folder => return Err(Errno::IsFolder),
             Some(_) if must_be_new => return Err(Errno::Exists),

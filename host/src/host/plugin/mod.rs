@@ -65,7 +65,10 @@ impl Plugins {
         let watched = watch(state, &settings);
         let new = load(state, &name, &settings).await?;
         let mut loaded = state.plugins.loaded.lock();
-        if let Some(old) = loaded.get(&name) {
+        // Bundled since 0.1.0, so a program may have a plugin of that name already.
+        let yields =
+            |old: &LoadedPlugin| name == "documents" && matches!(old.origin, Origin::Bundled(_));
+        if let Some(old) = loaded.get(&name).filter(|old| !yields(old)) {
             let cause = format!("{} has that name: replace it, or choose another", old.origin);
             return Err(Error::Plugin { name, cause });
         }
