@@ -126,6 +126,12 @@ impl Watch {
         }
     }
 
+    pub fn forget_contents(&mut self) {
+        if let Some(read) = &mut self.read {
+            read.retain(|_, version| version.is(Version::MISSING));
+        }
+    }
+
     /// Counts as seen what was read, but for files that `is_changed` picks: a tool reads those to
     /// change them, and shows its caller only a part.
     pub fn remember_reads(&mut self, is_changed: impl Fn(&Path) -> bool) {

@@ -63,8 +63,10 @@ impl CallSteps<'_> {
             }
             None => running.await,
         };
-        if let Some(files) = files.as_mut().filter(|_| !answer.is_error) {
-            files.remember_reads();
+        match &mut files {
+            Some(files) if answer.is_error => files.remember_misses(),
+            Some(files) => files.remember_reads(),
+            None => {}
         }
         let answer =
             point_to_commands(answer, self.tool, || call.caller.find(RUN_COMMAND).is_some());

@@ -117,7 +117,10 @@ fn tools_shows_what_each_plugin_reaches_and_what_it_lacks() {
     let ran = yard.run(&["tools", "--plugin", &plugin, "--grant", "probe:workspace=read"]);
     let probe = "  probe reaches the workspace (read)\n      \
         lacks workspace write: --grant probe:workspace=write\n      lacks state: --grant probe:state\n";
-    assert_has(&ran.stdout, &["editing\n  read_file(path, offset?, limit?)  [read]\n", probe]);
+    assert_has(
+        &ran.stdout,
+        &["editing\n  read_file(path, offset?, limit?, numbered?)  [read]\n", probe],
+    );
     assert_has(&ran.stdout, &["editing reaches the workspace (write)", "research reaches nothing"]);
 }
 

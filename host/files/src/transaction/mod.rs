@@ -108,6 +108,14 @@ impl Transaction {
         watch.remember_reads(|path| changed.contains(path));
     }
 
+    /// Notes that its caller has been told only which files are not there.
+    pub fn remember_misses(&mut self) {
+        if let Some(watch) = &mut self.watch {
+            watch.forget_contents();
+            watch.remember_reads(|_| false);
+        }
+    }
+
     pub fn cwd(&self) -> Option<&Path> {
         self.gatekeeper.view.cwd.as_deref()
     }
