@@ -119,6 +119,10 @@ fn show(answer: &Answer, args: &CallArgs) -> io::Result<()> {
     let diff = if args.dry_run { answer.change().diff() } else { String::new() };
     if args.json {
         let mut result = answer.to_mcp();
+        // A script wants the tool's own value, without the notes that are added for a model.
+        if let Some(own) = &answer.structured {
+            result["structuredContent"] = own.clone().into();
+        }
         if args.dry_run {
             result["_meta"]["toolyard/diff"] = diff.into();
         }
