@@ -16,11 +16,20 @@ under_both!(
     a_ruined_mirror_is_made_again,
     paths_are_the_real_ones,
     caches_last_privately_and_follow_the_user,
+    python_sees_edits_of_one_size_within_one_second,
     an_allow_list_leaves_no_shell,
     it_works_for_a_user_who_is_not_root,
 );
 
 const SNAPSHOT: &str = r"find . -mindepth 1 \( -type f -printf '%p %m ' -exec cksum {} \; -o -printf '%p %y %l\n' \) | sort";
+
+fn python_sees_edits_of_one_size_within_one_second(site: Site) {
+    let mut agent = site.serve(&[]);
+    for number in 0..6 {
+        site.write("value.py", format!("print({number})\n"));
+        assert_eq!(agent.ok("python3 -c 'import value'"), format!("{number}\n[exit status 0]"));
+    }
+}
 
 fn files_modes_and_links_land_and_are_undone(site: Site) {
     site.outside(

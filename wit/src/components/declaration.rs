@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::io;
 use std::path::Path;
 
-use wit_parser::{Resolve, SourceMap, WorldId, WorldItem, WorldKey};
+use wit_parser::{Resolve, SourceMap, TypeDefKind, WorldId, WorldItem, WorldKey};
 
 use super::function::{Function, Surroundings, read_docs, stability};
 use super::{binary, imports, shape};
@@ -54,6 +54,19 @@ pub fn guard_parser<T>(parse: impl FnOnce() -> Result<T, String>) -> Result<T, S
         .unwrap_or_else(|_| Err("the WIT parser failed. Remove any empty `/**/` comment".into()))
 }
 
+/// No component can have one, but the WIT parser lets it pass.
+fn repeated_member(kind: &TypeDefKind) -> Option<&str> {
+    let names: Vec<_> = match kind {
+        TypeDefKind::Record(it) => it.fields.iter().map(|it| it.name.as_str()).collect(),
+        TypeDefKind::Variant(it) => it.cases.iter().map(|it| it.name.as_str()).collect(),
+        TypeDefKind::Enum(it) => it.cases.iter().map(|it| it.name.as_str()).collect(),
+        TypeDefKind::Flags(it) => it.flags.iter().map(|it| it.name.as_str()).collect(),
+        _ => return None,
+    };
+    let mut seen = BTreeSet::new();
+    names.into_iter().find(|name| !seen.insert(*name))
+}
+
 impl Declaration {
     pub fn read(component: &[u8]) -> Result<Self, DeclarationError> {
         let binary::DecodedComponent { resolve, world, section } = binary::read(component)?;
@@ -87,6 +100,9 @@ impl Declaration {
             last = Some(
                 resolve.push_group(package).map_err(|e| DeclarationError::Wit(e.to_string()))?,
             );
+        }
+        if let Some(name) = resolve.types.iter().find_map(|(_, it)| repeated_member(&it.kind)) {
+            return Err(DeclarationError::Wit(format!("one type has `{name}` twice")));
         }
         let world = resolve
             .select_world(last.as_slice(), Some(&section.world))

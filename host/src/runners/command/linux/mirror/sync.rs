@@ -106,8 +106,26 @@ fn renew(
     } else if !is_same_mode || !tree::have_same_bytes(path, &to).unwrap_or(false) {
         tree::remove(&to)?;
         tree::create(&to, tree::open(path)?, real.permissions(), modified)?;
+        if !is_first {
+            drop_bytecode(&to)?;
+        }
     }
     Ok((Inode::at(&to)?, shown))
+}
+
+/// Python knows a source by its size and its time in whole seconds, which two copies can share.
+fn drop_bytecode(source: &Path) -> io::Result<()> {
+    let name = source.file_name().and_then(OsStr::to_str).unwrap_or_default();
+    let Some(module) = name.strip_suffix(".py") else { return Ok(()) };
+    let cache = source.with_file_name("__pycache__");
+    if !fs::symlink_metadata(&cache).is_ok_and(|it| it.is_dir()) {
+        return Ok(());
+    }
+    let start = format!("{module}.");
+    let files = fs::read_dir(cache)?.flatten();
+    files
+        .filter(|file| file.file_name().to_string_lossy().starts_with(&start))
+        .try_for_each(|file| tree::remove(&file.path()))
 }
 
 /// Waits until the disk's clock has passed `time`, so that whatever the command writes gets another.
