@@ -6,6 +6,7 @@ source "$(dirname "$0")/lib.sh"
 
 need_apt git git
 need_apt curl curl
+need_apt make make
 need_apt bwrap bubblewrap
 need_node
 pip_install commands 'pip>=23'

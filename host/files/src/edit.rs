@@ -74,6 +74,19 @@ impl Edit {
         self.paths().map(git::holder_of_data).reduce(|old, new| old.and(new))?
     }
 
+    /// Whether it stays when its change is taken back. Later work may have come to need an object
+    /// that git stored, or have stored again one that git packed.
+    pub fn outlasts_undo(&self, disk: &mut dyn Disk) -> bool {
+        match (&self.old, &self.new) {
+            _ if self.is_private => true,
+            (None, Some(new)) => git::is_object(&new.path),
+            (Some(old), None) => {
+                git::is_object(&old.path) && disk.stat(&old.path).is_ok_and(|it| it.is_some())
+            }
+            _ => false,
+        }
+    }
+
     pub fn is_folder(&self) -> bool {
         self.old.as_ref().is_some_and(|old| old.kind == EntryKind::Folder)
             || self.new.as_ref().is_some_and(|new| new.kind == EntryKind::Folder)

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, UNIX_EPOCH};
 
 use crate::disk::EntryKind;
 use crate::edit::{Edit, OldEntry};
@@ -269,7 +270,10 @@ impl Transaction {
     fn reverse<'a>(&mut self, stored: &'a StoredRecord) -> Result<(), (&'a Path, Errno)> {
         let mut edits = Vec::new();
         let all = stored.record.edits.iter().zip(stored.saved_files());
-        for (edit, saved) in all.filter(|(edit, _)| !edit.is_private) {
+        for (edit, saved) in all {
+            if edit.outlasts_undo(&mut *self.overlay.disk) {
+                continue;
+            }
             for path in edit.paths() {
                 let verdict = self.gatekeeper.check(path, Intent::Write);
                 self.judge(Attempt::new("undo the change to", path, Intent::Write), verdict)
@@ -324,8 +328,10 @@ impl Transaction {
         self.overlay[node].attributes = Some(old.attributes);
         self.overlay[node].target = old.target.clone();
         if let Some(saved) = saved {
-            *self.overlay[node].contents.lock() =
-                Some(Draft::copy(&self.spool, saved, old.stamp.size)?);
+            let mut draft = Draft::copy(&self.spool, saved, old.stamp.size)?;
+            // It lands with the present time, but in its old order among the others.
+            draft.modified = UNIX_EPOCH + Duration::from_nanos(old.stamp.modified);
+            *self.overlay[node].contents.lock() = Some(draft);
         }
         Ok(node)
     }

@@ -14,7 +14,7 @@ use super::{Call, CallOutcome, finish};
 use crate::policy::Limits;
 use crate::policy::limits::exceeded;
 use crate::support::Error;
-use crate::tool::{Answer, Arguments, Containment, JsonObject, Tool};
+use crate::tool::{Answer, Arguments, Containment, JsonObject, Origin, Tool};
 
 /// Each further run has claimed every file that has conflicted, so more than two runs need a
 /// tool that changes other files each time, or an editor outside toolyard that keeps saving.
@@ -75,7 +75,8 @@ impl CallSteps<'_> {
             // A failed answer may quote a file too, so it is asked about like a read.
             if let Some(request) = self.request_after(&arguments.json, staged.as_ref(), approved) {
                 held = None;
-                self.unless_cancelled(self.ask(request)).await?;
+                let asked = self.unless_cancelled(self.ask(request)).await;
+                asked.map_err(|end| self.after_output(&answer, end))?;
                 approved = true;
             }
             let Some(staged) = staged else {
@@ -100,15 +101,24 @@ impl CallSteps<'_> {
                     return Ok(Answer { change, ..answer });
                 }
                 Err(Unlanded::Conflict(files)) => contested = files,
-                Err(unlanded) => return Err(self.explain(unlanded)),
+                Err(unlanded) => return Err(self.after_output(&answer, self.explain(unlanded))),
             }
             if approved || self.record.observer().observed().irreversible {
-                break;
+                let end = self.explain(Unlanded::Conflict(contested));
+                return Err(self.after_output(&answer, end));
             }
             let claimed = self.committer.claim(wanted.iter().cloned().collect()).await;
             held = Some(claimed.map_err(|unlanded| self.explain(unlanded))?);
         }
         Err(self.explain(Unlanded::Conflict(contested)))
+    }
+
+    /// A command is not run again, so what it printed is given even if its change does not land.
+    fn after_output(&self, answer: &Answer, mut end: Box<Answer>) -> Box<Answer> {
+        if matches!(&self.tool.origin, Origin::Bundled(group) if group == "exec") {
+            end.content.splice(..0, answer.content.iter().cloned());
+        }
+        end
     }
 
     fn explain(&self, unlanded: Unlanded) -> Box<Answer> {

@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::{CommonFlags, terminal};
 use crate::host::Scope;
 use crate::policy::{ApprovalRequest, Approver, Decision};
+use crate::runners::command::{RUN_COMMAND, STILL_RUNNING};
 use crate::support::signals::{Catch, Signals};
 use crate::support::spelling::did_you_mean;
 use crate::support::{Error, one_line};
@@ -57,6 +58,10 @@ pub(super) async fn run(args: CallArgs, common: &CommonFlags) -> anyhow::Result<
             scope.settled_for(&args.tool).await;
         }
         add_pairs(&mut arguments, &args, &scope)?;
+        if args.tool == RUN_COMMAND && scope.find("wait_command").is_some() {
+            // No later call could collect it. Its own time limit still holds.
+            arguments.entry("wait").or_insert(u32::MAX.into());
+        }
         call(&args, arguments, &scope).await
     };
     let status = status.await;
@@ -92,6 +97,12 @@ async fn call(args: &CallArgs, arguments: JsonObject, scope: &Scope) -> anyhow::
         other => other.into(),
     })?;
     show(&answer, args)?;
+    if args.tool == RUN_COMMAND
+        && answer.text().lines().last().is_some_and(|line| line.starts_with(STILL_RUNNING))
+    {
+        eprintln!("toolyard: the command had not ended, so it is stopped. Nothing was changed.");
+        return Ok(ExitCode::FAILURE);
+    }
     Ok(if answer.is_error() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 

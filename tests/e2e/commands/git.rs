@@ -12,6 +12,8 @@ under_both!(
     hidden_files_never_look_deleted,
     a_git_file_alone_opens_no_repository,
     several_commits_are_rewound,
+    taking_back_keeps_the_objects_that_later_work_needs,
+    a_tracked_file_lands_whatever_its_folder_is_called,
 );
 
 const START: &str =
@@ -35,7 +37,7 @@ fn commit_and_undo(site: &Site) {
     );
 
     site.undo();
-    let state = "git fsck; git status -s; git log --format=%s; cat b docs/a";
+    let state = "git fsck --no-dangling; git status -s; git log --format=%s; cat b docs/a";
     assert_eq!(site.outside(state), "first\n2\n1\n");
     assert_eq!(agent.ok(state), "first\n2\n1\n[exit status 0]");
     agent.ok("git switch -qc config; echo 4 > b; git stash -q; git gc -q; git stash pop -q");
@@ -119,5 +121,31 @@ fn several_commits_are_rewound(site: Site) {
         site.outside("git status");
     }
     site.outside(&format!("{} rewind --last 2", env!("CARGO_BIN_EXE_toolyard")));
-    assert_eq!(site.outside("git fsck; git status -s; git log --format=%s; cat b"), "first\n2\n");
+    assert_eq!(
+        site.outside("git fsck --no-dangling; git status -s; git log --format=%s; cat b"),
+        "first\n2\n"
+    );
+}
+
+fn taking_back_keeps_the_objects_that_later_work_needs(site: Site) {
+    site.outside(START);
+    let mut agent = site.serve(&[]);
+    for (name, take_back) in [("one", "undo"), ("two", "rewind --last 1")] {
+        agent.ok(&format!("echo {name} > b; git commit -qam {name}"));
+        site.outside(&format!("git tag {name}; {} {take_back}", env!("CARGO_BIN_EXE_toolyard")));
+        let state = format!("git fsck; git log --format=%s; git show {name}:b");
+        assert_eq!(site.outside(&state), format!("first\n{name}\n"));
+    }
+    agent.ok("git repack -qad");
+    // This stores again, loose, what the command has packed.
+    site.outside("mkdir ../p; mv .git/objects/pack/* ../p; cat ../p/*.pack | git unpack-objects -q; mv ../p/* .git/objects/pack");
+    site.undo();
+    site.outside("git fsck");
+}
+
+fn a_tracked_file_lands_whatever_its_folder_is_called(site: Site) {
+    site.outside(&format!("echo node_modules > .gitignore; {START}"));
+    let add = "mkdir -p t/node_modules; echo 1 > t/node_modules/a; git add -f t; git commit -qm t";
+    site.serve(&[]).ok(add);
+    assert_eq!(site.outside("git status -s; cat t/node_modules/a"), "1\n");
 }

@@ -25,12 +25,15 @@ async fn a_change_is_approved_after_its_command_and_a_network_before() {
     let (yard, decliner) = (Yard::new(), Decliner::default());
     let mut connected = Exec::default();
     connected.net.push("example.com".into());
-    for exec in [Exec::default(), connected] {
+    for (exec, has_run) in [(Exec::default(), true), (connected, false)] {
         let builder =
             yard.builder().exec(exec).approve(Approval::Writes).approver(decliner.clone());
         let host = builder.build().await.unwrap();
-        let answer = host.scope().call("run_command", json!({ "command": "echo new > a" })).await;
-        assert_has(&answer.unwrap().text(), &["declined"]);
+        let answer =
+            host.scope().call("run_command", json!({ "command": "echo new | tee a" })).await;
+        let text = answer.unwrap().text();
+        assert_has(&text, &["declined"]);
+        assert_eq!(text.starts_with("new\n[exit status 0]"), has_run, "{text}");
     }
     let asked = decliner.0.lock().unwrap();
     assert!(matches!(&asked[..], [Some(diff), None] if diff.contains("+new")), "{asked:?}");

@@ -26,6 +26,7 @@ mod library;
 mod network;
 mod reach;
 mod staging;
+mod times;
 mod toolchains;
 
 use std::io::{BufRead, BufReader, Write};

@@ -13,6 +13,7 @@ under_both!(
     any_script_leaves_what_it_leaves_outside,
     a_write_against_a_rule_drops_everything,
     a_dry_run_lands_nothing,
+    a_command_that_outlasts_toolyard_call_fails_it,
     a_ruined_mirror_is_made_again,
     paths_are_the_real_ones,
     caches_last_privately_and_follow_the_user,
@@ -98,7 +99,7 @@ fn a_write_against_a_rule_drops_everything(site: Site) {
     agent.refused("echo a > a.txt; echo x > app/.env", "the default hide rule");
     assert!(!site.has("a.txt"));
     assert_eq!(agent.ok("ls; cat .vscode/tasks.json"), "app\n{}\n[exit status 0]");
-    agent.ok("rm -rf app");
+    assert_has(&agent.ok("rm -rf app"), &["\"app\" stays, for a hidden file"]);
     assert!(site.read("app/.env") == "KEY=1" && !site.has("app/a.txt"));
 
     site.configure("limits = { files = 5, writes = '1KiB' }");
@@ -114,6 +115,13 @@ fn a_dry_run_lands_nothing(site: Site) {
     assert_has(&(ran.stdout + &ran.stderr), &["a.txt", "+new"]);
     assert!(!site.has("a.txt"));
     site.serve(&[]).fails("cat a.txt");
+}
+
+fn a_command_that_outlasts_toolyard_call_fails_it(site: Site) {
+    let call = ["call", "--exec", "run_command", "command=touch a; sleep 600", "wait=0.1"];
+    let ran = Ran::from(site.toolyard().args(call).output().unwrap());
+    assert_eq!((ran.code, site.has("a")), (Some(1), false));
+    assert_has(&ran.stderr, &["it is stopped"]);
 }
 
 fn paths_are_the_real_ones(site: Site) {
@@ -155,6 +163,7 @@ fn caches_last_privately_and_follow_the_user(site: Site) {
         agent.ok("cat node_modules/a/v; ls node_modules; ! test -e build/app"),
         "10\na\n[exit status 0]"
     );
+    assert_has(&agent.ok("rm -r node_modules"), &["only a copy was removed"]);
     site.outside("rm -r node_modules");
     agent.ok("! test -e node_modules");
 }
@@ -188,12 +197,17 @@ fn it_works_for_a_user_who_is_not_root(site: Site) {
     );
     agent.ok("rm -f a/b; echo 2 > a/b");
     assert_eq!(site.read("a/b"), "2\n");
+    assert_has(&agent.ok("echo 3 > a/b; chmod 0 a/b"), &["stays readable for its owner"]);
+    let newest = agent.call("list_changes", json!({ "limit": 1 }));
+    let id = newest.split(|c: char| !c.is_ascii_hexdigit()).find(|it| it.len() >= 8);
+    assert_lacks(&agent.call("undo_change", json!({ "id": id })), "ERROR");
+    assert_eq!(site.read("a/b"), "2\n");
 }
 
 fn a_ruined_mirror_is_made_again(site: Site) {
     site.write("a.txt", "");
     let mut agent = site.serve(&[]);
     agent.refused("d=$(printf %0200d 0); for n in {1..25}; do mkdir $d; cd $d; done", "too long");
-    assert_eq!(agent.ok("mkfifo pipe; chmod 0 ."), "[exit status 0]");
+    assert_has(&agent.ok("mkfifo pipe; chmod 0 ."), &["\"pipe\" is left out"]);
     assert_eq!(agent.ok("ls"), "a.txt\n[exit status 0]");
 }

@@ -37,7 +37,10 @@ impl Mover<'_> {
                 return Ok(());
             }
             self.enter(Phase::Detaching)?;
-            for entrance in moves.entrances.iter().filter(|entrance| !entrance.edit.is_move) {
+            // Build tools compare times, so files get theirs in the order in which they were written.
+            let mut written = Vec::from_iter(moves.entrances.iter().filter(|it| !it.edit.is_move));
+            written.sort_by_cached_key(|it| it.new.contents.lock().as_ref().map(|it| it.modified));
+            for entrance in written {
                 self.create(entrance).map_err(at(&entrance.new.path))?;
             }
             moves

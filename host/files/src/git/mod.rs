@@ -21,6 +21,20 @@ pub(crate) fn holder_of_data(path: &Path) -> Option<PathBuf> {
     split(path).filter(|(_, rest)| is_data(rest)).map(|(holder, _)| holder.join(".git"))
 }
 
+/// Whether `path` is a stored object, a pack of them, or their folder. Each is named by its contents.
+pub(crate) fn is_object(path: &Path) -> bool {
+    let Some((_, rest)) = split(path).filter(|(_, rest)| is_data(rest)) else { return false };
+    let names: Vec<_> = rest.iter().map(|name| name.to_str().unwrap_or_default()).collect();
+    let is_hex = |name: &&str| name.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let Some(store) = names.iter().position(|name| *name == "objects") else { return false };
+    match names[store + 1..] {
+        _ if names[..store].contains(&"refs") => false,
+        ["pack"] => true,
+        ["pack", file] => file.starts_with("pack-"),
+        ref below => below.iter().all(is_hex),
+    }
+}
+
 /// Whether a path below `.git` is history or the state of work in progress. All else is taken to be
 /// able to start a program, or to lead git to another folder.
 pub(crate) fn is_data(rest: &Path) -> bool {

@@ -84,7 +84,9 @@ impl<'a> Reverser<'a> {
             }
         };
         let all = stored.record.edits.iter().zip(stored.saved_files());
-        let wanted = all.filter(|(edit, _)| !edit.is_private && edit.paths().any(&is_wanted));
+        let disk = &mut *self.files.overlay.disk;
+        let wanted =
+            all.filter(|(edit, _)| edit.paths().any(&is_wanted) && !edit.outlasts_undo(disk));
         let mut edits: Vec<_> =
             wanted.map(|(edit, saved)| (PastEdit { edit, saved, stored }, None)).collect();
         // Edits are sorted by their new paths, so this empties a folder before it comes to it.

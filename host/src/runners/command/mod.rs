@@ -27,6 +27,9 @@ pub(crate) const MIRRORS: &str = "commands";
 
 pub(crate) const RUN_COMMAND: &str = "run_command";
 
+/// Starts the last line of an answer, and the command's id follows.
+pub(crate) const STILL_RUNNING: &str = "[still running: ";
+
 /// In seconds. Desktop clients give up on a call after 60.
 const DEFAULT_WAIT: u32 = 45;
 

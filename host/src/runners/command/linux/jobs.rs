@@ -16,7 +16,7 @@ use super::hints::FailedCommand;
 use super::machine::CommandMachine;
 use super::proxy::CommandProxy;
 use super::transcript::CommandTranscript;
-use super::{CommandSetup, DEFAULT_WAIT};
+use super::{CommandSetup, DEFAULT_WAIT, STILL_RUNNING};
 use crate::policy::net::RequestPolicy;
 use crate::policy::{Exec, NO_WORKSPACE};
 use crate::tool::{Answer, Run, RunObserver, RunOutput};
@@ -30,8 +30,8 @@ const LONGEST_LINE: usize = 120 << 10;
 /// Room in an answer for what follows the output.
 const NOTES: u64 = 2048;
 
-const ABOUT_CACHES: &str = "What commands write to cache folders, such as target, node_modules and \
-    .venv, lasts for later commands. It is no part of the change, and other tools do not see it.";
+const ABOUT_CACHES: &str = "What commands write to cache folders, such as target, node_modules, .venv \
+    and any with a CACHEDIR.TAG, lasts for later commands. It is no part of the change, and other tools do not see it.";
 
 pub(crate) struct CommandJobs {
     setup: Arc<CommandSetup>,
@@ -214,10 +214,13 @@ impl CommandJobs {
         let jobs = self.clone();
         let land = move || {
             let mut text = format!("{output}[exit status {}]", ended.status);
-            if let Err(error) = ended.mirror.land(&mut files, &run.observer) {
-                return RunOutput::failure(format!("{text}\n{error} Nothing was changed."));
-            }
-            for note in jobs.notes(&job, &ended, &output) {
+            let departures = match ended.mirror.land(&mut files, &run.observer) {
+                Ok(departures) => departures,
+                Err(error) => {
+                    return RunOutput::failure(format!("{text}\n{error} Nothing was changed."));
+                }
+            };
+            for note in departures.into_iter().chain(jobs.notes(&job, &ended, &output)) {
                 text += &format!("\n[{note}]");
             }
             RunOutput { answer: Answer::from_text(text), files: Some(files) }
@@ -261,7 +264,7 @@ impl CommandJob {
     }
 
     fn still_running(&self, run: &Run) -> RunOutput {
-        Answer::from_text(format!("{}[still running: {}]", self.take_output(run), self.id)).into()
+        Answer::from_text(format!("{}{STILL_RUNNING}{}]", self.take_output(run), self.id)).into()
     }
 
     /// Also tells the call what the command's connections have met.

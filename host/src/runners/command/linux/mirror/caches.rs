@@ -72,7 +72,7 @@ impl CacheKind {
         })
     }
 
-    fn is_copied(self) -> bool {
+    pub fn is_copied(self) -> bool {
         matches!(self, Self::Installed | Self::Named)
     }
 }

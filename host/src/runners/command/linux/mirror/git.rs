@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::hash::{DefaultHasher, Hasher};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use toolyard_files::{GitIndex, Visibility};
 
@@ -45,12 +45,23 @@ impl Project {
 
     /// Whether git tracks this path, or one below it.
     pub(super) fn tracks(&self, path: &Path) -> bool {
-        let index = self.index.get_or_init(|| {
-            let own = self.linked.as_ref().map(|linked| linked.own.clone());
-            GitIndex::parse(tree::read(&own.unwrap_or(self.root.join(".git")).join("index")).ok()?)
-        });
+        let read = || GitIndex::parse(tree::read(&self.index_path()).ok()?);
+        self.is_in_index(self.index.get_or_init(read).as_ref(), path)
+    }
+
+    /// The index as the last command left it.
+    pub(super) fn mirrored_index(&self) -> Option<GitIndex> {
+        GitIndex::parse(tree::read(&self.copy_of(&self.index_path())).ok()?)
+    }
+
+    pub(super) fn is_in_index(&self, index: Option<&GitIndex>, path: &Path) -> bool {
         let rest = path.strip_prefix(&self.root).map(|rest| rest.as_os_str().as_bytes());
-        index.as_ref().zip(rest.ok()).is_some_and(|(index, rest)| index.tracks(rest))
+        index.zip(rest.ok()).is_some_and(|(index, rest)| index.tracks(rest))
+    }
+
+    fn index_path(&self) -> PathBuf {
+        let own = self.linked.as_ref().map(|linked| linked.own.clone());
+        own.unwrap_or(self.root.join(".git")).join("index")
     }
 
     /// How the rules judge an entry of the index at `index`.

@@ -13,9 +13,15 @@ use super::pairs::{FilePair, FilePairs};
 use super::scan::TreeListing;
 use super::tree::{self, Inode};
 
+const MOST_DEPARTURES: usize = 10;
+
 /// By path, so that a folder comes before what is in it.
 #[derive(Default)]
-pub(super) struct Differences(BTreeMap<PathBuf, Difference>);
+pub(super) struct Differences {
+    entries: BTreeMap<PathBuf, Difference>,
+    /// What the command did that cannot land as it is, each with a sentence's end that says so.
+    departures: Vec<(PathBuf, &'static str)>,
+}
 
 #[derive(Clone, Copy)]
 struct Difference {
@@ -33,8 +39,8 @@ pub(crate) enum LandingError {
 
 impl Differences {
     pub fn find(project: &Project, pairs: &FilePairs, after: &TreeListing) -> io::Result<Self> {
-        let (mut found, mut kept) = (BTreeMap::new(), 0);
-        for (path, &inode) in &after.sources {
+        let (mut found, mut departures, mut kept) = (BTreeMap::new(), Vec::new(), 0);
+        for (path, &(mut inode)) in &after.sources {
             let (before, path) = (pairs.get(path).copied(), Path::new(path));
             kept += usize::from(before.is_some());
             if before.is_some_and(|it| it.copy == inode || it.copy.is_folder() && inode.is_folder())
@@ -42,13 +48,18 @@ impl Differences {
                 continue;
             }
             if inode.is_file() && inode.mode & 0o400 == 0 {
-                tree::set_mode(&project.copy_of(path), inode.permissions() | 0o400)?;
+                inode.mode |= 0o400;
+                tree::set_mode(&project.copy_of(path), inode.permissions())?;
+                departures.push((path.into(), "stays readable for its owner, as an undo needs"));
             }
             // A socket, a FIFO or a lock that was left behind is no part of the work.
             let is_lock =
                 path.extension().is_some_and(|it| it == "lock") && project.is_in_git(path);
             let after = (!is_lock && (inode.is_file() || inode.is_folder() || inode.is_link()))
                 .then_some(inode);
+            if after.is_none() && !is_lock {
+                departures.push((path.into(), "is left out, as every FIFO or socket is"));
+            }
             let is_same = before
                 .zip(after)
                 .is_some_and(|(before, after)| is_same(project, path, &before, &after));
@@ -62,17 +73,19 @@ impl Differences {
                 (path.into(), Difference { before: Some(pair), after: None })
             }));
         }
-        Ok(Self(found))
+        Ok(Self { entries: found, departures })
     }
 
+    /// Says what has not landed as the command left it.
     pub fn land(
         &self,
         project: &Project,
         files: &mut Transaction,
         observer: &dyn FileObserver,
-    ) -> Result<(), LandingError> {
-        let mut landing = MirrorLanding { project, files, observer };
-        let mut left = self.0.clone();
+    ) -> Result<Vec<String>, LandingError> {
+        let departures = self.departures.clone();
+        let mut landing = MirrorLanding { project, files, observer, departures };
+        let mut left = self.entries.clone();
         // Two commands that store the same object have stored the same bytes.
         left.retain(|path, it| {
             !(it.before.is_none() && is_stored_already(project, path, it.after))
@@ -91,7 +104,10 @@ impl Differences {
         if moves.is_empty() {
             landing.remove(&mem::take(&mut going))?;
         }
-        for (path, difference) in &left {
+        // Folders come first, and files in the order of their times, which the commit keeps.
+        let mut coming = Vec::from_iter(&left);
+        coming.sort_by_key(|(_, it)| it.after.filter(|it| !it.is_folder()).map(|it| it.modified));
+        for (path, difference) in coming {
             let before = difference.before.filter(|_| !changes_kind(difference));
             let done = match (moves.get(path), difference.after) {
                 (Some(from), _) => landing.files.rename(from, path).map_err(io::Error::other),
@@ -100,7 +116,14 @@ impl Differences {
             };
             done.map_err(|error| landing.failed(path, error))?;
         }
-        landing.remove(&going)
+        landing.remove(&going)?;
+        landing.departures.sort_unstable();
+        let told = landing.departures.iter().take(MOST_DEPARTURES);
+        Ok(told.map(|(path, what)| format!("{:?} {what}.", landing.name(path))).collect())
+    }
+
+    pub fn depart(&mut self, path: &Path, what: &'static str) {
+        self.departures.push((path.into(), what));
     }
 }
 
@@ -159,6 +182,7 @@ struct MirrorLanding<'a> {
     project: &'a Project,
     files: &'a mut Transaction,
     observer: &'a dyn FileObserver,
+    departures: Vec<(PathBuf, &'static str)>,
 }
 
 impl MirrorLanding<'_> {
@@ -221,11 +245,14 @@ impl MirrorLanding<'_> {
             let removed = if difference.before.is_some_and(|before| before.real.is_folder()) {
                 // A folder stays for what the command did not see in it: hidden files, and caches.
                 let entries = tree::list(path).unwrap_or_default();
-                let is_unseen = |child: PathBuf| {
-                    staying.contains(&&*child)
-                        || !going.contains_key(&child) && !self.is_moved(&child)
-                };
-                if entries.iter().map(|(name, _)| path.join(name)).any(is_unseen) {
+                let mut children = entries.iter().map(|(name, _)| path.join(name));
+                let holds_unseen =
+                    children.any(|child| !going.contains_key(&child) && !self.is_moved(&child));
+                if holds_unseen {
+                    self.departures
+                        .push((path.clone(), "stays, for a hidden file or a cache in it"));
+                }
+                if holds_unseen || staying.iter().any(|it| it.parent() == Some(path)) {
                     staying.push(path);
                     continue;
                 }

@@ -173,15 +173,20 @@ impl Mirror {
         project.roots().try_for_each(|root| tree::set_mode(&project.copy_of(root), 0o755))?;
         let after = scan::mirror(project, real)?;
         self.differences = Differences::find(project, &self.pairs, &after)?;
+        let is_removed = |cache: &Path| !after.caches.iter().any(|(path, _)| path == cache);
+        for (cache, _) in real.caches.iter().filter(|it| it.1.is_copied() && is_removed(&it.0)) {
+            let what = "is a cache, so only a copy was removed, and the next command has a new one";
+            self.differences.depart(cache, what);
+        }
         self.caches.note_changes(project, slot, real, self.after.insert(after))
     }
 
-    /// After an error, the transaction must be dropped.
+    /// Says what has not landed as the command left it. After an error, the transaction must be dropped.
     pub fn land(
         &self,
         files: &mut Transaction,
         observer: &dyn FileObserver,
-    ) -> Result<(), LandingError> {
+    ) -> Result<Vec<String>, LandingError> {
         self.differences.land(&self.project, files, observer)
     }
 }

@@ -5,9 +5,10 @@ use std::ffi::{OsStr, OsString};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use rayon::prelude::*;
-use toolyard_files::{Visibility, is_temporary};
+use toolyard_files::{GitIndex, Visibility, is_temporary};
 
 use super::Project;
 use super::caches::CacheKind;
@@ -32,14 +33,15 @@ struct TreeScan<'a> {
     project: &'a Project,
     /// For a scan of the mirror: the workspace's listing, which has the say on what both hold.
     original: Option<&'a TreeListing>,
+    mirrored_index: OnceLock<Option<GitIndex>>,
 }
 
 pub(super) fn workspace(project: &Project) -> io::Result<TreeListing> {
-    TreeScan { project, original: None }.all()
+    TreeScan { project, original: None, mirrored_index: OnceLock::new() }.all()
 }
 
 pub(super) fn mirror(project: &Project, original: &TreeListing) -> io::Result<TreeListing> {
-    TreeScan { project, original: Some(original) }.all()
+    TreeScan { project, original: Some(original), mirrored_index: OnceLock::new() }.all()
 }
 
 impl TreeScan<'_> {
@@ -132,6 +134,14 @@ impl TreeScan<'_> {
         let named = &self.project.named_caches;
         let kind =
             CacheKind::of(path.strip_prefix(&self.project.root).ok()?, on_disk, names, named)?;
-        (!self.project.tracks(path)).then_some(kind)
+        let is_tracked = match self.original {
+            None => self.project.tracks(path),
+            // What a command has added to git must land with the index that names it.
+            Some(_) => {
+                let index = self.mirrored_index.get_or_init(|| self.project.mirrored_index());
+                self.project.is_in_index(index.as_ref(), path)
+            }
+        };
+        (!is_tracked).then_some(kind)
     }
 }

@@ -1,9 +1,10 @@
 //! Brings a mirror's source files up to date with the workspace.
 
+use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::os::unix::fs::symlink;
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, UNIX_EPOCH};
 use std::{fs, io};
 
 use rayon::prelude::*;
@@ -39,9 +40,16 @@ pub(super) fn sync(
     strays.extend(caches.filter(|path| real.sources.contains_key(path.as_os_str())));
     strays.iter().try_for_each(|path| tree::remove(&project.copy_of(path)))?;
 
+    let mut touched = HashSet::new();
     pairs.retain(|path, pair| match (real.sources.get(path), present.sources.get(path)) {
         (Some(real), Some(copy)) if pair.real.is_folder() => real.is_folder() && copy.is_folder(),
-        (Some(real), Some(copy)) => pair.real == *real && pair.copy == *copy && !pair.is_recent,
+        (Some(real), Some(copy)) => {
+            // If the copy has changed too, the new time is that of a command's change landing.
+            if pair.copy == *copy && pair.real.modified != real.modified {
+                touched.insert(path.clone());
+            }
+            pair.real == *real && pair.copy == *copy && !pair.is_recent
+        }
         _ => false,
     });
     if pairs.len() == real.sources.len() {
@@ -61,9 +69,10 @@ pub(super) fn sync(
     let renewed = files.par_iter().filter_map(|&(path, &inode)| {
         let copy = present.sources.get(path).filter(|copy| copy.kind() == inode.kind());
         let is_recent = (started - inode.changed).abs() < COARSEST_TIME;
-        match renew(project, path.as_ref(), inode, copy, is_first) {
-            Ok((copy, gist)) => {
-                Some(Ok((path.clone(), FilePair { real: inode, copy, is_recent, gist })))
+        match renew(project, path.as_ref(), inode, copy) {
+            Ok(RenewedCopy { copy, gist, is_rewritten }) => {
+                let is_newer = is_rewritten || touched.contains(path);
+                Some(Ok((path.clone(), FilePair { real: inode, copy, is_recent, gist }, is_newer)))
             }
             Err(error) if tree::is_out_of_reach(&error) => {
                 tree::remove(&project.copy_of(path.as_ref())).err().map(Err)
@@ -72,9 +81,20 @@ pub(super) fn sync(
         }
     });
     let renewed = THREADS.install(|| renewed.collect::<io::Result<Vec<_>>>())?;
-    let newest = renewed.iter().map(|(_, pair)| pair.copy.changed).max();
-    pairs.extend(renewed);
+    let newer = renewed
+        .iter()
+        .filter(|(path, pair, is_newer)| *is_newer && !is_first && is_ordered(project, path, pair));
+    let oldest = newer.map(|(_, pair, _)| pair.real.modified).min();
+    pairs.extend(renewed.into_iter().map(|(path, pair, _)| (path, pair)));
+    oldest.map_or(Ok(()), |oldest| make_newest(project, pairs, oldest))?;
+    let newest = pairs.values().filter(|it| !it.real.is_folder()).map(|it| it.copy.changed).max();
     newest.map_or(Ok(()), |newest| outlast(project, newest)).map(|()| true)
+}
+
+struct RenewedCopy {
+    copy: Inode,
+    gist: u64,
+    is_rewritten: bool,
 }
 
 /// Makes one copy like its file. One that is alike already keeps its time, so that nothing is rebuilt.
@@ -83,14 +103,10 @@ fn renew(
     path: &Path,
     real: Inode,
     copy: Option<&Inode>,
-    is_first: bool,
-) -> io::Result<(Inode, u64)> {
-    let to = project.copy_of(path);
+) -> io::Result<RenewedCopy> {
+    let (to, modified) = (project.copy_of(path), Some(real.modified_at()));
     let is_same_mode = copy.is_some_and(|copy| copy.permissions() == real.permissions());
-    // Build tools go by times, and a file that has been put back is older than what was built since.
-    // Git compares the index's own time with those in it.
-    let modified = (is_first || project.is_in_git(path)).then(|| real.modified_at());
-    let mut shown = 0;
+    let (mut shown, mut is_rewritten) = (0, false);
     if real.is_link() {
         let target = project.relocation().path(&fs::read_link(path)?);
         if fs::read_link(&to).ok().as_ref() != Some(&target) {
@@ -103,14 +119,41 @@ fn renew(
             tree::remove(&to)?;
             tree::create(&to, &bytes[..], real.permissions(), modified)?;
         }
-    } else if !is_same_mode || !tree::have_same_bytes(path, &to).unwrap_or(false) {
+    } else if copy.is_none() || !tree::have_same_bytes(path, &to).unwrap_or(false) {
         tree::remove(&to)?;
         tree::create(&to, tree::open(path)?, real.permissions(), modified)?;
-        if !is_first {
-            drop_bytecode(&to)?;
+        is_rewritten = true;
+    } else if !is_same_mode {
+        tree::set_mode(&to, real.permissions())?;
+    }
+    Ok(RenewedCopy { copy: Inode::at(&to)?, gist: shown, is_rewritten })
+}
+
+/// Git's own files keep their real times: it compares the index's with those in it.
+fn is_ordered(project: &Project, path: &OsStr, pair: &FilePair) -> bool {
+    pair.real.is_file() && !project.is_in_git(path.as_ref())
+}
+
+/// Build tools go by times. A changed file must be newer than all that was built in the mirror, even
+/// if an old version was put back, and the copies' times must keep the order of the real ones. So
+/// each file that is not older than the `oldest` changed one gets a present time, in that order.
+fn make_newest(project: &Project, pairs: &mut FilePairs, oldest: i64) -> io::Result<()> {
+    let mut later: Vec<_> = pairs
+        .iter_mut()
+        .filter(|(path, pair)| pair.real.modified >= oldest && is_ordered(project, path, pair))
+        .collect();
+    later.sort_unstable_by_key(|(_, pair)| pair.real.modified);
+    let mut time = disk_time(&project.slot)?;
+    for alike in later.chunk_by_mut(|a, b| a.1.real.modified == b.1.real.modified) {
+        time += 1;
+        for (path, pair) in alike {
+            let copy = project.copy_of(path.as_ref());
+            tree::open(&copy)?.set_modified(UNIX_EPOCH + Duration::from_nanos(time as u64))?;
+            drop_bytecode(&copy)?;
+            pair.copy = Inode::at(&copy)?;
         }
     }
-    Ok((Inode::at(&to)?, shown))
+    Ok(())
 }
 
 /// Python knows a source by its size and its time in whole seconds, which two copies can share.
