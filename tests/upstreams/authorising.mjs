@@ -44,7 +44,7 @@ const routes = {
   "/register"({ body }) {
     const client_id = randomUUID();
     clients.set(client_id, JSON.parse(body));
-    return [201, { client_id }];
+    return [201, { ...clients.get(client_id), client_id }];
   },
   "/authorize"({ query }) {
     const client = clients.get(query.client_id);

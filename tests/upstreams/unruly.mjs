@@ -85,7 +85,9 @@ if (flags.http) {
   server.listen(0, "127.0.0.1", () => console.log(server.address().port));
 } else {
   createInterface(process.stdin).on("line", (input) => {
-    const line = lineFor(JSON.parse(input));
+    const message = JSON.parse(input);
+    if (message.params?.arguments?.endless) return void process.stdout.write(`{"result":{"text":"${"x".repeat(65 << 20)}`);
+    const line = lineFor(message);
     if (line) console.log(line);
   });
 }

@@ -40,12 +40,29 @@ pub(crate) struct Lines<R> {
     limit: usize,
     partial: Line,
     ended: bool,
+    /// How much of the present line has been read.
+    length: usize,
+    /// Whether a line that is too long is given before its end, which may never come.
+    is_impatient: bool,
+    /// The rest of such a line is passed over.
+    is_skipping: bool,
 }
 
 impl<R: AsyncRead + Unpin> Lines<R> {
     pub fn new(input: R, limit: usize) -> Self {
         let input = BufReader::with_capacity(READ_SIZE, input);
-        Self { input, limit, partial: Line::Whole(Vec::new()), ended: false }
+        let (partial, is_impatient, is_skipping) = (Line::Whole(Vec::new()), false, false);
+        Self { input, limit, partial, ended: false, length: 0, is_impatient, is_skipping }
+    }
+
+    /// Gives a line that is too long as soon as its id is known, or at four times the limit.
+    pub fn impatient(self) -> Self {
+        Self { is_impatient: true, ..self }
+    }
+
+    fn has_had_enough(&self) -> bool {
+        let Line::TooLong { outline, .. } = &self.partial else { return false };
+        self.is_impatient && (self.length / 4 > self.limit || outline.numeric_id().is_some())
     }
 
     /// The next line that is not blank. The last needs no line break. Cancelling loses nothing.
@@ -58,10 +75,14 @@ impl<R: AsyncRead + Unpin> Lines<R> {
             self.ended = read.is_empty();
             let line_break = memchr::memchr(b'\n', read);
             let length = line_break.unwrap_or(read.len());
-            self.partial.push(&read[..length], self.limit);
+            if !self.is_skipping {
+                self.partial.push(&read[..length], self.limit);
+                self.length += length;
+            }
             self.input.consume(length + usize::from(line_break.is_some()));
 
-            if line_break.is_some() || self.ended {
+            if line_break.is_some() || self.ended || self.has_had_enough() {
+                (self.length, self.is_skipping) = (0, line_break.is_none());
                 let line = mem::replace(&mut self.partial, Line::Whole(Vec::new()));
                 if !line.is_blank() {
                     return Some(line);

@@ -38,6 +38,14 @@ async fn a_broken_answer_fails_its_own_call_with_the_cause() {
 
 #[tokio::test]
 #[ignore = "needs Node.js"]
+async fn a_line_that_never_ends_fails_its_call() {
+    let yard = Yard::new();
+    let host = serving(builder(&yard, json!({ "up": unruly(&[]) })), "up_fine").await;
+    assert_has(&fail(&host, "up_fine", json!({ "endless": true })).await, &["16 MiB"]);
+}
+
+#[tokio::test]
+#[ignore = "needs Node.js"]
 async fn a_large_record_is_cut_and_stays_a_success() {
     let yard = Yard::new();
     let host = serving(builder(&yard, json!({ "up": unruly(&[]) })), "up_fine").await;

@@ -29,7 +29,7 @@ pub(super) struct ServerPipes {
 impl ServerPipes {
     pub fn new(stdout: ChildStdout, stdin: ChildStdin) -> Self {
         Self {
-            lines: Lines::new(stdout, LONGEST_MESSAGE),
+            lines: Lines::new(stdout, LONGEST_MESSAGE).impatient(),
             stdin: Arc::new(Mutex::new(Some(stdin))),
             unanswered: HashSet::new(),
             nameless: Vec::new(),
@@ -38,6 +38,7 @@ impl ServerPipes {
 
     /// None for a line that is no message, such as a banner.
     fn read(&mut self, line: Line) -> Option<ServerJsonRpcMessage> {
+        let is_cut = matches!(line, Line::TooLong { .. });
         let (outline, cause) = match line {
             Line::TooLong { outline, .. } => (outline, incoming::too_long()),
             Line::Whole(bytes) => {
@@ -57,7 +58,7 @@ impl ServerPipes {
             }
         };
         match outline.numeric_id().map(RequestId::Number) {
-            _ if !incoming::is_answer(&outline) => None,
+            _ if !incoming::is_answer(&outline) && !(is_cut && outline.has_key("result")) => None,
             Some(id) => self.unanswered.contains(&id).then(|| incoming::unreadable(id, cause)),
             None => self.note_nameless(cause),
         }

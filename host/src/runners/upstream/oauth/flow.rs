@@ -4,20 +4,21 @@ use std::collections::HashMap;
 use std::io;
 use std::time::Duration;
 
-use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
-use http::HeaderMap;
+use http::header::{ACCEPT, CONTENT_TYPE, WWW_AUTHENTICATE};
+use http::{HeaderMap, StatusCode};
+use rmcp::transport::auth::{AuthorizationManager, AuthorizationMetadata, OAuthClientConfig};
 use serde_json::json;
-use sha2::{Digest, Sha256};
 use url::Url;
 
 use super::callback::CallbackListener;
-use super::discovery::LoginRoute;
+use super::requests::{cause, manager_for, trusted};
 use super::store::{StoredLogin, add_scopes};
-use super::tokens::{OauthClient, OauthTokens};
-use super::{LoginStore, OauthReply, OauthSettings};
+use super::tokens::{LoginClient, LoginTokens};
+use super::{LoginStore, OauthSettings, PATIENCE};
+use crate::runners::upstream::connection::root_cause;
+use crate::runners::upstream::http::client;
 
 const BROWSER_PATIENCE: Duration = Duration::from_secs(10 * 60);
-const AUTH_METHODS: &str = "token_endpoint_auth_methods_supported";
 
 /// Has the user visit the address that `show` gets, and stores the login that comes of it.
 pub(crate) async fn log_in(
@@ -28,52 +29,46 @@ pub(crate) async fn log_in(
     show: impl FnOnce(&Url),
 ) -> Result<(), String> {
     let earlier = file.read()?;
-    let route = LoginRoute::find(server, headers).await?;
-    let mut page = route.endpoint("authorization")?;
-    let callback = CallbackListener::bind(settings.callback_port).await?;
-    let client = client(&route, settings, &callback.address).await?;
-
-    let mut scopes = settings.scopes.clone().unwrap_or_else(|| route.scopes.clone());
+    let (mut manager, metadata) = discover(server, headers).await?;
+    let mut scopes = match &settings.scopes {
+        Some(scopes) => scopes.clone(),
+        None => manager.select_initial_scopes(&[]).await,
+    };
     match earlier {
-        Some(earlier) if earlier.client.issuer == route.issuer => {
+        Some(earlier) if issuer(&earlier.client.metadata) == issuer(&metadata) => {
             let kept = earlier.scopes.iter().filter(|_| settings.scopes.is_none());
             add_scopes(&mut scopes, kept.map(String::as_str));
         }
         Some(earlier) if settings.client_id.as_ref() == Some(&earlier.client.id) => {
             return Err(format!(
                 "its `clientId` belongs to {}, and it now names {}: if that is right, log out first",
-                earlier.client.issuer, route.issuer
+                issuer(&earlier.client.metadata),
+                issuer(&metadata)
             ));
         }
         _ => {}
     }
-    if !scopes.is_empty() && route.lists("scopes_supported", "offline_access") {
-        add_scopes(&mut scopes, ["offline_access"]);
+    let offered = metadata.scopes_supported.iter().flatten().map(String::as_str);
+    if !scopes.is_empty() {
+        add_scopes(&mut scopes, offered.filter(|scope| *scope == "offline_access"));
     }
 
-    let (state, verifier) = (unguessable()?, unguessable()?);
-    page.query_pairs_mut()
-        .append_pair("response_type", "code")
-        .append_pair("client_id", &client.id)
-        .append_pair("redirect_uri", &callback.address)
-        .append_pair("state", &state)
-        .append_pair("code_challenge", &BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(&verifier)))
-        .append_pair("code_challenge_method", "S256")
-        .append_pair("resource", &client.resource)
-        .extend_pairs((!scopes.is_empty()).then(|| ("scope", scopes.join(" "))));
+    let callback = CallbackListener::bind(settings.callback_port).await?;
+    let asked = Vec::from_iter(scopes.iter().map(String::as_str));
+    let config = identify(&mut manager, &metadata, settings, &callback.address, &asked).await?;
+    let page = trusted(&manager.get_authorization_url(&asked).await.map_err(cause)?, server)?;
+    let mut sent: HashMap<_, _> = page.query_pairs().into_owned().collect();
+    let mut take = |key| sent.remove(key).unwrap_or_default();
+    let (state, resource) = (take("state"), take("resource"));
     show(&page);
     let query = tokio::time::timeout(BROWSER_PATIENCE, callback.wait(&state)).await;
     let query = query.map_err(|_| "the browser did not come back within 10 minutes")??;
 
-    let grant = [
-        ("grant_type", "authorization_code"),
-        ("code", code_in(&query, &route)?),
-        ("redirect_uri", &callback.address),
-        ("code_verifier", &verifier),
-    ];
-    let reply = client.trade(&grant).await?;
-    let tokens = OauthTokens::in_reply(&reply)
-        .ok_or_else(|| format!("{} gave no token ({})", route.issuer, reply.refusal()))?;
+    let (code, from) = (code_in(&query, &metadata)?, query.get("iss").map(String::as_str));
+    let granted = manager.exchange_code_for_token_with_issuer(code, &state, from).await;
+    let tokens = LoginTokens::of(&granted.map_err(cause)?);
+    let (id, secret) = (config.client_id, config.client_secret);
+    let client = LoginClient { server: server.to_string(), resource, metadata, id, secret };
     let _lock = file.lock().await?;
     file.write(&StoredLogin::new(client, tokens, scopes))
 }
@@ -88,76 +83,113 @@ pub(crate) async fn log_out(file: &LoginStore) -> Result<bool, String> {
     }
     drop(lock);
     if let Some(StoredLogin { client, tokens: Some(tokens), .. }) = login
-        && let Some(endpoint) = &client.revocation_endpoint
+        && let Err(cause) = revoke(&client, &tokens.refresh.unwrap_or(tokens.access)).await
     {
-        let token = tokens.refresh.unwrap_or(tokens.access);
-        let cause = match client.post(endpoint, &[("token", &token)]).await {
-            Ok(reply) if reply.status.is_success() => return Ok(true),
-            Ok(reply) => reply.refusal(),
-            Err(cause) => cause,
-        };
-        tracing::warn!("the login is forgotten, but {} has not revoked it: {cause}", client.issuer);
+        let issuer = issuer(&client.metadata);
+        tracing::warn!("the login is forgotten, but {issuer} has not revoked it: {cause}");
     }
     Ok(true)
 }
 
-/// The client that is configured, or else a new one. A new one knows this run's redirect address.
-async fn client(
-    route: &LoginRoute,
-    settings: &OauthSettings,
-    redirect: &str,
-) -> Result<OauthClient, String> {
-    let offered = |method: &&str| route.lists(AUTH_METHODS, method);
-    let mut client = OauthClient {
-        issuer: route.issuer.clone(),
-        token_endpoint: route.endpoint("token")?.into(),
-        revocation_endpoint: route.endpoint("revocation").ok().map(String::from),
-        id: settings.client_id.clone().unwrap_or_default(),
-        secret: settings.client_secret.clone(),
-        posts_secret: offered(&"client_secret_post") && !offered(&"client_secret_basic"),
-        resource: route.resource.clone(),
-    };
-    if settings.client_id.is_some() {
-        return Ok(client);
+async fn discover(
+    server: &Url,
+    headers: &HeaderMap,
+) -> Result<(AuthorizationManager, AuthorizationMetadata), String> {
+    trusted(server.as_str(), server)?;
+    let (challenge, mut manager) =
+        (challenge_of(server, headers).await?, manager_for(server).await?);
+    let found =
+        manager.resolve_metadata_from_challenge(challenge.as_deref()).await.map_err(cause)?;
+    if challenge.is_none() && !found.source.is_discovered() {
+        return Err("it asks for no login".into());
     }
-
-    let by_hand = |cause| {
-        format!("{cause}. Register toolyard there by hand, and give the entry `oauth.clientId`")
-    };
-    let endpoint = route.endpoint("registration").map_err(by_hand)?;
-    let method = ["none", "client_secret_basic", "client_secret_post"].into_iter().find(offered);
-    let wish = json!({
-        "client_name": "toolyard",
-        "application_type": "native",
-        "redirect_uris": [redirect],
-        "grant_types": ["authorization_code", "refresh_token"],
-        "response_types": ["code"],
-        "token_endpoint_auth_method": method.unwrap_or("none"),
-    });
-    let reply = OauthReply::to(&endpoint, |http| http.post(endpoint.clone()).json(&wish)).await?;
-    client.id = reply.text("client_id").filter(|_| reply.status.is_success()).ok_or_else(|| {
-        by_hand(format!("{} did not register a client ({})", route.issuer, reply.refusal()))
-    })?;
-    let method = reply.json["token_endpoint_auth_method"].as_str().or(method);
-    client.secret = reply.text("client_secret").filter(|_| method != Some("none"));
-    client.posts_secret = method == Some("client_secret_post");
-    Ok(client)
+    manager.set_metadata(found.metadata.clone());
+    Ok((manager, found.metadata))
 }
 
-/// By RFC 9207, an answer from another issuer is not believed, not even its error.
-fn code_in<'a>(query: &'a HashMap<String, String>, route: &LoginRoute) -> Result<&'a str, String> {
-    let is_promised = route.metadata["authorization_response_iss_parameter_supported"] == true;
-    if query.get("iss").map_or(is_promised, |issuer| *issuer != route.issuer) {
-        return Err(format!("the browser's answer does not say that it is from {}", route.issuer));
+/// The `WWW-Authenticate` header of its 401. Some servers let anyone greet them.
+async fn challenge_of(server: &Url, headers: &HeaderMap) -> Result<Option<String>, String> {
+    let us = json!({ "name": "toolyard", "version": env!("CARGO_PKG_VERSION") });
+    let hello = json!({ "protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": us });
+    for (method, params) in [("tools/list", json!({})), ("initialize", hello)] {
+        let message = json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params });
+        let request = client(server)?.post(server.clone()).headers(headers.clone()).json(&message);
+        let request = request.header(ACCEPT, "application/json, text/event-stream");
+        let response =
+            request.timeout(PATIENCE).send().await.map_err(|error| root_cause(&error))?;
+        if response.status() == StatusCode::UNAUTHORIZED {
+            let all = response.headers().get_all(WWW_AUTHENTICATE).iter();
+            return Ok(Some(Vec::from_iter(all.filter_map(|it| it.to_str().ok())).join(", ")));
+        }
     }
+    Ok(None)
+}
+
+/// Takes the client that is configured, or else a new one. A new one knows this run's redirect address.
+async fn identify(
+    manager: &mut AuthorizationManager,
+    metadata: &AuthorizationMetadata,
+    settings: &OauthSettings,
+    redirect: &str,
+    scopes: &[&str],
+) -> Result<OAuthClientConfig, String> {
+    if let Some(id) = &settings.client_id {
+        let mut config = OAuthClientConfig::new(id, redirect);
+        config.client_secret.clone_from(&settings.client_secret);
+        return manager.configure_client(config.clone()).map(|()| config).map_err(cause);
+    }
+    let registered = match metadata.registration_endpoint {
+        Some(_) => manager.register_client("toolyard", redirect, scopes).await.map_err(cause),
+        None => Err(format!("{} has no registration endpoint", issuer(metadata))),
+    };
+    registered.map_err(|cause| {
+        format!("{cause}. Register toolyard there by hand, and give the entry `oauth.clientId`")
+    })
+}
+
+/// By RFC 9207, an error that comes from another issuer is not believed.
+fn code_in<'a>(
+    query: &'a HashMap<String, String>,
+    metadata: &AuthorizationMetadata,
+) -> Result<&'a str, String> {
     query.get("code").map(String::as_str).ok_or_else(|| {
+        if query.get("iss").is_some_and(|from| from != issuer(metadata)) {
+            return format!("the browser's answer is not from {}", issuer(metadata));
+        }
         let said = ["error", "error_description"].into_iter().filter_map(|key| query.get(key));
         format!("it was refused{}", String::from_iter(said.map(|text| format!(": {text}"))))
     })
 }
 
-fn unguessable() -> Result<String, String> {
-    let mut bytes = [0; 32];
-    getrandom::fill(&mut bytes).map_err(|error| format!("cannot get random bytes: {error}"))?;
-    Ok(BASE64_URL_SAFE_NO_PAD.encode(bytes))
+fn issuer(metadata: &AuthorizationMetadata) -> &str {
+    metadata.issuer.as_ref().unwrap_or(&metadata.token_endpoint)
+}
+
+/// By RFC 7009, which rmcp leaves out.
+async fn revoke(login: &LoginClient, token: &str) -> Result<(), String> {
+    let listed = |key| login.metadata.additional_fields.get(key);
+    let Some(endpoint) = listed("revocation_endpoint").and_then(|it| it.as_str()) else {
+        return Ok(());
+    };
+    let url = trusted(endpoint, &login.server()?)?;
+    let methods = listed("token_endpoint_auth_methods_supported").and_then(|it| it.as_array());
+    let takes_header = methods.is_none_or(|all| all.iter().any(|it| it == "client_secret_basic"));
+    let mut request = client(&url)?.post(url).timeout(PATIENCE);
+    let mut fields = vec![("token", token)];
+    match &login.secret {
+        Some(secret) if takes_header => {
+            let escaped = |text: &str| {
+                String::from_iter(url::form_urlencoded::byte_serialize(text.as_bytes()))
+            };
+            request = request.basic_auth(escaped(&login.id), Some(escaped(secret)));
+        }
+        secret => {
+            fields.push(("client_id", &login.id));
+            fields.extend(secret.as_deref().map(|secret| ("client_secret", secret)));
+        }
+    }
+    let form = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish();
+    let sent = request.header(CONTENT_TYPE, "application/x-www-form-urlencoded").body(form).send();
+    let response = sent.await.and_then(reqwest::Response::error_for_status);
+    response.map(drop).map_err(|error| root_cause(&error))
 }

@@ -14,23 +14,23 @@ use tokio::time::{Instant, sleep};
 use url::Url;
 
 use super::PATIENCE;
-use super::tokens::{OauthClient, OauthTokens};
+use super::tokens::{LoginClient, LoginTokens};
 
 const VERSION: u64 = 1;
 
 #[derive(Deserialize, Serialize)]
 pub(super) struct StoredLogin {
     version: u64,
-    pub client: OauthClient,
+    pub client: LoginClient,
     /// None once the authorisation server has ended the login.
-    pub tokens: Option<OauthTokens>,
+    pub tokens: Option<LoginTokens>,
     /// What the next login asks for: what this one did, and what the server has missed since.
     pub scopes: Vec<String>,
 }
 
 impl StoredLogin {
     #[cfg(feature = "cli")]
-    pub fn new(client: OauthClient, tokens: OauthTokens, scopes: Vec<String>) -> Self {
+    pub fn new(client: LoginClient, tokens: LoginTokens, scopes: Vec<String>) -> Self {
         Self { version: VERSION, client, tokens: Some(tokens), scopes }
     }
 }
@@ -67,22 +67,12 @@ impl LoginStore {
     async fn renew(&self, stale: &str) -> Result<Option<String>, String> {
         let _lock = self.lock().await?;
         let Some(mut login) = self.read()? else { return Ok(None) };
-        let Some(OauthTokens { access, refresh, .. }) = login.tokens else { return Ok(None) };
+        let Some(LoginTokens { access, refresh, .. }) = login.tokens else { return Ok(None) };
         if access != stale {
             return Ok(Some(access));
         }
         let Some(refresh) = refresh else { return Ok(None) };
-        let grant = [("grant_type", "refresh_token"), ("refresh_token", refresh.as_str())];
-        let reply = login.client.trade(&grant).await?;
-        let has_ended = matches!(
-            reply.json["error"].as_str(),
-            Some("invalid_grant" | "invalid_client" | "unauthorized_client")
-        );
-        login.tokens = match OauthTokens::in_reply(&reply) {
-            Some(new) => Some(OauthTokens { refresh: new.refresh.or(Some(refresh)), ..new }),
-            None if has_ended => None,
-            None => return Err(reply.refusal()),
-        };
+        login.tokens = login.client.refreshed(&access, &refresh).await?;
         self.write(&login)?;
         Ok(login.tokens.map(|tokens| tokens.access))
     }

@@ -1,76 +1,89 @@
-//! Requests to a token endpoint.
+//! What a login consists of, and its renewal.
 
+use rmcp::transport::auth::{
+    AuthError, AuthorizationMetadata, CredentialStore, InMemoryCredentialStore, OAuthClientConfig,
+    OAuthTokenResponse, StoredCredentials,
+};
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use url::Url;
-use url::form_urlencoded::{Serializer, byte_serialize};
 
-use super::OauthReply;
+use super::requests::{cause, manager_for};
 
 /// toolyard as one authorisation server knows it. It has no `Debug`, as it may hold a secret.
-#[derive(Clone, Deserialize, Serialize)]
-pub(super) struct OauthClient {
-    pub issuer: String,
-    pub token_endpoint: String,
-    pub revocation_endpoint: Option<String>,
+#[derive(Deserialize, Serialize)]
+pub(super) struct LoginClient {
+    pub server: String,
+    /// What its tokens are for: the server, or an address above it.
+    pub resource: String,
+    /// The authorisation server's.
+    pub metadata: AuthorizationMetadata,
     pub id: String,
     pub secret: Option<String>,
-    /// Whether the secret goes in the form, and not in the `Authorization` header.
-    pub posts_secret: bool,
-    /// The server that its tokens are for.
-    pub resource: String,
 }
 
-#[derive(Clone, Deserialize, Serialize)]
-pub(super) struct OauthTokens {
+/// Stored in a form of our own, which does not change with rmcp's.
+#[derive(Deserialize, Serialize)]
+pub(super) struct LoginTokens {
     pub access: String,
     pub refresh: Option<String>,
     /// When the access token is best replaced, in seconds since 1970.
     pub renew_at: Option<i64>,
 }
 
-impl OauthClient {
-    pub async fn post(
-        &self,
-        endpoint: &str,
-        fields: &[(&str, &str)],
-    ) -> Result<OauthReply, String> {
-        let url = Url::parse(endpoint).map_err(|error| format!("{endpoint}: {error}"))?;
-        OauthReply::to(&url, |client| {
-            let mut request = client.post(url.clone());
-            let mut form = Serializer::new(String::new());
-            form.extend_pairs(fields);
-            let escaped = |text: &str| String::from_iter(byte_serialize(text.as_bytes()));
-            match &self.secret {
-                Some(secret) if !self.posts_secret => {
-                    request = request.basic_auth(escaped(&self.id), Some(escaped(secret)));
-                }
-                secret => {
-                    form.append_pair("client_id", &self.id);
-                    form.extend_pairs(secret.iter().map(|secret| ("client_secret", secret)));
-                }
-            }
-            request.header("content-type", "application/x-www-form-urlencoded").body(form.finish())
-        })
-        .await
+impl LoginClient {
+    pub fn server(&self) -> Result<Url, String> {
+        Url::parse(&self.server).map_err(|error| format!("{}: {error}", self.server))
     }
 
-    /// Trades a code or a refresh token for tokens.
-    pub async fn trade(&self, grant: &[(&str, &str)]) -> Result<OauthReply, String> {
-        self.post(&self.token_endpoint, &[grant, &[("resource", &self.resource)]].concat()).await
+    /// None if the authorisation server has ended the login.
+    pub async fn refreshed(
+        &self,
+        access: &str,
+        refresh: &str,
+    ) -> Result<Option<LoginTokens>, String> {
+        let mut manager = manager_for(&self.server()?).await?;
+        if self.resource != self.server {
+            // Only so does rmcp learn of the resource. The tokens still go where they came from.
+            manager.resolve_metadata().await.map_err(cause)?;
+        }
+        manager.set_metadata(self.metadata.clone());
+        let mut config = OAuthClientConfig::new(&self.id, &self.server);
+        config.client_secret.clone_from(&self.secret);
+        manager.configure_client(config).map_err(cause)?;
+
+        let old =
+            json!({ "access_token": access, "refresh_token": refresh, "token_type": "bearer" });
+        let old = serde_json::from_value(old).map_err(|error| error.to_string())?;
+        let issuer = self.metadata.issuer.as_ref().unwrap_or(&self.metadata.token_endpoint);
+        let held = StoredCredentials::new(self.id.clone(), Some(old), Vec::new(), None);
+        let store = InMemoryCredentialStore::new();
+        store.save(held.with_issuer(Some(issuer.clone()))).await.map_err(cause)?;
+        manager.set_credential_store(store);
+        let is_forgotten =
+            |why: &str| ["invalid_client", "unauthorized_client"].iter().any(|it| why.contains(it));
+        match manager.refresh_token().await {
+            Ok(new) => Ok(Some(LoginTokens::of(&new))),
+            Err(AuthError::TokenRefreshRejected(_)) => Ok(None),
+            Err(AuthError::TokenRefreshFailed(why)) if is_forgotten(&why) => Ok(None),
+            Err(error) => Err(cause(error)),
+        }
     }
 }
 
-impl OauthTokens {
-    pub fn in_reply(reply: &OauthReply) -> Option<Self> {
-        let lifetime = reply.json["expires_in"].as_i64();
-        let lifetime = lifetime.or_else(|| reply.text("expires_in")?.parse().ok());
+impl LoginTokens {
+    pub fn of(response: &OAuthTokenResponse) -> Self {
+        // rmcp does not export the trait that reads these.
+        let fields = json!(response);
+        let text = |key: &str| fields[key].as_str().map(str::to_owned);
         // A little early, so that a token does not expire on its way.
-        let usable = lifetime.filter(|it| *it > 0).map(|seconds| seconds - (seconds / 2).min(30));
-        Some(Self {
-            access: reply.text("access_token").filter(|_| reply.status.is_success())?,
-            refresh: reply.text("refresh_token"),
+        let lifetime = fields["expires_in"].as_i64().filter(|it| *it > 0);
+        let usable = lifetime.map(|seconds| seconds - (seconds / 2).min(30));
+        Self {
+            access: text("access_token").unwrap_or_default(),
+            refresh: text("refresh_token"),
             renew_at: usable.map(|seconds| now().saturating_add(seconds)),
-        })
+        }
     }
 
     pub fn is_due(&self) -> bool {
