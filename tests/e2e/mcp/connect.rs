@@ -102,6 +102,58 @@ fn the_environment_that_the_server_needs_is_carried_over_or_named() {
 }
 
 #[test]
+fn write_adds_the_entry_and_keeps_the_rest() {
+    let yard = Yard::new();
+    let json = "\u{feff}// Mine\r\n{\r\n\t\"servers\": {\r\n\t\t\"a\": { \"n\": 1.50 }, /* kept */\r\n\t},\r\n}";
+    let toml = "# Mine\r\nmodel   = 'm' # kept\r\n\r\n[mcp_servers.a]\r\nn = 1_000\r\n";
+    let inline = "mcp_servers = { a = { n = 1 } }\n";
+    for (client, file, old) in [
+        ("vscode", ".vscode/mcp.json", json),
+        ("codex", ".codex/config.toml", toml),
+        ("codex", ".codex/config.toml", inline),
+        ("cursor", ".cursor/mcp.json", ""),
+    ] {
+        yard.write(file, old);
+        assert_has(&yard.run(&["connect", client, "--write"]).stdout, &["Wrote", file]);
+        let new = yard.read(file);
+        let mut rest = new.chars();
+        assert!(old.chars().all(|kept| rest.any(|it| it == kept)), "{new}");
+        assert_eq!(new.replace("\r\n", "").contains('\n'), !old.contains('\r'), "{new:?}");
+        let written: Value = match client {
+            "codex" => toml::from_str::<Value>(&new).unwrap()["mcp_servers"].take(),
+            _ => {
+                let text = new.trim_start_matches('\u{feff}');
+                let all: Value = jsonc_parser::parse_to_serde_value(text, &<_>::default()).unwrap();
+                all.as_object().unwrap().values().next().unwrap().clone()
+            }
+        };
+        assert_eq!(written["toolyard"], entry(&yard, client, &[]), "{new}");
+        assert_has(&yard.run(&["connect", client, "--write"]).stdout, &["already"]);
+    }
+
+    yard.write(".mcp.json", r#"{"mcpServers": {"toolyard": {"args": [], "env": {"OWN": "1"}}}}"#);
+    yard.run(&["connect", "claude-code", "--write", "--read-only"]);
+    assert_has(&yard.read(".mcp.json"), &["--read-only", r#""OWN": "1""#]);
+}
+
+#[test]
+fn write_refuses_a_file_that_it_cannot_parse() {
+    let yard = Yard::new();
+    for (client, file, old, cause) in [
+        ("claude-code", ".mcp.json", &b"{\n\"a\": 1 \"b\": 2}"[..], "line 2"),
+        ("claude-code", ".mcp.json", b"[]", "no JSON object"),
+        ("claude-code", ".mcp.json", b"{\"mcpServers\": 1}", "`mcpServers` is no object"),
+        ("claude-code", ".mcp.json", b"{\"caf\xe9\": 1}", "not UTF-8"),
+        ("codex", ".codex/config.toml", b"a = \n", "line 1"),
+    ] {
+        yard.write(file, old);
+        let ran = yard.run(&["connect", client, "--write"]);
+        assert_has(&ran.stderr, &["is left as it was", cause]);
+        assert_eq!((ran.code, &std::fs::read(yard.path(file)).unwrap()[..]), (Some(2), old));
+    }
+}
+
+#[test]
 fn mistakes_are_named_and_nothing_is_printed() {
     let yard = Yard::new();
     for (arguments, parts) in [

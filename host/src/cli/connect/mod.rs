@@ -1,12 +1,16 @@
 //! `toolyard connect`.
 
+mod settings_file;
+
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Context;
+use etcetera::BaseStrategy;
 use serde_json::{Value, json};
 
+use self::settings_file::Syntax;
 use super::{CommonFlags, terminal};
 use crate::runners::upstream::mcp_json;
 use crate::support::{digest, read_text};
@@ -18,7 +22,8 @@ const FOLDER_VARIABLES: [&str; 5] =
 const EXAMPLES: &str = "\
 Examples:
   toolyard connect claude-desktop          Tools for the current folder
-  toolyard connect cursor --read-only      The common options carry over";
+  toolyard connect cursor --read-only      The common options carry over
+  toolyard connect vscode --write          Add it to .vscode/mcp.json";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -26,6 +31,10 @@ pub(super) struct ConnectArgs {
     /// The application to print the settings for
     #[arg(ignore_case = true)]
     client: McpClient,
+
+    /// Add the entry to the client's settings file, and keep the rest of that file as it is
+    #[arg(long)]
+    write: bool,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -39,18 +48,39 @@ enum McpClient {
 }
 
 impl McpClient {
-    fn settings(self, mut server: Value, workspace: &Path) -> anyhow::Result<String> {
-        Ok(match self {
-            Self::Codex => toml::to_string(&json!({ "mcp_servers": { "toolyard": server } }))?,
+    fn settings(self, mut server: Value, workspace: &Path) -> Value {
+        match self {
+            Self::Codex => json!({ "mcp_servers": { "toolyard": server } }),
             Self::Vscode => {
                 server["type"] = "stdio".into();
-                format!("{:#}\n", json!({ "servers": { "toolyard": server } }))
+                json!({ "servers": { "toolyard": server } })
             }
             // It has one file for all projects.
+            Self::ClaudeDesktop => json!({ "mcpServers": { name_for(workspace): server } }),
+            _ => json!({ "mcpServers": { "toolyard": server } }),
+        }
+    }
+
+    fn syntax(self) -> Syntax {
+        if matches!(self, Self::Codex) { Syntax::Toml } else { Syntax::Json }
+    }
+
+    fn settings_path(self, workspace: &Path) -> anyhow::Result<PathBuf> {
+        Ok(match self {
             Self::ClaudeDesktop => {
-                format!("{:#}\n", json!({ "mcpServers": { name_for(workspace): server } }))
+                let folders = etcetera::base_strategy::choose_native_strategy()?;
+                // On macOS that is Application Support.
+                let base = if cfg!(target_os = "macos") {
+                    folders.data_dir()
+                } else {
+                    folders.config_dir()
+                };
+                base.join("Claude").join("claude_desktop_config.json")
             }
-            _ => format!("{:#}\n", json!({ "mcpServers": { "toolyard": server } })),
+            Self::ClaudeCode => workspace.join(".mcp.json"),
+            Self::Vscode => workspace.join(".vscode").join("mcp.json"),
+            Self::Cursor => workspace.join(".cursor").join("mcp.json"),
+            Self::Codex => workspace.join(".codex").join("config.toml"),
         })
     }
 
@@ -84,7 +114,7 @@ impl McpClient {
 }
 
 pub(super) async fn run(
-    ConnectArgs { client }: ConnectArgs,
+    ConnectArgs { client, write }: ConnectArgs,
     common: &CommonFlags,
 ) -> anyhow::Result<ExitCode> {
     // A mistake is better found here than in the client's log.
@@ -116,8 +146,20 @@ pub(super) async fn run(
         let names = terminal::defused(&Vec::from_iter(variables).join(", "));
         eprintln!("The configuration reads {names} from the environment: {advice}.");
     }
-    eprintln!("Add this to {}, then restart the client:", client.settings_file());
-    terminal::print(&client.settings(server, workspace)?)?;
+    let settings = client.settings(server, workspace);
+    if write {
+        let path = client.settings_path(workspace)?;
+        let shown = terminal::defused(&path.to_string_lossy()).to_string();
+        let has_changed = settings_file::add(&path, client.syntax(), &settings)
+            .with_context(|| format!("{shown} is left as it was"))?;
+        terminal::print(&match has_changed {
+            true => format!("Wrote {shown}. Restart the client."),
+            false => format!("{shown} has this entry already."),
+        })?;
+    } else {
+        eprintln!("Add this to {}, then restart the client:", client.settings_file());
+        terminal::print(&client.syntax().text_of(&settings)?)?;
+    }
     Ok(ExitCode::SUCCESS)
 }
 

@@ -1,0 +1,150 @@
+//! Adds an entry to a client's settings file, whose other text stays as its owner wrote it.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::Path;
+
+use anyhow::{Context, anyhow, ensure};
+use jsonc_parser::ParseOptions;
+use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
+use serde_json::Value;
+use toml_edit::{DocumentMut, Item, Table, TableLike};
+
+const LARGEST: u64 = 4 << 20;
+const BYTE_ORDER_MARK: &str = "\u{feff}";
+
+#[derive(Clone, Copy)]
+pub(super) enum Syntax {
+    /// With comments and trailing commas, as VS Code allows.
+    Json,
+    Toml,
+}
+
+impl Syntax {
+    pub fn text_of(self, settings: &Value) -> anyhow::Result<String> {
+        Ok(match self {
+            Self::Json => format!("{settings:#}\n"),
+            Self::Toml => toml::to_string(settings)?,
+        })
+    }
+
+    /// The text with each value of `settings` in its place. Other keys stay, even within the entry.
+    fn merged(self, text: &str, settings: &Value) -> anyhow::Result<String> {
+        match self {
+            _ if text.trim().is_empty() => self.text_of(settings),
+            Self::Json => {
+                let lenience = ParseOptions {
+                    allow_comments: true,
+                    allow_trailing_commas: true,
+                    allow_loose_object_property_names: false,
+                    allow_missing_commas: false,
+                    allow_single_quoted_strings: false,
+                    ..ParseOptions::default()
+                };
+                let root = CstRootNode::parse(text, &lenience).map_err(|it| anyhow!("{it}"))?;
+                merge_json(
+                    &root.object_value_or_create().context("it is no JSON object")?,
+                    settings,
+                )?;
+                Ok(root.to_string())
+            }
+            Self::Toml => {
+                let mut document: DocumentMut = text.parse()?;
+                merge_toml(document.as_table_mut(), settings)?;
+                // toml_edit ends every line with LF.
+                let merged = document.to_string().replace("\r\n", "\n");
+                Ok(if text.contains("\r\n") { merged.replace('\n', "\r\n") } else { merged })
+            }
+        }
+    }
+}
+
+/// False if the file has these settings already.
+pub(super) fn add(path: &Path, syntax: Syntax, settings: &Value) -> anyhow::Result<bool> {
+    // A link stays one, as for people who keep their settings in a repository.
+    let (path, old, permissions) = match fs::metadata(path) {
+        Ok(meta) => {
+            ensure!(meta.is_file() && meta.len() <= LARGEST, "it is no file of at most 4 MiB");
+            ensure!(!meta.permissions().readonly(), "it is read-only");
+            (path.canonicalize()?, fs::read(path)?, Some(meta.permissions()))
+        }
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            ensure!(!path.is_symlink(), "it is a link that leads nowhere");
+            (path.to_owned(), Vec::new(), None)
+        }
+        Err(error) => return Err(error.into()),
+    };
+    let old = String::from_utf8(old).ok().filter(|text| !text.contains('\0'));
+    let old = old.context("it is not UTF-8")?;
+    let mark = if old.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK } else { "" };
+    let new = format!("{mark}{}", syntax.merged(&old[mark.len()..], settings)?);
+    if new == old {
+        return Ok(false);
+    }
+    let folder = path.parent().context("it is in no folder")?;
+    fs::create_dir_all(folder)?;
+    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+    draft.write_all(new.as_bytes())?;
+    permissions.map_or(Ok(()), |it| draft.as_file().set_permissions(it))?;
+    draft.as_file().sync_all()?;
+    draft.persist(path)?;
+    Ok(true)
+}
+
+fn merge_json(object: &CstObject, settings: &Value) -> anyhow::Result<()> {
+    for (key, value) in settings.as_object().into_iter().flatten() {
+        let Some(present) = object.get(key) else {
+            object.append(key, json_value(value));
+            continue;
+        };
+        if value.is_object() {
+            let inner = present.object_value().with_context(|| format!("`{key}` is no object"))?;
+            merge_json(&inner, value)?;
+            continue;
+        }
+        let text = present.value().map(|it| it.to_string()).unwrap_or_default();
+        if serde_json::from_str::<Value>(&text).ok().as_ref() != Some(value) {
+            present.set_value(json_value(value));
+        }
+    }
+    Ok(())
+}
+
+/// Settings hold only objects, arrays and strings.
+fn json_value(value: &Value) -> CstInputValue {
+    match value {
+        Value::Object(object) => CstInputValue::Object(
+            object.iter().map(|(key, value)| (key.clone(), json_value(value))).collect(),
+        ),
+        Value::Array(items) => CstInputValue::Array(items.iter().map(json_value).collect()),
+        text => CstInputValue::String(text.as_str().unwrap_or_default().to_owned()),
+    }
+}
+
+fn merge_toml(table: &mut dyn TableLike, settings: &Value) -> anyhow::Result<()> {
+    for (key, value) in settings.as_object().into_iter().flatten() {
+        let mut new: toml_edit::Value = match value {
+            Value::Object(_) => {
+                if !table.contains_key(key) {
+                    let mut empty = Table::new();
+                    empty.set_implicit(true);
+                    table.insert(key, Item::Table(empty));
+                }
+                let inner = table.get_mut(key).and_then(Item::as_table_like_mut);
+                merge_toml(inner.with_context(|| format!("`{key}` is no table"))?, value)?;
+                continue;
+            }
+            Value::Array(items) => items.iter().filter_map(Value::as_str).collect(),
+            text => text.as_str().unwrap_or_default().into(),
+        };
+        match table.get_mut(key).and_then(Item::as_value_mut) {
+            Some(present) => {
+                // The comment beside it stays.
+                *new.decor_mut() = present.decor().clone();
+                *present = new;
+            }
+            None => _ = table.insert(key, Item::Value(new)),
+        }
+    }
+    Ok(())
+}
