@@ -74,7 +74,7 @@ impl Diff {
     }
 
     fn render(&mut self, path: &Path, text: &[u8], excerpts: &[Excerpt]) {
-        let mut header = format!("--- {0}\n+++ {0}\n", path.display());
+        let mut header = format!("--- {0}\n+++ {0}\n", output::shown(&path.to_string_lossy()));
         let (mut counted, mut old_line, mut new_line) = (0, 0, 0);
         for excerpt in excerpts {
             let between = line_feeds(&text[counted..excerpt.range.start]);

@@ -37,7 +37,7 @@ impl exports::toolyard::editing::editing::Guest for Editing {
         limit: Option<u64>,
         numbered: Option<bool>,
     ) -> Result<String> {
-        let (first, limit) = (offset.unwrap_or(1).max(1), positive(limit, u64::MAX)?);
+        let (first, limit) = (offset.unwrap_or(1).max(1), positive(limit, u64::MAX));
         read::read(path.as_ref(), first, limit, numbered.unwrap_or(false))
     }
 
@@ -59,10 +59,8 @@ impl exports::toolyard::editing::editing::Guest for Editing {
         limit: Option<u32>,
         depth: Option<u32>,
     ) -> Result<String> {
-        if depth == Some(0) {
-            return Err("`depth` must be at least 1. Leave it out to list every level.".into());
-        }
-        list::list(Tree::names(folder.as_deref(), glob, depth)?, positive(limit, 1000)?)
+        let depth = depth.filter(|depth| *depth > 0);
+        list::list(Tree::names(folder.as_deref(), glob, depth)?, positive(limit, 1000))
     }
 
     fn search_files(
@@ -80,7 +78,7 @@ impl exports::toolyard::editing::editing::Guest for Editing {
             multiline: multiline.unwrap_or(false),
             ignore_case: ignore_case.unwrap_or(false),
             context: context.unwrap_or(0) as usize,
-            limit: positive(limit, 200)?,
+            limit: positive(limit, 200),
         };
         search::search(Tree::contents(path, glob)?, &pattern, options)
     }
@@ -104,9 +102,7 @@ impl exports::toolyard::editing::editing::Guest for Editing {
     }
 }
 
-fn positive(limit: Option<impl Into<u64>>, default: u64) -> Result<u64> {
-    match limit.map_or(default, Into::into) {
-        0 => Err("`limit` must be at least 1. Leave it out for the default.".into()),
-        limit => Ok(limit),
-    }
+/// Models often send 0 for a number that they mean to leave out.
+fn positive(limit: Option<impl Into<u64>>, default: u64) -> u64 {
+    limit.map(Into::into).filter(|limit| *limit > 0).unwrap_or(default)
 }

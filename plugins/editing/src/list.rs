@@ -8,15 +8,15 @@ pub fn list(mut tree: Tree, limit: u64) -> Result<String> {
     let budget = output::budget();
     let mut text = String::new();
     for (shown, entry) in (0..).zip(&mut tree) {
-        if shown == limit || text.len() + entry.path.len() >= budget {
+        let path = output::shown(&entry.path);
+        if shown == limit || text.len() + path.len() >= budget {
             let raise = if shown == limit { "raise `limit`, or " } else { "" };
             let files = count(shown, "file");
-            let next = entry.path;
             return Ok(format!(
-                "{text}[{files} shown; the next is {next}. For more, {raise}narrow `path` or `glob`.]"
+                "{text}[{files} shown; the next is {path}. For more, {raise}narrow `path` or `glob`.]"
             ));
         }
-        text.push_str(&entry.path);
+        text.push_str(&path);
         text.push('\n');
     }
     let empty = tree.empty_folders();

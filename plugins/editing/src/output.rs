@@ -1,5 +1,6 @@
 //! Wording and sizes that the tools' answers share.
 
+use std::borrow::Cow;
 use std::io::{self, ErrorKind};
 use std::ops::Range;
 use std::path::Path;
@@ -23,6 +24,23 @@ pub fn count(number: u64, noun: &str) -> String {
     format!("{number} {noun}{ending}")
 }
 
+/// A path for a line of an answer. One that could start another line is quoted, as in JSON.
+pub fn shown(path: &str) -> Cow<'_, str> {
+    let is_unsafe = |c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}');
+    if !path.contains(is_unsafe) {
+        return path.into();
+    }
+    let mut quoted = String::from('"');
+    for c in path.chars() {
+        match c {
+            '"' | '\\' | '\n' | '\r' | '\t' => quoted.extend(c.escape_default()),
+            _ if is_unsafe(c) => quoted += &format!("\\u{:04x}", u32::from(c)),
+            _ => quoted.push(c),
+        }
+    }
+    (quoted + "\"").into()
+}
+
 /// Says that `path` could not be read, moved or whatever `verb` names, and why.
 pub fn failure(verb: &str, path: &Path, error: &io::Error) -> String {
     let text = error.to_string();
@@ -34,7 +52,7 @@ pub fn failure(verb: &str, path: &Path, error: &io::Error) -> String {
         ErrorKind::PermissionDenied => "permission denied",
         _ => text.split(" (os error").next().unwrap_or(&text),
     };
-    format!("Cannot {verb} {}: {cause}.", path.display())
+    format!("Cannot {verb} {}: {cause}.", shown(&path.to_string_lossy()))
 }
 
 /// `bytes` as a string, with U+FFFD for whatever is not UTF-8.

@@ -8,7 +8,7 @@ use toolyard_sdk::files::Entry;
 
 use crate::Result;
 use crate::diff::Diff;
-use crate::output::{count, failure, is_boundary};
+use crate::output::{count, failure, is_boundary, shown};
 use crate::search::invalid_pattern;
 use crate::text::{self, Document, LineEndings};
 use crate::tree::Tree;
@@ -52,10 +52,13 @@ fn wrong_count(found: u64, expected: u64, files: &[(String, u64)]) -> String {
     let found = count(found, "match");
     let mut text = format!("Found {found}, not {expected}, so no file was changed:\n");
     for (path, matches) in files.iter().take(MAX_FILES_NAMED) {
-        text += &format!("{path}: {matches}\n");
+        text += &format!("{}: {matches}\n", shown(path));
     }
     if files.len() > MAX_FILES_NAMED {
         text += "[There are more files. search_files shows the matches.]\n";
+    }
+    if expected == 0 {
+        text += "[To replace them however many there are, leave `expected_count` out.]\n";
     }
     text
 }

@@ -88,7 +88,7 @@ pub fn invalid_pattern(pattern: &str, error: &dyn std::error::Error) -> String {
 }
 
 fn search_file(searcher: &mut Searcher, entry: &Entry, report: &mut Report) -> io::Result<()> {
-    let (matcher, path) = (report.matcher, &entry.path);
+    let (matcher, path) = (report.matcher, &*output::shown(&entry.path));
     let Options { output, multiline, .. } = report.options;
     if output == SearchOutput::Lines {
         return feed(searcher, matcher, entry, FileSink { report, path, last_line: None });

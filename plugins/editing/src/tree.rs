@@ -5,7 +5,7 @@ use std::path::Path;
 
 use toolyard_sdk::files::{Entry, Walk, WalkOptions};
 
-use crate::output::{count, failure};
+use crate::output::{count, failure, shown};
 use crate::toolyard::editing::tree::{self as host, Sample};
 use crate::{Result, paths};
 
@@ -107,7 +107,8 @@ impl Tree {
 /// "2 links: a, b".
 fn named(sample: &Sample, noun: &str) -> String {
     let more = if sample.count > sample.first.len() as u64 { ", …" } else { "" };
-    format!("{}: {}{more}", count(sample.count, noun), sample.first.join(", "))
+    let first: Vec<_> = sample.first.iter().map(|path| shown(path)).collect();
+    format!("{}: {}{more}", count(sample.count, noun), first.join(", "))
 }
 
 impl Iterator for Tree {

@@ -49,7 +49,6 @@ async fn says_why_it_cannot_read() {
         (json!({ "path": "a/b" }), "part of the path is a file"),
         (json!({ "path": "image" }), "it is a binary file"),
         (json!({ "path": "a", "offset": 3 }), "it has 2 lines"),
-        (json!({ "path": "a", "limit": 0 }), "at least 1"),
         (json!({ "path": "" }), "the path is empty"),
     ] {
         assert_has(&desk.err("read_file", arguments).await, &[cause]);

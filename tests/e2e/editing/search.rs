@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::Desk;
-use crate::support::assert_has;
+use crate::support::{Yard, assert_has, repo};
 
 const PROJECT: &[(&str, &str)] = &[
     (".env", "needle\n"),
@@ -139,7 +139,6 @@ async fn a_depth_stops_the_listing_and_shows_folders() {
     ] {
         assert_eq!(desk.ok("list_workspace_files", arguments).await, listed);
     }
-    assert_has(&desk.err("list_workspace_files", json!({ "depth": 0 })).await, &["at least 1"]);
 }
 
 #[tokio::test]
@@ -186,4 +185,48 @@ async fn a_file_that_is_taken_for_a_key_is_not_left_out_in_silence() {
     assert_has(&read, &["default hide rule for `pitch deck.key`", "`expose`"]);
     let deleted = desk.err("delete_file", json!({ "path": "modules", "recursive": true })).await;
     assert_has(&deleted, &["default hide rule for `key.pem`", "`expose`"]);
+}
+
+#[tokio::test]
+async fn zero_stands_for_a_number_that_was_left_out() {
+    let desk = Desk::new(&[("a/b", "1\n2\n")]).await;
+    for (tool, arguments, expected) in [
+        ("read_file", json!({ "path": "a/b", "offset": 0, "limit": 0 }), "1\n2\n"),
+        ("list_workspace_files", json!({ "limit": 0, "depth": 0 }), "a/b\n"),
+        ("search_files", json!({ "pattern": ".", "limit": 0 }), "a/b:1:1\na/b:2:2\n"),
+    ] {
+        assert_eq!(desk.ok(tool, arguments).await, expected);
+    }
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_name_cannot_forge_a_line() {
+    let (name, shown) = ("a\nb\u{1b}\"", r#""a\nb\u001b\"""#);
+    assert_eq!(serde_json::from_str::<String>(shown).unwrap(), name);
+    let desk = Desk::new(&[(name, "x\n")]).await;
+    let search = |output| json!({ "pattern": "x", "output": output });
+    for (tool, arguments, rest) in [
+        ("list_workspace_files", json!({}), ""),
+        ("search_files", search("lines"), ":1:x"),
+        ("search_files", search("files"), ""),
+        ("search_files", search("count"), ":1"),
+    ] {
+        assert_eq!(desk.ok(tool, arguments).await, format!("{shown}{rest}\n"));
+    }
+    std::fs::create_dir(desk.path("c\nd")).unwrap();
+    assert_has(&desk.ok("list_workspace_files", json!({})).await, &[r#"folder: "c\nd""#]);
+    let replaced = desk.ok("replace_in_files", json!({ "pattern": "x", "replacement": "y" })).await;
+    assert_has(&replaced, &[&format!("--- {shown}\n")]);
+}
+
+#[test]
+#[ignore = "needs xz"]
+fn the_bundled_component_is_inspected_and_loaded_without_a_warning() {
+    let (yard, packed) = (Yard::new(), repo().join("plugins/bundled/data/editing.wasm.xz"));
+    let component = std::process::Command::new("xz").arg("-dc").arg(packed).output().unwrap();
+    yard.write("../e.wasm", component.stdout);
+    let ran = yard.run(&["inspect", "../e.wasm"]);
+    assert_eq!((ran.code, &*ran.stderr), (Some(0), ""));
+    assert_has(&yard.run(&["tools", "--plugin", "e=../e.wasm"]).stdout, &["e_read_file"]);
 }

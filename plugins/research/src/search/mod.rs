@@ -13,7 +13,8 @@ pub fn search(query: &str, count: Option<u32>) -> Result<Vec<Hit>, String> {
     if query.is_empty() {
         return Err("The query is empty.".to_owned());
     }
-    let count = count.unwrap_or(DEFAULT_COUNT).clamp(1, LARGEST_COUNT) as usize;
+    let count =
+        count.filter(|count| *count > 0).unwrap_or(DEFAULT_COUNT).min(LARGEST_COUNT) as usize;
     let endpoint = setting("SEARCH_URL");
     let mut hits = match setting("SEARCH_PROVIDER").map(|name| name.to_lowercase()).as_deref() {
         None | Some("duckduckgo") => duckduckgo::search(endpoint, query),
