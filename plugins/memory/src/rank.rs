@@ -1,6 +1,6 @@
 //! Orders memories by how well they answer a query, with BM25.
 
-use std::collections::BTreeSet;
+use std::collections::BinaryHeap;
 
 use crate::store::Entry;
 use crate::words::{Term, TermKind, terms};
@@ -15,14 +15,17 @@ const WEAK: f32 = 0.3;
 /// The entries that hold any word of `query`, or all of them if it has none. Among equals the
 /// newest comes first.
 pub fn best_first(entries: Vec<Entry>, query: &str) -> Vec<Entry> {
-    let wanted = BTreeSet::from_iter(terms(query));
+    let wanted = terms(query);
     if wanted.is_empty() {
         return entries.into_iter().rev().collect();
     }
     let texts: Vec<_> = entries.iter().map(|entry| terms(&entry.text)).collect();
     let usual_length = texts.iter().map(Vec::len).sum::<usize>() as f32 / texts.len() as f32;
     let mut scores = vec![0.0_f32; entries.len()];
-    for term in &wanted {
+    for (at, term) in wanted.iter().enumerate() {
+        if wanted[..at].contains(term) {
+            continue;
+        }
         let counts = frequencies(term, &texts);
         let holders = counts.iter().filter(|count| **count > 0.0).count() as f32;
         let rarity = (1.0 + (texts.len() as f32 - holders + 0.5) / (holders + 0.5)).ln();
@@ -32,10 +35,11 @@ pub fn best_first(entries: Vec<Entry>, query: &str) -> Vec<Entry> {
             *score += weight * rarity * count * (SATURATION + 1.0) / (count + SATURATION * length);
         }
     }
-    let newest_first = scores.into_iter().zip(entries).rev();
-    let mut found: Vec<_> = newest_first.filter(|(score, _)| *score > 0.0).collect();
-    found.sort_by(|(a, _), (b, _)| b.total_cmp(a));
-    found.into_iter().map(|(_, entry)| entry).collect()
+    // A heap is much less code to compile than a sort. Positive floats are in the order of their bits.
+    let found = scores.into_iter().zip(0..).filter(|(score, _)| *score > 0.0);
+    let mut found: BinaryHeap<(_, usize)> =
+        found.map(|(score, at)| (score.to_bits(), at)).collect();
+    std::iter::from_fn(|| found.pop()).map(|(_, at)| entries[at].clone()).collect()
 }
 
 /// How often each text holds `wanted`. A word that none holds is looked for within longer ones.

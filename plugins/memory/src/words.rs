@@ -27,7 +27,7 @@ const OPTIONAL_MARKS: [RangeInclusive<char>; 4] = [
     '\u{064B}'..='\u{0655}',
 ];
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum TermKind {
     /// A word's stem.
     Word,
@@ -37,7 +37,7 @@ pub enum TermKind {
     Single,
 }
 
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+#[derive(PartialEq)]
 pub struct Term {
     pub text: String,
     pub kind: TermKind,
