@@ -5,6 +5,7 @@
 mod clock;
 mod documents;
 mod fetch;
+mod generators;
 mod memory;
 mod pages;
 mod pictures;

@@ -3,6 +3,7 @@
 use htmd::node::Node;
 
 use super::block;
+use super::element::is_decoration;
 use crate::html::{self, has_class};
 
 const LINE_NUMBERS: [&str; 8] =
@@ -41,7 +42,8 @@ fn longest_backticks(code: &str) -> usize {
 fn source(node: &Node<'_>) -> String {
     let mut code = String::new();
     add_source(node, &mut code);
-    code
+    // Generators keep a run of spaces from collapsing with these.
+    code.replace('\u{a0}', " ")
 }
 
 fn add_source(node: &Node<'_>, code: &mut String) {
@@ -56,6 +58,7 @@ fn add_source(node: &Node<'_>, code: &mut String) {
             Some("br") => code.push('\n'),
             Some("button") if html::text(&child).to_lowercase().starts_with("copy") => {}
             Some(_) if html::is_unreadable(&child) || is_line_numbers(&child) => {}
+            Some(_) if is_decoration(&child) => {}
             Some(tag @ ("sup" | "sub" | "del" | "s")) => {
                 code.push_str(&format!("<{tag}>{}</{tag}>", source(&child)));
             }
@@ -86,5 +89,6 @@ fn language(pre: &Node<'_>) -> Option<String> {
     code.iter()
         .find_map(named)
         .or_else(|| named(pre))
+        .or_else(|| has_class(pre, "rust").then(|| "rust".to_owned()))
         .or_else(|| wrappers.filter_map(|it| named(&it)).next())
 }

@@ -3,11 +3,12 @@
 use htmd::node::Node;
 use url::Url;
 
-use super::{append, block, code, form, indented, list, math, table};
+use super::{append, block, code, form, indented, list, math, table, tabs};
 use crate::html::{self, has_class};
 
 /// What generators add for the eye alone: a heading's own link, or a second drawing of a formula.
-const DECORATIONS: [&str; 7] = [
+const DECORATIONS: [&str; 8] = [
+    "hideme",
     "headerlink",
     "hash-link",
     "mw-editsection",
@@ -16,6 +17,16 @@ const DECORATIONS: [&str; 7] = [
     "mwe-math-fallback-image-inline",
     "mwe-math-fallback-image-display",
 ];
+
+pub fn is_decoration(node: &Node<'_>) -> bool {
+    DECORATIONS.iter().any(|class| has_class(node, class))
+        || node.attr("id").as_deref() == Some("copy-path")
+        || leads_within_page(node) && matches!(&*html::text(node), "§" | "¶" | "↩")
+}
+
+fn leads_within_page(node: &Node<'_>) -> bool {
+    node.attr("href").is_some_and(|target| target.starts_with('#'))
+}
 
 pub struct Converter {
     pub base: Url,
@@ -37,10 +48,10 @@ impl Converter {
         let Some(tag) = node.tag_name() else {
             return node.text().map(|text| prose(&text)).unwrap_or_default();
         };
-        if DECORATIONS.iter().any(|class| has_class(node, class)) {
+        if is_decoration(node) {
             return String::new();
         }
-        let text = self.element(node, tag);
+        let text = tabs::labelled(self, node).unwrap_or_else(|| self.element(node, tag));
         let style = node.attr("style").map(|style| style.replace(' ', "").to_ascii_lowercase());
         match style.unwrap_or_default() {
             style if style.contains("line-through") => marked(&text, "~~", "~~"),
@@ -52,14 +63,21 @@ impl Converter {
 
     fn element(&self, node: &Node<'_>, tag: &str) -> String {
         let between = |open, close| marked(&self.children(node), open, close);
+        // In a signature, `*`, `<T>` and `[x]` are code.
+        let is_signature = || has_class(node, "sig") || has_class(node, "code-header");
+        let line = || match is_signature() {
+            true => html::one_line(&code::span(node)),
+            false => html::one_line(&self.children(node)),
+        };
         match tag {
+            "dt" if is_signature() => block(&line()),
             "math" => math::formula(node),
             "script" => math::script(node).unwrap_or_default(),
             "svg" => self.drawing(node),
             "iframe" | "embed" | "frame" | "video" | "audio" => self.embedded(node, tag),
             "rp" | "datalist" | "title" | "noframes" | "noembed" => String::new(),
             _ if html::is_unreadable(node) => String::new(),
-            "h1" | "h2" | "h3" | "h4" | "h5" | "h6" => match html::one_line(&self.children(node)) {
+            "h1" | "h2" | "h3" | "h4" | "h5" | "h6" => match line() {
                 text if text.is_empty() => block(""),
                 text => {
                     let level = usize::from(tag.as_bytes()[1] - b'0');
@@ -82,6 +100,8 @@ impl Converter {
             "i" | "em" => between("*", "*"),
             "del" | "s" | "strike" => between("~~", "~~"),
             "ins" => between("<ins>", "</ins>"),
+            // A footnote's number would read as a power.
+            "sup" if is_footnote_number(node) => between("<sup>[", "]</sup>"),
             "sup" => between("<sup>", "</sup>"),
             "sub" => between("<sub>", "</sub>"),
             "q" => between("“", "”"),
@@ -150,6 +170,11 @@ impl Converter {
         let leads_somewhere = !matches!(url.scheme(), "data" | "javascript" | "about");
         leads_somewhere.then(|| url.as_str().replace('(', "%28").replace(')', "%29"))
     }
+}
+
+fn is_footnote_number(sup: &Node<'_>) -> bool {
+    sup.first_child().is_some_and(|link| leads_within_page(&link))
+        && html::text(sup).chars().all(|c| c.is_ascii_digit())
 }
 
 /// Text with its white space collapsed. Only what would read as struck out is escaped: backslashes

@@ -5,6 +5,10 @@ use htmd::node::Node;
 use super::{Converter, block, indented};
 use crate::html;
 
+/// The classes by which Sphinx numbers a list, and the `type` that each stands for.
+const STYLES: [(&str, &str); 4] =
+    [("loweralpha", "a"), ("upperalpha", "A"), ("lowerroman", "i"), ("upperroman", "I")];
+
 pub fn items(converter: &Converter, list: &Node<'_>) -> String {
     let is_item = |node: &Node<'_>| node.tag_name() == Some("li");
     let number_in = |node: &Node<'_>, name| node.attr(name)?.trim().parse::<i64>().ok();
@@ -13,6 +17,7 @@ pub fn items(converter: &Converter, list: &Node<'_>) -> String {
         None => (1, 1),
     };
     let mut number = number_in(list, "start").unwrap_or(first);
+    let named = STYLES.iter().find(|(class, _)| html::has_class(list, class)).map(|it| it.1);
     let mut lines = Vec::new();
     for child in html::children(list) {
         let text = converter.convert(&child);
@@ -20,7 +25,9 @@ pub fn items(converter: &Converter, list: &Node<'_>) -> String {
         if is_item(&child) {
             number = number_in(&child, "value").unwrap_or(number);
             let marker = match list.tag_name() {
-                Some("ol") => format!("{}. ", label(number, list.attr("type").as_deref())),
+                Some("ol") => {
+                    format!("{}. ", label(number, list.attr("type").as_deref().or(named)))
+                }
                 _ => "- ".to_owned(),
             };
             number = number.saturating_add(step);

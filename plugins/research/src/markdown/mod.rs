@@ -8,6 +8,7 @@ mod form;
 mod list;
 mod math;
 mod table;
+mod tabs;
 
 use htmd::node::Node;
 use url::Url;
@@ -24,10 +25,9 @@ const STRAY_TEXT: usize = 20;
 pub fn from_html(root: &Node<'_>, url: &Url) -> String {
     let converter = Converter { base: html::base(root, url) };
     let is_too_deep = html::descendants(root).any(|(_, depth)| depth > DEEPEST);
-    let body = match content(root) {
-        _ if is_too_deep => html::text(root),
-        Some(main) => converter.blocks(&main),
-        None => converter.blocks(root),
+    let body = match is_too_deep {
+        true => html::text(root),
+        false => converter.blocks(content(root).as_ref().unwrap_or(root)),
     };
     let head = html::by_tag(root, "head").next();
     let title = head.and_then(|head| html::by_tag(&head, "title").next());
@@ -42,11 +42,14 @@ pub fn from_html(root: &Node<'_>, url: &Url) -> String {
 /// The page's `<main>`, if that is where its content is. A streamed page has only a placeholder
 /// there, and the article further down for a script to move.
 fn content<'a>(root: &Node<'a>) -> Option<Node<'a>> {
-    let mut mains = html::by_tag(root, "main").take(8).filter(|main| !html::text(main).is_empty());
+    let mains = html::descendants(root).map(|(node, _)| node).filter(is_main);
+    let outermost = mains.filter(|main| !main.parent().is_some_and(|it| is_within_main(&it)));
+    let mut mains = outermost.take(8).filter(|main| !html::text(main).is_empty());
     let (main, None) = (mains.next()?, mains.next()) else { return None };
     let is_frame = |node: &Node| {
         let role = node.attr("role");
-        matches!(node.tag_name(), Some("main" | "header" | "footer" | "aside"))
+        is_main(node)
+            || matches!(node.tag_name(), Some("header" | "footer" | "aside"))
             || matches!(role.as_deref(), Some("navigation" | "banner" | "contentinfo"))
             || html::is_unreadable(node)
     };
@@ -59,6 +62,14 @@ fn content<'a>(root: &Node<'a>) -> Option<Node<'a>> {
         beside += node.text().map_or(0, |text| text.trim().len());
     }
     (beside <= html::text(&main).len().max(STRAY_TEXT)).then_some(main)
+}
+
+fn is_main(node: &Node<'_>) -> bool {
+    node.tag_name() == Some("main") || node.attr("role").as_deref() == Some("main")
+}
+
+fn is_within_main(node: &Node<'_>) -> bool {
+    is_main(node) || node.parent().is_some_and(|parent| is_within_main(&parent))
 }
 
 /// Adds `piece` to `text`. Where they meet, white space becomes one space, or up to two line feeds.

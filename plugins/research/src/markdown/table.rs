@@ -63,7 +63,8 @@ fn is_layout(table: &Node<'_>, rows: &[Row]) -> bool {
     matches!(table.attr("role").as_deref(), Some("presentation" | "none"))
         || html::by_tag(table, "table").next().is_some()
         || rows.iter().all(|row| row.cells.len() < 2)
-        || rows.len() == 1 && html::by_tag(table, "pre").next().is_some()
+        || (rows.len() == 1 || rows.iter().flat_map(|row| &row.cells).any(is_gutter))
+            && html::by_tag(table, "pre").next().is_some()
 }
 
 /// The column of line numbers beside a listing.
