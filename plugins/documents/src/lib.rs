@@ -4,6 +4,7 @@ mod notebook;
 mod office;
 mod paging;
 mod pdf;
+mod warnings;
 
 use std::fs::File;
 use std::io::{self, ErrorKind, Read};
@@ -25,6 +26,12 @@ struct Documents;
 impl exports::toolyard::documents::documents::Guest for Documents {
     fn read_document(path: String, offset: Option<u64>) -> Result<String> {
         let read = || {
+            warnings::listen();
+            // The host hands over a PDF that `fetch_url` has downloaded, and takes all its text.
+            let mut fetched = Vec::new();
+            if io::stdin().read_to_end(&mut fetched).is_ok_and(|size| size > 0) {
+                return pdf::to_markdown(&fetched);
+            }
             let (found, bytes) = paths::attempt(path.as_ref(), load).map_err(describe)?;
             let markdown = convert(&found, &bytes)?;
             if markdown.trim().is_empty() {
@@ -63,6 +70,7 @@ fn convert(path: &Path, bytes: &[u8]) -> Result<String> {
     if bytes.is_empty() {
         return Err("it is empty".into());
     }
+    office::check_unpacked_size(bytes)?;
     let is_notebook = path.extension().is_some_and(|it| it.eq_ignore_ascii_case("ipynb"));
     match Format::from_bytes(bytes).or_else(|| Format::from_path(path)) {
         Some(Format::Pdf) => pdf::to_markdown(bytes),

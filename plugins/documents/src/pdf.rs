@@ -1,34 +1,104 @@
 //! PDF files, page by page, so that one scanned page does not cost the others.
 
-use pdf_inspector::{PdfError, extract_pages_markdown_mem};
+use std::io::{self, Read};
 
-use crate::{ENCRYPTED, Result};
+use flate2::bufread::ZlibDecoder;
+use memchr::memmem;
+use pdf_inspector::{
+    OCR_REASON_SUSPECTED_GARBLED_TEXT, PageMarkdown, PdfError, extract_pages_markdown_mem,
+    extract_text_in_regions_mem,
+};
+
+use crate::{ENCRYPTED, Result, warnings};
+
+/// Larger than any page, in points.
+const WHOLE_PAGE: [f32; 4] = [-1e5, -1e5, 1e5, 1e5];
+
+/// The converter's own limit for a page's content, which it runs out of memory in finding.
+const LARGEST_STREAM: u64 = 64 << 20;
+
+/// How far before a stream its dictionary is looked for.
+const LONGEST_DICTIONARY: usize = 2048;
 
 pub fn to_markdown(bytes: &[u8]) -> Result<String> {
+    if has_oversized_stream(bytes) {
+        return Err("it unpacks past the limits (a part of it is larger than 64 MiB)".into());
+    }
     let extracted = extract_pages_markdown_mem(bytes, None).map_err(|error| match error {
         PdfError::Encrypted => ENCRYPTED.to_owned(),
         error => format!("it is damaged, or not what its name says ({error})"),
     })?;
-    let total = extracted.pages.len();
+    let mut pages = extracted.pages;
+    let total = pages.len();
     if total == 0 {
         return Err("it is damaged: no page can be found in it".into());
     }
-    if extracted.pages.iter().all(|page| page.markdown.trim().is_empty()) {
-        return Err(
-            "it has no text that can be read. Its pages are scanned, drawn, blank or in a \
-                    font without a character map, and toolyard does no OCR"
-                .into(),
-        );
+    // A page that is past the limits once would be so again.
+    let past_limits = warnings::take();
+    if past_limits.is_none() {
+        add_text_beside_scans(bytes, &mut pages);
     }
-    let pages = (1..).zip(&extracted.pages).map(|(number, page)| {
+    if pages.iter().all(|page| page.markdown.trim().is_empty()) {
+        return Err(match past_limits {
+            Some(parts) => format!("it unpacks past the limits ({parts})"),
+            None => "it has no text that can be read. Its pages are scanned, drawn, blank or in a \
+                     font without a character map, and toolyard does no OCR"
+                .into(),
+        });
+    }
+    let heading = past_limits.map(|parts| {
+        format!("[Text is missing where the file unpacks past the limits: {parts}.]\n")
+    });
+    let pages = (1..).zip(&pages).map(|(number, page)| {
         let (text, place) = (page.markdown.trim(), format!("Page {number} of {total}"));
         match (text.is_empty(), page.needs_ocr) {
             (true, _) => format!("[{place} has no text that can be read. It may be scanned.]\n"),
             (false, true) => {
-                format!("[{place}. Some of it may be scanned or garbled.]\n\n{text}\n")
+                format!(
+                    "[{place}. Some of it may be scanned: this is its stored text.]\n\n{text}\n"
+                )
             }
             (false, false) => format!("[{place}]\n\n{text}\n"),
         }
     });
-    Ok(pages.collect::<Vec<_>>().join("\n"))
+    Ok(heading.into_iter().chain(pages).collect::<Vec<_>>().join("\n"))
+}
+
+/// Pictures and attachments may be of any size, since they are not unpacked.
+fn has_oversized_stream(bytes: &[u8]) -> bool {
+    memmem::find_iter(bytes, "stream").any(|at| {
+        let before = &bytes[at.saturating_sub(LONGEST_DICTIONARY)..at];
+        let dictionary = &before[memmem::rfind(before, b"obj").unwrap_or(0)..];
+        let has = |word: &str| memmem::find(dictionary, word.as_bytes()).is_some();
+        if !dictionary.trim_ascii_end().ends_with(b">>") || has("/Width") || has("/EmbeddedFile") {
+            return false;
+        }
+        let data = ZlibDecoder::new(bytes[at + "stream".len()..].trim_ascii_start());
+        let size = io::copy(&mut data.take(LARGEST_STREAM + 1), &mut io::sink());
+        size.is_ok_and(|size| size > LARGEST_STREAM)
+    })
+}
+
+/// The converter withholds all of a page that is mostly a picture, though it may have a caption, a
+/// stamp, or the hidden text that a scanner recognised.
+fn add_text_beside_scans(bytes: &[u8], pages: &mut [PageMarkdown]) {
+    let is_withheld = |page: &&PageMarkdown| {
+        page.needs_ocr && page.ocr_reason.as_deref() != Some(OCR_REASON_SUSPECTED_GARBLED_TEXT)
+    };
+    let withheld = pages.iter().filter(is_withheld).map(|page| (page.page, vec![WHOLE_PAGE]));
+    let withheld: Vec<_> = withheld.collect();
+    if withheld.is_empty() {
+        return;
+    }
+    for found in extract_text_in_regions_mem(bytes, &withheld).unwrap_or_default() {
+        let sound = found.regions.into_iter().filter(|region| !region.needs_ocr);
+        pages[found.page as usize].markdown = sound.map(|it| without_pictures(&it.text)).collect();
+    }
+}
+
+/// The converter puts `[Image: NAME]` where a picture is.
+fn without_pictures(text: &str) -> String {
+    let mut parts = text.split("[Image: ");
+    let first = parts.next().unwrap_or_default().to_owned();
+    parts.fold(first, |text, part| text + part.split_once(']').map_or(part, |(_, rest)| rest))
 }

@@ -127,3 +127,45 @@ async fn it_reaches_no_further_than_read_file() {
     );
     toolbox.fails("read_document", json!({ "path": "b.csv" }), &["Refused"]).await;
 }
+
+/// Puts documents in the workspace that are made to order. A number is that of pages or paragraphs.
+pub(super) fn make(yard: &Yard, names: &[&str]) {
+    let mut python = Command::new("python3");
+    python.current_dir(&yard.workspace).args(["-c", include_str!("hard_documents.py")]);
+    assert!(python.args(names).status().unwrap().success());
+}
+
+#[tokio::test]
+#[ignore = "needs Python"]
+async fn a_partly_scanned_pdf_gives_all_its_text_and_names_the_scans() {
+    let toolbox = Toolbox::new().await;
+    make(&toolbox.yard, &["mixed.pdf"]);
+    let text = toolbox.text("read_document", json!({ "path": "mixed.pdf" })).await;
+    let parts = [
+        "[Page 1 of 4]\n",
+        "Line 44 of sheet 1",
+        "[Page 2 of 4 has no text that can be read. It may be scanned.]",
+        "[Page 3 of 4. Some of it may be scanned",
+        "Received on Monday",
+        "[Page 4 of 4. Some of it may be scanned",
+        "The scanner recognised these words",
+    ];
+    assert_has(&text, &parts);
+}
+
+#[tokio::test]
+#[ignore = "needs Python"]
+async fn what_unpacks_past_the_limits_or_is_too_large_says_so() {
+    let toolbox = Toolbox::new().await;
+    make(&toolbox.yard, &["bomb.docx", "liar.docx", "bomb.pdf", "600000.docx"]);
+    fs::File::create(toolbox.yard.path("huge.pdf")).unwrap().set_len(101 << 20).unwrap();
+    for (path, cause) in [
+        ("bomb.docx", "unpacks to 140 MiB, past the limit"),
+        ("liar.docx", "unpacks past the size that it states"),
+        ("bomb.pdf", "unpacks past the limits"),
+        ("600000.docx", "`memory`"),
+        ("huge.pdf", "larger than 100 MiB"),
+    ] {
+        toolbox.fails("read_document", json!({ "path": path }), &[cause]).await;
+    }
+}
