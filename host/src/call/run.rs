@@ -44,6 +44,7 @@ impl CallSteps<'_> {
         let redactor = call.caller.services().secrets.redactor();
         let run = Run {
             arguments: arguments.clone(),
+            input: Default::default(),
             folders,
             limits: self.limits.clone(),
             permit,

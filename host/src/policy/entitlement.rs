@@ -16,6 +16,8 @@ pub(crate) struct Entitlement {
     pub needs: Option<Arc<[Need]>>,
     /// Its `dirs` are absolute and real.
     pub grants: Arc<Grants>,
+    /// Whether it is the bundled `run_python`, which has a private `/tmp` and the `python_path`.
+    pub is_python: bool,
 }
 
 impl Entitlement {

@@ -48,6 +48,8 @@ pub(crate) struct Permit {
     /// The plugin's private folder: one for each workspace, and for each `dir` of a scope.
     pub state_folder: Option<PathBuf>,
     pub skills: Option<Arc<[Skill]>>,
+    /// Where its private `/tmp` is staged.
+    pub scratch: Option<PathBuf>,
 }
 
 impl Permit {
@@ -74,6 +76,7 @@ impl Permit {
             safe_requests_only: dry_run || scope.read_only || was_spared,
             state_folder,
             skills: entitlement.has(&Need::Skills).then(|| host.skills.clone()),
+            scratch: entitlement.is_python.then(|| host.state.join("scratch")),
         }
     }
 }

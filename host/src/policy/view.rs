@@ -73,6 +73,10 @@ impl HostFolders {
         let mut extra = Vec::from_iter(permit.state_folder.clone().map(|state| (state, in_state)));
         let skills = permit.skills.as_deref().unwrap_or_default().iter();
         extra.extend(skills.map(|skill| (skill.folder.clone(), Permission::Read)));
+        if let Some(scratch) = &permit.scratch {
+            extra.push((scratch.clone(), Permission::Write));
+            extra.extend(grants.python_path.iter().map(|it| (it.clone(), Permission::Read)));
+        }
         View { cwd: self.cwd(scope).map(Path::to_owned), boundaries, extra, has_git: false }
     }
 

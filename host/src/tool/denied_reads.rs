@@ -13,6 +13,8 @@ use super::{Answer, JsonObject};
 
 /// How C, Rust, Python and JavaScript word a refused file, in lower case.
 const DENIALS: [&str; 6] = ["permission", "denied", "not permitted", "eacces", "eperm", "'access'"];
+const SYSTEM_DENIALS: [&str; 6] =
+    ["permission denied", "permissiondenied", "not permitted", "eacces", "eperm", "'access'"];
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct DeniedRead {
@@ -44,7 +46,10 @@ pub(super) fn mattered(
         let may_be_cause = |read: &DeniedRead| {
             let target = &read.refusal.target;
             let is_in_workspace = !Path::new(target).has_root();
-            !complaints.is_empty() || is_in_workspace && (read.was_opened || names(&text, target))
+            // A mere look is blamed only in the system's own words, which a program's rarely are.
+            let fits = |line: &&str| read.was_opened || has_any(line, &SYSTEM_DENIALS);
+            complaints.iter().any(fits)
+                || is_in_workspace && (read.was_opened || names(&text, target))
         };
         if let Some(last) = reads.iter().rposition(may_be_cause) {
             verdicts[last] = true;
@@ -54,8 +59,12 @@ pub(super) fn mattered(
 }
 
 fn is_complaint(line: &str) -> bool {
+    has_any(line, &DENIALS)
+}
+
+fn has_any(line: &str, wordings: &[&str]) -> bool {
     let line = line.to_ascii_lowercase();
-    DENIALS.iter().any(|words| line.contains(words))
+    wordings.iter().any(|words| line.contains(words))
 }
 
 fn collect_strings<'a>(value: &'a Value, found: &mut Vec<&'a str>) {

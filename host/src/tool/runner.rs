@@ -82,8 +82,11 @@ pub(crate) struct Arguments {
 }
 
 /// One run of a tool. A call has more than one if it meets a conflict.
+#[derive(Clone)]
 pub(crate) struct Run {
     pub arguments: Arc<Arguments>,
+    /// A guest's standard input.
+    pub input: bytes::Bytes,
     /// Where each of the arguments' `folders` really is.
     pub folders: Vec<PathBuf>,
     pub limits: Limits,

@@ -6,7 +6,7 @@ call starts from a fresh copy of that state.
 
 from componentize_py_types import Err  # type: ignore[import-not-found]
 
-from . import heap, program, stdlib
+from . import adapters, heap, program, stdlib, zones
 
 
 class Coding:
@@ -17,5 +17,7 @@ class Coding:
         return answer
 
 
+zones.embed()
 stdlib.embed()
+adapters.adapt_imported()
 heap.settle()

@@ -4,6 +4,7 @@ import atexit
 import contextlib
 import gc
 import io
+import json
 import linecache
 import os
 import random
@@ -13,6 +14,7 @@ from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 
+from . import system, threads, wal
 from .output import Transcript, flush
 
 FILENAME = "<code>"
@@ -40,7 +42,9 @@ def _start(transcript: Transcript) -> ModuleType:
         workspace = os.environ["PWD"]
         os.chdir(workspace)
         sys.path.insert(0, workspace)
-        os.environ.setdefault("TMPDIR", workspace)
+    # After the standard library, as installed packages are.
+    sys.path += json.loads(os.environ.get("TOOLYARD_PYTHON_PATH", "[]"))
+    system.start()
     os.environ.setdefault("PYTHONTZPATH", "")
     sys.meta_path.append(_SecondLook())
     sys.dont_write_bytecode = True
@@ -86,7 +90,9 @@ def _execute(code: str, main: ModuleType, transcript: Transcript) -> int:
 
 def _finish(main: ModuleType) -> None:
     """The interpreter never shuts down, so files that were left open must be written here."""
+    threads.finish()
     atexit._run_exitfuncs()
+    wal.finish()
     _flush_open_files()
     # Archives write their last bytes only when they are destroyed.
     for name in reversed(list(vars(main))):
@@ -106,4 +112,23 @@ def _describe(error: BaseException) -> str:
     frames = error.__traceback__
     while frames and frames.tb_frame.f_globals is globals():
         frames = frames.tb_next
-    return "".join(traceback.format_exception(type(error), error, frames))
+    return "".join(traceback.format_exception(type(error), error, frames)) + _advice(error)
+
+
+def _advice(error: BaseException) -> str:
+    if isinstance(error, ModuleNotFoundError) and error.name:
+        package = error.name.partition(".")[0]
+        if package == "multiprocessing":
+            return f"{system.NO_PROCESSES}.\n"
+        if package in sys.stdlib_module_names:
+            return "run_python may lack this part of the standard library.\n"
+        return (
+            "There is no pip. `python_path` under [plugins.coding] in toolyard.toml adds folders of "
+            "pure-Python packages.\n"
+        )
+    if (
+        getattr(error, "sqlite_errorname", "") == "SQLITE_READONLY"
+        and wal.is_read_only_for_its_log()
+    ):
+        return "A database with a `-wal` file is only read, since a program may have it open.\n"
+    return ""

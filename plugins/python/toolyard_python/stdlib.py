@@ -17,6 +17,7 @@ from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
 
+from .adapters import adapt
 from .bytecode import compile_small
 
 FOLDER = os.path.dirname(importlib.__path__[0])
@@ -33,9 +34,9 @@ LEFT_OUT = """
     __phello__ _aix_support _android_support _apple_support _ios_support _osx_support _pydatetime
     _pydecimal _pyio _pyrepl/unix_console _pyrepl/windows_console antigravity asyncio/tools
     asyncio/proactor_events asyncio/windows_events asyncio/windows_utils concurrent/interpreters
-    ctypes curses dbm ensurepip ftplib http/server idlelib imaplib multiprocessing poplib pty
-    pydoc_data site-packages smtplib ssl test tkinter tty turtle turtledemo venv webbrowser wsgiref
-    xmlrpc
+    ctypes curses dbm/gnu dbm/ndbm ensurepip ftplib http/server idlelib imaplib
+    multiprocessing poplib pty pydoc_data site-packages smtplib ssl test tkinter tty turtle
+    turtledemo venv webbrowser wsgiref xmlrpc
 """
 
 # By path, as the import system looks for them.
@@ -104,6 +105,10 @@ class _Loader(InspectLoader):
     def get_code(self, fullname: str) -> CodeType:
         code: CodeType = marshal.loads(_bytecode[self._path])
         return code
+
+    def exec_module(self, module: ModuleType) -> None:
+        super().exec_module(module)
+        adapt(module)
 
     def get_source(self, fullname: str) -> None:
         return None

@@ -1,6 +1,9 @@
 //! `fetch_url`.
 
+use std::io::Read;
+
 use htmd::node::Node;
+use toolyard_sdk::answer;
 use toolyard_sdk::http::Response;
 use url::Url;
 
@@ -14,40 +17,49 @@ const ROOM_FOR_THE_NOTE: usize = 120;
 /// A page that waits longer than this many seconds before it sends its reader on is meant to be read.
 const LONGEST_REFRESH: f32 = 10.0;
 
-struct Page {
-    text: String,
-    /// Where it sends a browser on to.
-    refresh: Option<Url>,
+enum Page {
+    /// With where it sends a browser on to.
+    Text(String, Option<Url>),
+    Pdf(Vec<u8>),
 }
 
 pub fn fetch(url: &str, offset: usize) -> Result<String, String> {
+    // The host has a PDF that is attached below read by `documents`, and calls again with its text.
+    let mut converted = String::new();
+    if std::io::stdin().read_to_string(&mut converted).is_ok_and(|size| size > 0) {
+        return part(&converted, offset, 0);
+    }
     let url = parse(url)?;
     let (mut visit, mut next) = (Visit::default(), url.clone());
-    let (response, reached, text) = loop {
+    let (response, reached, page) = loop {
         let (response, reached) =
             visit.get(next).map_err(|cause| format!("Cannot fetch {url}: {cause}."))?;
         match readable(&response, &reached) {
-            Ok(Page { refresh: Some(target), .. }) if response.is_success() => next = target,
-            page => break (response, reached, page.map(|page| page.text)),
+            Ok(Page::Text(_, Some(target))) if response.is_success() => next = target,
+            page => break (response, reached, page),
         }
     };
     if response.status() == 429 {
         return Err(service::rate_limited(reached.as_str(), service::retry_after(&response)));
     }
     if !response.is_success() {
-        let start: String = html::one_line(&text.unwrap_or_default()).chars().take(300).collect();
+        let text = if let Ok(Page::Text(text, _)) = &page { text } else { "" };
+        let start: String = html::one_line(text).chars().take(300).collect();
         let detail = Some(start.as_str()).filter(|start| !start.is_empty());
         return Err(service::unexpected(reached.as_str(), &response, detail));
     }
-    let text = text?;
-    if text.trim().is_empty() {
-        return Ok(format!("[{reached} has no text. It may need JavaScript.]"));
-    }
     let heading =
         if reached == url { String::new() } else { format!("[Redirected to {reached}]\n\n") };
-    let limit = toolyard_sdk::output_limit().unwrap_or(usize::MAX);
-    let room = limit.saturating_sub(heading.len() + ROOM_FOR_THE_NOTE).clamp(4, LARGEST_PART);
-    Ok(heading + &part(&text, offset, room)?)
+    match page? {
+        Page::Pdf(bytes) => {
+            answer::add_blob_resource(reached.as_str(), Some("application/pdf"), &bytes);
+            Ok(heading)
+        }
+        Page::Text(text, _) if text.trim().is_empty() => {
+            Ok(format!("[{reached} has no text. It may need JavaScript.]"))
+        }
+        Page::Text(text, _) => Ok(format!("{heading}{}", part(&text, offset, heading.len())?)),
+    }
 }
 
 /// Reads a URL as people type it: the scheme may be left out.
@@ -70,20 +82,25 @@ fn readable(response: &Response, url: &Url) -> Result<Page, String> {
     let (bytes, header) = (&*body, response.header("content-type").unwrap_or_default());
     let media_type = header.split(';').next().unwrap_or_default().trim().to_ascii_lowercase();
     let not_text = |kind: &str| format!("{url} is not text: it is {kind}, {} bytes.", bytes.len());
+    // Servers call a PDF anything, and a login page may be called a PDF. Some put junk before it.
+    let junk = if media_type == "application/pdf" { 1024 } else { 0 };
+    if bytes.windows(5).take(junk + 1).any(|start| start == b"%PDF-") {
+        return Ok(Page::Pdf(body.into_owned()));
+    }
     let is_html = match media_type.as_str() {
         "text/html" | "application/xhtml+xml" => true,
-        "" => looks_like_html(bytes),
+        "" | "application/pdf" => looks_like_html(bytes),
         _ => false,
     };
     let text = charset::decode(bytes, header, is_html || media_type.ends_with("xml"));
     if is_html {
         let tree = html::parse(&text);
         let root = tree.root();
-        Ok(Page { text: markdown::from_html(&root, url), refresh: refresh(&root, url) })
-    } else if text.contains('\0') || text.starts_with("%PDF-") {
+        Ok(Page::Text(markdown::from_html(&root, url), refresh(&root, url)))
+    } else if text.contains('\0') {
         Err(not_text(if media_type.is_empty() { "binary data" } else { &media_type }))
     } else {
-        Ok(Page { text, refresh: None })
+        Ok(Page::Text(text, None))
     }
 }
 
@@ -111,8 +128,11 @@ fn looks_like_html(bytes: &[u8]) -> bool {
     start.contains("<!doctype html") || start.contains("<html")
 }
 
-/// At most `room` bytes of `text` from the character `offset` on, ending with a line if it can.
-fn part(text: &str, offset: usize, room: usize) -> Result<String, String> {
+/// `text` from the character `offset` on, as far as it fits an answer of which `used` bytes are
+/// taken. It ends with a line if it can.
+fn part(text: &str, offset: usize, used: usize) -> Result<String, String> {
+    let limit = toolyard_sdk::output_limit().unwrap_or(usize::MAX);
+    let room = limit.saturating_sub(used + ROOM_FOR_THE_NOTE).clamp(4, LARGEST_PART);
     let total = text.chars().count();
     let Some((start, _)) = text.char_indices().nth(offset) else {
         return Err(format!(

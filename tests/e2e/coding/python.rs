@@ -1,8 +1,12 @@
+use std::path::Path;
+use std::process::Command;
+
 use serde_json::{Value, json};
+use toolyard::Limits;
 
 use super::{desk_with_secrets, hurried_desk};
 use crate::editing::Desk;
-use crate::support::assert_has;
+use crate::support::{Ran, Yard, assert_has, installed};
 
 fn code(code: &str) -> Value {
     json!({ "code": code })
@@ -145,4 +149,131 @@ async fn a_loop_or_a_sleep_is_stopped_at_the_deadline() {
         assert_has(&text, &["timed out"]);
         assert!(!desk.path("a").exists());
     }
+}
+
+/// What the machine's Python prints, run in `folder`.
+fn real_python(folder: &Path, program: &str) -> String {
+    let ran = Ran::from(
+        Command::new("python3").current_dir(folder).args(["-c", program]).output().unwrap(),
+    );
+    assert_eq!(ran.code, Some(0), "{}", ran.stderr);
+    ran.stdout
+}
+
+#[tokio::test]
+#[ignore = "needs Python"]
+async fn everyday_code_prints_what_real_python_does() {
+    let (desk, program) = (Desk::new(&[]).await, include_str!("everyday.py"));
+    let expected = real_python(&Yard::new().workspace, program) + "[exit status 0]\n";
+    let answer = desk.call("run_python", code(program)).await;
+    assert!(answer.text().starts_with(&expected), "{}\n{expected}", answer.text());
+    assert!(!answer.text().contains("Refused"), "{}", answer.text());
+    assert_eq!(answer.change().files().len(), 2);
+}
+
+#[tokio::test]
+async fn tmp_is_private_and_lasts_for_one_call() {
+    let (desk, other) = (Desk::new(&[("moved", "m")]).await, Yard::new());
+    let theirs = other.write("theirs", "");
+    let program = format!(
+        "import os, tempfile\nos.makedirs('/tmp/a/b'); open('/tmp/a/b/x', 'w').write('x')\n\
+         os.utime('/tmp'); os.utime('/tmp/a')\n\
+         print(tempfile.gettempdir(), os.listdir('/tmp'), os.path.exists({theirs:?}))"
+    );
+    for _ in 0..2 {
+        let text = desk.ok("run_python", code(&program)).await;
+        assert_eq!(text, "/tmp ['a'] False\n[exit status 0]");
+    }
+    let text = desk.err("run_python", code("open('/tmp/x', 'w').close(); 1 / 0")).await;
+    assert!(text.ends_with("[exit status 1]"), "{text}");
+
+    let moves = "import os\nos.mkdir('/tmp/d')\nfor path in '/tmp/f', '/tmp/d/g':\n  \
+                 with open(path, 'w') as file: file.write('kept')\n\
+                 os.replace('/tmp/f', 'f'); os.rename('/tmp/d', 'd'); os.rename('moved', '/tmp/m')";
+    desk.ok("run_python", code(moves)).await;
+    assert_eq!([desk.bytes("f"), desk.bytes("d/g")], [b"kept", b"kept"]);
+    assert!(!desk.path("moved").exists());
+}
+
+#[tokio::test]
+async fn tmp_is_bounded_by_the_limit_on_writes() {
+    let mut limits = Limits::default();
+    limits.writes = 1 << 20;
+    let desk = Desk::configured(&[], |builder| builder.limits(limits)).await;
+    let text = desk.err("run_python", code("open('/tmp/x', 'wb').write(bytes(2 << 20))")).await;
+    assert_has(&text, &["`writes`"]);
+}
+
+#[tokio::test]
+async fn what_cannot_work_says_so_and_blames_no_refusal() {
+    let desk = Desk::new(&[]).await;
+    for (program, cause) in [
+        ("import subprocess; subprocess.run(['ls'])", "cannot start processes"),
+        ("import os; os.system('ls')", "cannot start processes"),
+        ("from multiprocessing import Pool", "cannot start processes"),
+        ("import socket; socket.socket()", "no network"),
+        ("import urllib.request as it; it.urlopen('https://127.0.0.1:0')", "no network"),
+        ("import numpy", "`python_path`"),
+        ("import queue; queue.Queue().get()", "wait for ever"),
+        ("import asyncio; asyncio.run(asyncio.Event().wait())", "wait for ever"),
+        ("import zoneinfo; zoneinfo.ZoneInfo('Nowhere')", "No time zone"),
+        ("import os; os.link('a', 'b')", "Copy the file"),
+        (
+            "import importlib.metadata as m, mimetypes, platform, uuid\nlist(m.distributions())\n\
+             mimetypes.init(); platform.platform(); uuid.uuid1(); raise PermissionError('mine')",
+            "mine",
+        ),
+    ] {
+        let text = desk.err("run_python", code(program)).await;
+        assert!(text.contains(cause) && !text.contains("Refused"), "{program}: {text}");
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs Python"]
+async fn a_database_in_wal_mode_is_read_with_its_log_and_stays_in_that_mode() {
+    let desk = Desk::new(&[]).await;
+    let real = |program: &str| real_python(&desk.yard.workspace, program);
+    let open = "import os, sqlite3; db = sqlite3.connect('w.db', isolation_level=None)\n";
+    let sum = format!("{open}print(db.execute('select sum(a) from t').fetchone())");
+    real(&format!(
+        "{open}db.executescript('pragma journal_mode=wal; create table t(a); insert into t values (1)')"
+    ));
+    assert_eq!(desk.ok("run_python", code(&sum)).await, "(1,)\n[exit status 0]");
+
+    let insert = format!("{open}db.execute('insert into t values (2)')");
+    desk.ok("run_python", code(&insert)).await;
+    let checks =
+        "[db.execute('pragma ' + it).fetchone()[0] for it in ['journal_mode', 'integrity_check']]";
+    assert_eq!(real(&format!("{sum}\nprint({checks})")), "(3,)\n['wal', 'ok']\n");
+
+    // This leaves a commit in the log, and after it the pages of an open transaction.
+    real(&format!(
+        "{insert}\ndb.execute('pragma cache_size=1'); db.execute('begin')\n\
+         db.execute('insert into t values (100), (zeroblob(500000))'); os._exit(0)"
+    ));
+    assert_eq!(desk.ok("run_python", code(&sum)).await, "(5,)\n[exit status 0]");
+    assert_has(&desk.err("run_python", code(&insert)).await, &["`-wal` file is only read"]);
+}
+
+#[test]
+#[ignore = "needs openpyxl"]
+fn python_path_adds_packages_that_are_only_read() {
+    let (yard, packages) = (Yard::new(), installed("python-packages"));
+    let config =
+        yard.write("../toolyard.toml", format!("[plugins.coding]\npython_path = [{packages:?}]"));
+    let call = |tool, argument: &str| {
+        let ran = yard.run(&["--config", config.to_str().unwrap(), "call", tool, argument]);
+        ran.stdout + &ran.stderr
+    };
+    let write = "code=import openpyxl\nbook = openpyxl.Workbook()\nbook.active.append(['thé', 3])\n\
+                 book.save('tea.xlsx')";
+    assert_has(&call("run_python", write), &["[exit status 0]", "tea.xlsx"]);
+    assert_eq!(std::fs::read_dir(&yard.workspace).unwrap().count(), 1);
+    let read = "code=import openpyxl; print(*openpyxl.load_workbook('tea.xlsx').active.values)";
+    assert_has(&call("run_python", read), &["('thé', 3)"]);
+    let plant = format!("code=open({:?}, 'w')", packages.join("planted.py"));
+    assert_has(&call("run_python", &plant), &["Refused"]);
+    let file = packages.join("openpyxl/__init__.py");
+    assert_has(&call("read_file", &format!("path={}", file.display())), &["Refused"]);
 }

@@ -4,7 +4,7 @@ use encoding_rs::{GBK, SHIFT_JIS, WINDOWS_1251, WINDOWS_1252};
 use serde_json::json;
 use toolyard::Grant;
 
-use super::{Toolbox, output_limit};
+use super::{Toolbox, documents, output_limit};
 use crate::net::server::{Reply, Server};
 use crate::support::{Yard, assert_has};
 
@@ -105,7 +105,7 @@ async fn what_cannot_be_read_says_why() {
     for (reply, cause) in [
         (Reply::html("<h1>Gone fishing</h1>").status(404), "404: # Gone fishing"),
         (Reply::new("").status(429).header("retry-after", "30"), "in 30 s"),
-        (Reply::new("%PDF-1.7").header("content-type", "application/pdf"), "application/pdf"),
+        (Reply::new("%PDF-1.7").header("content-type", "application/pdf"), "damaged"),
         (Reply::new(*b"\x89PNG\0"), "not text"),
         (Reply::new(vec![b' '; 11 << 20]), "larger than"),
         (Reply::redirect(302, "file:///notes.txt"), "not an http or https URL"),
@@ -122,15 +122,17 @@ async fn what_cannot_be_read_says_why() {
 }
 
 #[tokio::test]
-async fn a_refresh_is_followed_and_a_redirect_keeps_its_cookie() {
+async fn a_refresh_is_followed_and_a_redirect_keeps_its_cookies() {
     let server = Server::in_turn([
         Reply::html("<meta http-equiv=Refresh content=\"0; URL='gate'\">Redirecting..."),
-        Reply::redirect(302, "/gate").header("set-cookie", "seen=1; Path=/; HttpOnly"),
+        Reply::redirect(302, "/gate")
+            .header("set-cookie", "seen=1; Expires=Fri, 01 Jan 2100 00:00:00 GMT")
+            .header("set-cookie", "also=2; Path=/; HttpOnly"),
         Reply::html("<meta http-equiv=refresh content='300; url=/later'>Here"),
     ]);
     let expected = format!("[Redirected to {}]\n\nHere", server.url("/gate"));
     assert_eq!(fetch(&server, "/").await, expected);
-    assert_eq!(server.requests()[2].header("cookie"), Some("seen=1"));
+    assert_eq!(server.requests()[2].header("cookie"), Some("seen=1; also=2"));
 }
 
 #[tokio::test]
@@ -146,4 +148,41 @@ async fn a_body_in_any_common_coding_is_unpacked() {
         let server = Server::always(Reply::new(body).header("content-encoding", coding));
         assert_eq!(fetch(&server, "/").await, "tea", "{coding}");
     }
+}
+
+#[tokio::test]
+#[ignore = "needs Python"]
+async fn a_pdf_is_read_in_parts_as_a_page_is() {
+    let yard = Yard::new();
+    documents::make(&yard, &["3.pdf", "scan.pdf"]);
+    let folder = yard.workspace.clone();
+    let whole = Toolbox::open(Yard::new(), |builder| builder.workspace(&folder)).await;
+    let whole = whole.text("read_document", json!({ "path": "3.pdf" })).await;
+    assert_has(&whole, &["[Page 3 of 3]", "Line 44 of sheet 3"]);
+
+    let [pdf, scan] = ["3.pdf", "scan.pdf"].map(|name| std::fs::read(yard.path(name)).unwrap());
+    let server = Server::new(move |request| match &*request.target {
+        "/old" => Reply::redirect(302, "/paper"),
+        "/paper" => Reply::new(pdf.clone()).header("content-type", "application/octet-stream"),
+        _ => Reply::new(scan.clone()).header("content-type", "application/pdf"),
+    });
+    let mut limits = output_limit(2048);
+    limits.calls = 1;
+    let toolbox = Toolbox::open(yard, |builder| {
+        builder.grant("research", Grant::Net(server.host())).limits(limits)
+    });
+    let (toolbox, mut read) = (toolbox.await, String::new());
+    let heading = format!("[Redirected to {}]\n\n", server.url("/paper"));
+    loop {
+        let arguments = json!({ "url": server.url("/old"), "offset": read.chars().count() });
+        let answer = toolbox.ok("fetch_url", arguments).await;
+        assert_eq!(answer.content().len(), 1);
+        let part = answer.text().strip_prefix(&heading).unwrap().to_owned();
+        let Some((text, note)) = part.split_once("\n[Showing") else { break read += &part };
+        read += text;
+        assert_has(note, &[&format!("offset={}.", read.chars().count())]);
+    }
+    assert_eq!(read, whole);
+    let url = server.url("/scan");
+    toolbox.fails("fetch_url", json!({ "url": url }), &[&url, "scanned"]).await;
 }

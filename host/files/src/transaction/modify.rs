@@ -97,6 +97,20 @@ impl Transaction {
         Ok(())
     }
 
+    /// Forgets all that the call made in `folder`, which is empty on disk.
+    pub fn discard_below(&mut self, folder: &Path) {
+        if !self.has_state_folder {
+            return;
+        }
+        let folder = self.overlay.assume(folder);
+        self.overlay.dated.remove(&folder);
+        for node in self.overlay.touched().to_vec() {
+            if self.overlay[node].place.as_ref().is_some_and(|(parent, _)| *parent == folder) {
+                self.overlay.detach(node);
+            }
+        }
+    }
+
     /// A folder that looks empty to the guest and is not gets a refusal that says why.
     fn require_empty(&mut self, attempt: Attempt, path: &Path, folder: NodeId) -> Result<()> {
         let mut verdict = Ok(());

@@ -32,7 +32,9 @@ pub(in crate::cli) struct InspectArgs {
 
 pub(super) fn run(args: &InspectArgs) -> Result<ExitCode> {
     let (bytes, declaration) = read_component(&args.file)?;
-    warn_about(&declaration);
+    if !crate::host::plugin::is_bundled(&bytes) {
+        warn_about(&declaration);
+    }
     let report = if args.wit {
         declaration.own_wit().with_context(|| {
             format!("{} has no declaration: `toolyard pack` adds one", args.file.display())

@@ -23,6 +23,7 @@ const KEYS: &[&str] = &[
     "camera",
     "camera_command",
     "commands",
+    "python_path",
     "limits",
 ];
 
@@ -122,6 +123,7 @@ fn read_grants(table: &ConfigTable, grants: &mut Grants) -> ConfigResult<()> {
     if let Some(command) = table.get("camera_command") {
         grants.camera_command = Some(command_line(command)?);
     }
+    grants.python_path.extend(table.list("python_path", |folder| folder.path())?);
     if let Some(commands) = table.get("commands") {
         let names = commands.list(|name| name.parse(command_name))?;
         grants.add(Grant::Env("COMMANDS".to_owned(), names.join(" ")));

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use toolyard_wit::Declaration;
 
+use super::is_bundled;
 use crate::host::settings::PluginSettings;
 use crate::host::state::HostState;
 use crate::policy::{Entitlement, Grants};
@@ -23,7 +24,9 @@ impl PluginComponent {
     pub fn from_bytes(bytes: Arc<[u8]>) -> Result<Self, String> {
         let binary = Binary::checked(bytes.clone())?;
         let declaration = Declaration::read(&bytes).map_err(|error| error.to_string())?;
-        declaration.check_imports().map_err(|error| error.to_string())?;
+        if let Some(error) = declaration.check_imports().err().filter(|_| !is_bundled(&bytes)) {
+            return Err(error.to_string());
+        }
         Ok(Self { digest: crate::support::digest::of(&bytes), declaration, binary })
     }
 
@@ -60,7 +63,7 @@ impl LoadedPlugin {
         let prefix = settings.prefix.as_ref().unwrap_or(&default_prefix);
         let declared = parts.iter().filter_map(|part| part.declaration.needs());
         let needs = declared.reduce(|all, more| &all | &more).map(Arc::from_iter);
-        let entitlement = Entitlement { plugin: name.into(), needs, grants };
+        let entitlement = Entitlement { plugin: name.into(), needs, grants, is_python: false };
         let mut loaded = Self { origin, entitlement, code: Vec::new(), tools: Vec::new() };
         for PluginComponent { digest, declaration, binary } in parts {
             for warning in &declaration.warnings {
@@ -70,7 +73,9 @@ impl LoadedPlugin {
             let is_declared = declaration.section.is_some();
             for function in declaration.tools {
                 let needs = is_declared.then(|| function.needs.as_slice().into());
-                let entitlement = Entitlement { needs, ..loaded.entitlement.clone() };
+                let is_python =
+                    function.name == "run_python" && matches!(loaded.origin, Origin::Bundled(_));
+                let entitlement = Entitlement { needs, is_python, ..loaded.entitlement.clone() };
                 let function = Arc::new(function);
                 let runner = WasmTool::new(
                     code.clone(),
@@ -107,7 +112,7 @@ fn settle(state: &HostState, mut grants: Grants) -> Result<Grants, String> {
     grants.net.iter().try_for_each(|host| crate::policy::net::check_host_rule(host))?;
     grants.secrets.values().try_for_each(crate::policy::Secret::check)?;
     let root = state.calls.workspace.root();
-    for (folder, _) in &mut grants.dirs {
+    for folder in grants.dirs.iter_mut().map(|(folder, _)| folder).chain(&mut grants.python_path) {
         let wrong = |why: String| format!("cannot grant the folder {}: {why}", folder.display());
         if root.is_none() && folder.is_relative() {
             return Err(wrong("there is no workspace for it to be in".into()));

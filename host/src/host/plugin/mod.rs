@@ -126,6 +126,7 @@ impl Plugins {
 
 #[cfg(feature = "bundled")]
 fn load_bundled(state: &HostState) -> Result<(), Error> {
+    let mut reader = None;
     for (name, parts) in bundled::all() {
         if state.settings.plugins.get(&name).is_some_and(|own| own.source.is_some()) {
             state.warn(format!("the plugin `{name}` takes the place of the bundled one"));
@@ -134,9 +135,28 @@ fn load_bundled(state: &HostState) -> Result<(), Error> {
         let settings = bundled::settings(&name, &state.settings);
         let loaded =
             LoadedPlugin::new(state, Origin::Bundled(name.clone()), &name, &settings, parts);
-        install(state, loaded.map_err(|cause| Error::Plugin { name, cause })?)?;
+        let mut loaded = loaded.map_err(|cause| Error::Plugin { name, cause })?;
+        // `documents` is loaded before `research`. A tool's name may have been given a prefix.
+        for tool in &mut loaded.tools {
+            if tool.name.ends_with("read_document") {
+                reader = Some(tool.clone());
+            } else if tool.name.ends_with("fetch_url") {
+                let (fetch, reader) = (tool.runner.clone(), reader.take());
+                tool.runner = Arc::new(crate::runners::wasm::FetchWithReader { fetch, reader });
+            }
+        }
+        install(state, loaded)?;
     }
     state.registry.add(crate::runners::history::tools(&state.calls.workers))
+}
+
+/// Whether these are the very bytes of a bundled component, which may import what no other may.
+pub(crate) fn is_bundled(component: &[u8]) -> bool {
+    #[cfg(feature = "bundled")]
+    let digests = bundled::all().into_values().flatten().map(|part| part.digest);
+    #[cfg(not(feature = "bundled"))]
+    let digests = std::iter::empty();
+    Vec::<String>::from_iter(digests).contains(&crate::support::digest::of(component))
 }
 
 async fn load(

@@ -6,6 +6,8 @@ mod code;
 mod config;
 mod decode;
 mod encode;
+#[cfg(feature = "bundled")]
+mod fetch;
 mod filesystem;
 mod http;
 mod machine;
@@ -18,6 +20,8 @@ mod ticker;
 mod tool;
 
 pub(crate) use self::code::{Binary, PluginCode, warm_up};
+#[cfg(feature = "bundled")]
+pub(crate) use self::fetch::FetchWithReader;
 pub(crate) use self::runtime::Runtime;
 use self::state::CallState;
 pub(crate) use self::tool::WasmTool;

@@ -7,9 +7,11 @@ use std::sync::LazyLock;
 use toolyard_files::{Transaction, guest_path, readable_size};
 use wasmtime::ResourceLimiter;
 use wasmtime::component::ResourceTable;
+use wasmtime_wasi::p2::pipe::MemoryInputPipe;
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
 use super::answer::Reports;
+use super::filesystem::scratch::temporary_folder;
 use super::http::Http;
 use super::output::Captured;
 use crate::policy::Permit;
@@ -49,6 +51,9 @@ impl CallState {
         let (stdout, stderr) = (Captured::default(), Captured::default());
         let mut wasi = WasiCtx::builder();
         wasi.stdout(stdout.clone()).stderr(stderr.clone()).max_random_size(MOST_RANDOM_BYTES);
+        if !run.input.is_empty() {
+            wasi.stdin(MemoryInputPipe::new(run.input.clone()));
+        }
         wasi.allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false);
         let permit = run.permit.clone();
         for (key, value) in &permit.entitlement.grants.env {
@@ -62,6 +67,12 @@ impl CallState {
         }
         if let Some(folder) = &permit.state_folder {
             wasi.env("TOOLYARD_STATE", guest_path(folder));
+        }
+        if let Some(scratch) = &permit.scratch {
+            wasi.env("TMPDIR", temporary_folder(&files, scratch));
+            let folders = permit.entitlement.grants.python_path.iter();
+            let folders = serde_json::Value::from_iter(folders.map(|folder| guest_path(folder)));
+            wasi.env("TOOLYARD_PYTHON_PATH", folders.to_string());
         }
         if let Some(Ok(skills)) = permit.skills.as_ref().map(serde_json::to_string) {
             wasi.env("TOOLYARD_SKILLS", skills);

@@ -79,6 +79,9 @@ impl WasmTool {
         let CallState { table, files, reports, stdout, stderr, .. } = store.data_mut();
         // This closes the guest's files.
         drop(std::mem::take(table));
+        if let Some(scratch) = &run.permit.scratch {
+            files.discard_below(scratch);
+        }
         let stderr = stderr.take();
         reports.printed(&stdout.take());
         reports.printed(&stderr);

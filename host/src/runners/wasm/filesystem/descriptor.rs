@@ -275,7 +275,9 @@ impl types::HostDescriptor for CallState {
 
     fn symlink_at(&mut self, fd: Fd, target: String, path: String) -> FsResult<()> {
         let path = self.path_at(&fd, &path)?;
-        self.files.create_link(&path, &host_path(&target)).map_err(fs_error)
+        let private = self.in_scratch(&target).map_err(fs_error)?;
+        let target = private.unwrap_or_else(|| host_path(&target).into());
+        self.files.create_link(&path, &target).map_err(fs_error)
     }
 
     fn link_at(&mut self, _: Fd, _: PathFlags, _: String, fd: Fd, path: String) -> FsResult<()> {

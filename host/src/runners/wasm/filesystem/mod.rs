@@ -9,6 +9,7 @@ mod convert;
 mod descriptor;
 mod plugin;
 mod preopens;
+pub(super) mod scratch;
 mod streams;
 
 use wasmtime::component::{HasSelf, Linker};

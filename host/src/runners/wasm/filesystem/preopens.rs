@@ -61,7 +61,9 @@ impl CallState {
             Descriptor::Root(root) => root.clone(),
             Descriptor::Open(handle) => self.files.path_of(handle).map_err(fs_error)?,
             Descriptor::Elsewhere if has_entered || self.files.looks_absolute(path) => {
-                return Ok(host_path(&format!("/{path}")).into());
+                let path = format!("/{path}");
+                let private = self.in_scratch(&path).map_err(fs_error)?;
+                return Ok(private.unwrap_or_else(|| host_path(&path).into()));
             }
             Descriptor::Elsewhere => self.files.absolute(""),
         };

@@ -1,0 +1,31 @@
+"""Fits the standard library to the sandbox. Most modules are changed only once they are imported."""
+
+import sys
+import time
+from collections.abc import Callable
+from types import ModuleType
+
+from . import system, threads, wal, zones
+
+ADAPTERS: dict[str, Callable[[ModuleType], None]] = {
+    "asyncio.selector_events": threads.adapt_event_loop,
+    "concurrent.futures.thread": threads.adapt_pool,
+    "socket": system.adapt_socket,
+    "sqlite3.dbapi2": wal.adapt_sqlite,
+    "subprocess": system.adapt_subprocess,
+    "threading": threads.adapt_threading,
+    "urllib.request": system.adapt_urllib,
+    "zoneinfo": zones.adapt_zoneinfo,
+}
+
+
+def adapt(module: ModuleType) -> None:
+    if adapter := ADAPTERS.get(module.__name__):
+        adapter(module)
+
+
+def adapt_imported() -> None:
+    system.complete_os()
+    vars(time)["sleep"] = threads.sleep
+    for name in ADAPTERS.keys() & sys.modules.keys():
+        adapt(sys.modules[name])
