@@ -6,8 +6,8 @@ use crate::Result;
 
 pub fn to_markdown(bytes: &[u8]) -> Result<String> {
     let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-    let notebook: Value =
-        serde_json::from_slice(json).map_err(|error| format!("it is damaged ({error})"))?;
+    let notebook: Value = serde_json::from_slice(&with_finite_numbers(json))
+        .map_err(|error| format!("it is damaged ({error})"))?;
     let cells = notebook["cells"].as_array();
     let cells = cells.ok_or("it is no notebook of format 4. read_file shows its JSON")?;
     let about = &notebook["metadata"];
@@ -25,6 +25,24 @@ pub fn to_markdown(bytes: &[u8]) -> Result<String> {
         blocks.extend(cell["outputs"].as_array().into_iter().flatten().map(output));
     }
     Ok(blocks.into_iter().map(|block| block + "\n").collect::<Vec<_>>().join("\n"))
+}
+
+/// Python writes `NaN` and `Infinity` into a plot's data, though JSON has neither. Such numbers are
+/// never shown, so each becomes a 0 of the same width.
+fn with_finite_numbers(json: &[u8]) -> Vec<u8> {
+    let (mut json, mut at, mut is_in_string) = (json.to_vec(), 0, false);
+    while at < json.len() {
+        match &mut json[at..] {
+            [b'\\', ..] => at += 1,
+            [b'"', ..] => is_in_string = !is_in_string,
+            _ if is_in_string => {}
+            rest if rest.starts_with(b"NaN") => rest[..3].copy_from_slice(b"0  "),
+            rest if rest.starts_with(b"Infinity") => rest[..8].copy_from_slice(b"0       "),
+            _ => {}
+        }
+        at += 1;
+    }
+    json
 }
 
 fn output(output: &Value) -> String {

@@ -41,6 +41,8 @@ async fn hunks_land_where_they_were_meant() {
         ("a\nb\nc\n", unified("@@ -40,9 +40,2 @@\n a\n-b\n+B\n c"), "a\nB\nc\n"),
         ("a\nb\nc\n", unified("@@ ... @@\n-c\n+C\n@@ @@\n-a\n+A\n\n"), "A\nb\nC\n"),
         ("a\n\nb\n", format!("```diff\n{}```", unified("@@\n a\n\n-b\n+B")), "a\n\nB\n"),
+        ("a\nb\n", unified("@@ -1,2 +1,2 @@\n a\n-b\n+B\n   "), "a\nB\n"),
+        ("a\nb\n", unified("@@\n a\n-b\n+B").replace('\n', "\r"), "a\nB\n"),
         ("x\nx\nx\n", unified("@@ -2 +2 @@\n-x\n+y"), "x\ny\nx\n"),
         ("a\nb\n", unified("@@ -1,0 +2 @@\n+new"), "a\nnew\nb\n"),
         ("-- a\nb\n", unified("@@ -1,2 +1,2 @@\n--- a\n+++ c\n b"), "++ c\nb\n"),

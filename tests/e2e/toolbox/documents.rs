@@ -114,6 +114,15 @@ async fn a_notebook_is_read_in_pages_that_add_up() {
 }
 
 #[tokio::test]
+async fn a_notebook_may_hold_pythons_own_numbers() {
+    let toolbox = Toolbox::new().await;
+    let cell = r#"{"cell_type": "markdown", "source": "a \" NaN", "metadata": [NaN, -Infinity]}"#;
+    toolbox.yard.write("n.ipynb", format!(r#"{{"cells": [{cell}]}}"#));
+    let text = toolbox.text("read_document", json!({ "path": "n.ipynb" })).await;
+    assert_eq!(text, "[Cell 1: markdown]\n\na \" NaN\n");
+}
+
+#[tokio::test]
 async fn it_reaches_no_further_than_read_file() {
     let yard = Yard::new();
     for path in ["open/a.csv", "b.csv"] {

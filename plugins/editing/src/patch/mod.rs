@@ -52,7 +52,8 @@ pub fn apply(patch: &str) -> Result<String> {
 
 fn parse(patch: &str) -> Result<Vec<Step<'_>>> {
     let patch = patch.trim_start_matches('\u{feff}');
-    let mut lines: Vec<_> = patch.strip_suffix('\n').unwrap_or(patch).split('\n').collect();
+    let ending = if patch.contains('\n') { '\n' } else { '\r' };
+    let mut lines: Vec<_> = patch.strip_suffix(ending).unwrap_or(patch).split(ending).collect();
     let starts_file = |line: &str| envelope::starts_file(line) || line.starts_with("--- ");
     let first = lines.iter().copied().find(|line| starts_file(line)).unwrap_or_default();
     // A CR after a header is the patch's own line ending. Any other belongs to a file.

@@ -80,10 +80,13 @@ fn hunk<'a>(lines: &[&'a str]) -> (Hunk<'a>, usize) {
     let mut length = 1;
     while let Some(&line) = lines.get(length) {
         // A mail's signature starts like a removed line. Only the count tells them apart.
+        let is_full = || old_span(lines[0]).is_some_and(|it| it.1 == hunk.old_lines().count());
+        // Likewise, stray spaces after the patch start like a kept line.
+        let is_padding = lines[length..].iter().all(|it| it.trim().is_empty()) && is_full();
         let is_signature = line == "-- "
-            && old_span(lines[0]).is_some_and(|(_, count)| count == hunk.old_lines().count())
+            && is_full()
             && lines.get(length + 1).is_some_and(|next| next.starts_with(char::is_alphanumeric));
-        if is_signature || starts_file(&lines[length..]) || !hunk.push(line) {
+        if is_signature || is_padding || starts_file(&lines[length..]) || !hunk.push(line) {
             break;
         }
         length += 1;
