@@ -10,6 +10,7 @@ from . import system, threads, wal, zones
 ADAPTERS: dict[str, Callable[[ModuleType], None]] = {
     "asyncio.selector_events": threads.adapt_event_loop,
     "concurrent.futures.thread": threads.adapt_pool,
+    "importlib.metadata": system.adapt_metadata,
     "socket": system.adapt_socket,
     "sqlite3.dbapi2": wal.adapt_sqlite,
     "subprocess": system.adapt_subprocess,

@@ -67,6 +67,12 @@ def adapt_urllib(request: ModuleType) -> None:
     request.HTTPHandler.https_open = _unsupported(NO_NETWORK)
 
 
+def adapt_metadata(metadata: ModuleType) -> None:
+    """The library's own folder is not on the disk, and a look for packages there is refused."""
+    children, library = metadata.FastPath.children, metadata.__path__[0].rsplit("/", 2)[0]
+    metadata.FastPath.children = lambda folder: [] if folder.root == library else children(folder)
+
+
 def _moving_folders(rename: Callable[..., None]) -> Callable[..., None]:
     """`/tmp` is a disk of its own, which only files can be renamed to and from."""
 
