@@ -168,8 +168,14 @@ impl Response {
 
     /// The first header of this name, in any letter case.
     pub fn header(&self, name: &str) -> Option<&str> {
-        let (_, value) = self.headers.iter().find(|(own, _)| own.eq_ignore_ascii_case(name))?;
-        Some(value)
+        self.headers(name).next()
+    }
+
+    /// Every header of this name, as for `Set-Cookie`.
+    pub fn headers<'a>(&'a self, name: &str) -> impl Iterator<Item = &'a str> + use<'a> {
+        let name = name.to_owned();
+        let named = self.headers.iter().filter(move |(own, _)| own.eq_ignore_ascii_case(&name));
+        named.map(|(_, value)| value.as_str())
     }
 
     /// The body. The host has already unpacked gzip.

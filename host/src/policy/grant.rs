@@ -47,8 +47,6 @@ pub(crate) struct Grants {
     pub camera_command: Option<Vec<String>>,
     /// Folders of packages, which `run_python` may read and import from.
     pub python_path: Vec<PathBuf>,
-    /// Whether it gets all of a response's cookies in one header, as the bundled `research` does.
-    pub joins_cookies: bool,
 }
 
 impl Grants {

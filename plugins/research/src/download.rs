@@ -48,9 +48,7 @@ impl Visit {
             }
             let request = request.timeout(service::PATIENCE).max_bytes(LARGEST_DOWNLOAD);
             let response = request.send().map_err(|error| error.to_string())?;
-            // The host joins them with tabs for this plugin.
-            let set = response.header("set-cookie").unwrap_or_default().split('\t');
-            for new in set.filter_map(|it| Cookie::parse(it, &url)) {
+            for new in response.headers("set-cookie").filter_map(|it| Cookie::parse(it, &url)) {
                 self.cookies.retain(|old| (&old.name, &old.host) != (&new.name, &new.host));
                 self.cookies.push(new);
             }

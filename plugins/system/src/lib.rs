@@ -49,7 +49,7 @@ impl Guest for System {
             }
         });
         let total = all.len() as u32;
-        let count = count.unwrap_or(DEFAULT_COUNT).clamp(1, LARGEST_COUNT) as usize;
+        let count = count.filter(|it| *it > 0).unwrap_or(DEFAULT_COUNT).min(LARGEST_COUNT) as usize;
         let top = all.into_iter().take(count).map(|process| Process {
             pid: process.pid,
             name: process.name,

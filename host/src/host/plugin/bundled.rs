@@ -76,7 +76,6 @@ pub(super) fn settings(name: &str, host: &Settings) -> PluginSettings {
     }
     grants.dirs.extend(host.dirs.iter().cloned());
     (grants.state, grants.skills, grants.system) = (true, true, true);
-    grants.joins_cookies = name == "research";
     if let Some(zone) = &*ZONE {
         grants.env.entry("TZ".into()).or_insert_with(|| zone.clone());
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use futures::TryStreamExt as _;
-use http::{HeaderMap, HeaderName, HeaderValue, Request, Response, header};
+use http::{HeaderName, Request, Response, header};
 use http_body::Frame;
 use http_body_util::{BodyExt as _, StreamBody};
 use toolyard_files::Refusal;
@@ -93,27 +93,13 @@ impl WasiHttpHooks for Hooks {
             first_byte: options.first_byte_timeout,
             between_bytes: options.between_bytes_timeout,
         });
-        let joins_cookies = self.permit.entitlement.grants.joins_cookies;
         Box::new(async move {
-            let mut response = admitted.map_err(code)?.send(timeouts).await.map_err(code)?;
-            if joins_cookies {
-                join_cookies(response.headers_mut());
-            }
+            let response = admitted.map_err(code)?.send(timeouts).await.map_err(code)?;
             let response = response.map(|chunks| {
                 StreamBody::new(chunks.map_ok(Frame::data).map_err(code)).boxed_unsync()
             });
             Ok((response, Box::new(async { Ok(()) }) as Pending<()>))
         })
-    }
-}
-
-/// The SDK shows only the first header of a name. No cookie may hold a tab, so that parts them.
-fn join_cookies(headers: &mut HeaderMap) {
-    let all: Vec<_> = headers.get_all(header::SET_COOKIE).iter().map(|it| it.as_bytes()).collect();
-    if all.len() > 1
-        && let Ok(joined) = HeaderValue::from_bytes(&all.join(&b'\t'))
-    {
-        headers.insert(header::SET_COOKIE, joined);
     }
 }
 
