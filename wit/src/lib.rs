@@ -8,14 +8,17 @@
 #[cfg(feature = "components")]
 mod components;
 pub mod section;
+pub mod shape;
 pub mod source;
 mod stability;
+mod supplied;
 mod tag_check;
 mod tags;
 
 #[cfg(feature = "components")]
 pub use self::components::*;
 pub use self::section::Section;
+pub use self::shape::Shape;
 pub use self::source::{is_wit, read_wit};
 pub use self::stability::Stability;
 pub use self::tags::{Access, Effect, Need, parameter_line};

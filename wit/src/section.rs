@@ -8,6 +8,9 @@ pub const NAME: &str = "toolyard-declaration";
 /// The version of the JSON that [`Section`] is stored as.
 pub const VERSION: u32 = 1;
 
+/// The name of the one file in the section of a `#[tools]` module. Only such sections can be joined.
+pub const GENERATED: &str = "generated-tools.wit";
+
 /// A plugin's WIT source, as it is stored.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Section {

@@ -6,15 +6,8 @@ use std::{fs, io};
 use wit_parser::{PackageName, Resolve, SourceMap, UnresolvedPackageGroup, WorldId};
 
 use crate::section::{self, Section, SourceFile};
-use crate::tag_check;
-
-const OFFERED: [(&str, &str); 5] = [
-    ("answer.wit", include_str!("../answer.wit")),
-    ("files.wit", include_str!("../files.wit")),
-    ("system.wit", include_str!("../system.wit")),
-    ("types.wit", include_str!("../types.wit")),
-    ("world.wit", include_str!("../world.wit")),
-];
+pub use crate::supplied::offered;
+use crate::{supplied, tag_check};
 
 /// A WIT file, with the path that messages call it by.
 #[derive(Clone)]
@@ -28,11 +21,6 @@ pub struct PluginWit {
     pub resolve: Resolve,
     pub world: WorldId,
     pub section: Section,
-}
-
-/// The package `toolyard:plugin`.
-pub fn offered() -> Vec<WitFile> {
-    OFFERED.iter().map(|&(name, text)| WitFile { path: name.into(), text: text.into() }).collect()
 }
 
 /// Reads a WIT file or folder into the section that the SDK's macro would embed for it.
@@ -99,17 +87,22 @@ fn unreadable(path: &Path, error: &io::Error) -> String {
 }
 
 impl PluginWit {
-    /// Parses `packages`, of which the last is the plugin's own. `toolyard:plugin` need not be
-    /// among them. `world` may be left out if the plugin declares only one.
+    /// Parses `packages`, of which the last is the plugin's own. `toolyard:plugin` and WASI
+    /// need not be among them. `world` may be left out if the plugin declares only one.
     pub fn parse(packages: Vec<Vec<WitFile>>, world: Option<&str>) -> Result<Self, String> {
         let mut named: Vec<(PackageName, Vec<WitFile>)> = Vec::new();
         let mut groups = Vec::new();
-        for files in packages.into_iter().rev().chain([offered()]) {
+        for files in packages.into_iter().rev() {
             let group = parse_package(&files)?;
             if named.iter().all(|(name, _)| *name != group.main.name) {
                 named.push((group.main.name.clone(), files));
                 groups.push(group);
             }
+        }
+        while let Some(files) = next_supplied(&groups)? {
+            let group = parse_package(&files)?;
+            named.push((group.main.name.clone(), files));
+            groups.push(group);
         }
 
         let mut resolve = Resolve { all_features: true, ..Resolve::default() };
@@ -130,6 +123,14 @@ impl PluginWit {
         };
         Ok(Self { resolve, world, section })
     }
+}
+
+/// A package that `groups` use and lack, and that toolyard supplies.
+fn next_supplied(groups: &[UnresolvedPackageGroup]) -> Result<Option<Vec<WitFile>>, String> {
+    let packages = || groups.iter().flat_map(|group| group.nested.iter().chain([&group.main]));
+    let used = packages().flat_map(|package| package.foreign_deps.keys());
+    let mut lacking = used.filter(|name| packages().all(|package| package.name != **name));
+    lacking.find_map(|name| supplied::package(name).transpose()).transpose()
 }
 
 fn parse_package(files: &[WitFile]) -> Result<UnresolvedPackageGroup, String> {

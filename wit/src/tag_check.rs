@@ -3,8 +3,9 @@
 //! It reads comments from the source text, because the WIT parser keeps no line numbers for them
 //! and drops those on `use`, `import` and `export` lines.
 
-use wit_parser::{Function, Resolve, Span, WorldId, WorldItem};
+use wit_parser::{Function, Record, Resolve, Span, TypeDefKind, WorldId, WorldItem};
 
+use crate::shape::{ShapeReader, apply_tags};
 use crate::source::WitFile;
 use crate::tags::{DocComment, parameter_line};
 
@@ -14,6 +15,7 @@ enum Described<'a> {
     Tool(&'a Function),
     /// The plugin's world, or an interface that it exports.
     Tools,
+    Record(&'a str, &'a Record),
     Other,
 }
 
@@ -38,7 +40,7 @@ pub(crate) fn check(resolve: &Resolve, world: WorldId, files: &[WitFile]) -> Res
                 (!between.contains([';', '{', '}'])).then_some(*subject)
             };
             let subject = subjects.iter().find_map(described).unwrap_or(Described::Other);
-            if let Some((offset, problem)) = first_mistake(&comment, subject) {
+            if let Some((offset, problem)) = first_mistake(resolve, &comment, subject) {
                 let line = text[..offset].matches('\n').count() + 1;
                 return Err(format!("{path}:{line}: {problem}"));
             }
@@ -59,6 +61,11 @@ fn subjects(resolve: &Resolve, world: WorldId) -> Vec<(Span, Described<'_>)> {
                 subjects.extend(interface.functions.values().map(|f| (f.span, Described::Tool(f))));
             }
             WorldItem::Type { .. } => {}
+        }
+    }
+    for (_, ty) in &resolve.types {
+        if let (Some(name), TypeDefKind::Record(record)) = (&ty.name, &ty.kind) {
+            subjects.push((ty.span, Described::Record(name, record)));
         }
     }
     subjects
@@ -95,17 +102,27 @@ fn comments(source: &str) -> Vec<CommentRun<'_>> {
 }
 
 /// Reads ever more of the comment, so that the line which spoils it is known.
-fn first_mistake(comment: &CommentRun<'_>, subject: Described<'_>) -> Option<(usize, String)> {
+fn first_mistake(
+    resolve: &Resolve,
+    comment: &CommentRun<'_>,
+    subject: Described<'_>,
+) -> Option<(usize, String)> {
     let mut so_far = String::new();
     comment.lines.iter().find_map(|&(offset, line)| {
         so_far.push_str(line);
         so_far.push('\n');
-        mistake(&so_far, line.trim(), subject).map(|problem| (offset, problem))
+        mistake(resolve, &so_far, line.trim(), subject).map(|problem| (offset, problem))
     })
 }
 
-fn mistake(comment: &str, last_line: &str, subject: Described<'_>) -> Option<String> {
-    if last_line.starts_with("* @effect") || last_line.starts_with("* @needs") {
+fn mistake(
+    resolve: &Resolve,
+    comment: &str,
+    last_line: &str,
+    subject: Described<'_>,
+) -> Option<String> {
+    let starts = ["* @effect", "* @needs", "* @default", "* @range"];
+    if starts.iter().any(|start| last_line.starts_with(start)) {
         return Some("a tag starts its line: write this comment with `///`".into());
     }
     let named = parameter_line(last_line).map(|(name, _)| name);
@@ -113,6 +130,11 @@ fn mistake(comment: &str, last_line: &str, subject: Described<'_>) -> Option<Str
         Ok(docs) => docs,
         Err(error) => return Some(error.problem),
     };
+    if docs.has_value_tags()
+        && let Err(problem) = check_value_tags(resolve, &docs, subject)
+    {
+        return Some(problem);
+    }
     match subject {
         Described::Tool(tool) => {
             let (name, _) = docs.parameters.first()?;
@@ -126,11 +148,31 @@ fn mistake(comment: &str, last_line: &str, subject: Described<'_>) -> Option<Str
         _ if docs.effect.is_some() => {
             Some("`@effect` means nothing here: put it on an exported function".into())
         }
-        Described::Other if !docs.needs.is_empty() => Some(
+        Described::Record(..) | Described::Other if !docs.needs.is_empty() => Some(
             "`@needs` means nothing here: put it on the world, or on the definition of an \
              exported interface or function"
                 .into(),
         ),
         _ => None,
     }
+}
+
+fn check_value_tags(
+    resolve: &Resolve,
+    docs: &DocComment,
+    subject: Described<'_>,
+) -> Result<(), String> {
+    let mut types = ShapeReader::new(resolve);
+    types.reads_tags = true;
+    let (owner, fields) = match subject {
+        Described::Tool(tool) => (tool.name.as_str(), types.parameters(tool, docs)),
+        Described::Record(name, record) => (name, types.fields(record)),
+        Described::Tools | Described::Other => {
+            return Err("a `@default` or `@range` means nothing here: put it on the exported \
+                function or the record that has the name"
+                .into());
+        }
+    };
+    // A type that cannot be read is reported where it stands, or when the plugin is read.
+    fields.map_or(Ok(()), |mut fields| apply_tags(docs, owner, &mut fields))
 }

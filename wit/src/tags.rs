@@ -1,9 +1,13 @@
-//! The tags in a plugin's doc comments: `@effect`, `@needs` and ``- `name`: text``.
+//! The tags in a plugin's doc comments: `@effect`, `@needs`, `@default`, `@range` and
+//! ``- `name`: text``.
 
 use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::shape::Bounds;
 
 /// The most that a tool does to the world.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -60,6 +64,9 @@ pub(crate) struct DocComment {
     pub parameters: Vec<(String, String)>,
     pub effect: Option<Effect>,
     pub needs: Vec<Need>,
+    /// Each under the kebab-case name of a parameter or field.
+    pub defaults: Vec<(String, Value)>,
+    pub ranges: Vec<(String, Bounds)>,
 }
 
 /// A line of a doc comment that starts like a tag but is none.
@@ -111,13 +118,46 @@ impl DocComment {
             "effect" if self.effect.is_some() => return Err("`@effect` is given twice".into()),
             "effect" => self.effect = Some(value.trim().parse()?),
             "needs" => self.needs.push(value.parse()?),
+            "default" => {
+                let (name, json) = value
+                    .trim()
+                    .split_once(char::is_whitespace)
+                    .ok_or("write `@default NAME JSON`")?;
+                let json = json.trim();
+                let value = serde_json::from_str(json)
+                    .map_err(|_| format!("`{json}` is not JSON: text goes in double quotes"))?;
+                add_once(&mut self.defaults, "default", name, value)?;
+            }
+            "range" => {
+                let [name, low, high] = value.split_whitespace().collect::<Vec<_>>()[..] else {
+                    return Err("write `@range NAME LOW HIGH`, with `*` for an open end".into());
+                };
+                add_once(&mut self.ranges, "range", name, Bounds::parse(low, high)?)?;
+            }
             "unstable" | "since" | "deprecated" => {
                 return Err(format!("`@{name}` is a WIT gate: put it below the doc comment"));
             }
-            _ => return Err(format!("unknown tag `@{name}`: the tags are `@effect` and `@needs`")),
+            _ => {
+                let known = "`@effect`, `@needs`, `@default` and `@range`";
+                return Err(format!("unknown tag `@{name}`: the tags are {known}"));
+            }
         }
         Ok(())
     }
+
+    /// Whether it gives a parameter or field a default or a range.
+    pub fn has_value_tags(&self) -> bool {
+        !self.defaults.is_empty() || !self.ranges.is_empty()
+    }
+}
+
+fn add_once<T>(tags: &mut Vec<(String, T)>, tag: &str, name: &str, value: T) -> Result<(), String> {
+    let wit_name = name.replace('_', "-");
+    if tags.iter().any(|(other, _)| *other == wit_name) {
+        return Err(format!("`@{tag} {name}` is given twice"));
+    }
+    tags.push((wit_name, value));
+    Ok(())
 }
 
 /// Splits ``- `name`: text`` into the name, in kebab-case, and the text.

@@ -101,6 +101,8 @@ fn what_is_no_plugin_is_told_apart() {
 fn the_offered_package_has_every_file_of_its_folder() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR"));
     assert!(is_wit(&folder.join("world.wit")) && !is_wit(&folder.join("Cargo.toml")));
-    let offered = &section("type t = u8;").unwrap().packages[0];
-    assert_eq!(&read_wit(folder, None).unwrap().packages[0], offered);
+    for (version, folder) in [("0.1.0", folder), ("0.1.1", &folder.join("0.1.1"))] {
+        let offered = section(&format!("use toolyard:plugin/types@{version}.{{json}};")).unwrap();
+        assert_eq!(read_wit(folder, None).unwrap().packages[0], offered.packages[0]);
+    }
 }

@@ -56,7 +56,9 @@ pub use self::record::Reversal;
 pub use self::rewind::{NetEffect, Point};
 pub use self::seen::SeenFiles;
 pub use self::sight::{Sight, Visibility, is_temporary};
-pub use self::transaction::{HandleSlot, OpenEntry, OpenFile, OpenOptions, Stat, Transaction};
+pub use self::transaction::{
+    HandleSlot, OpenEntry, OpenFile, OpenOptions, PathArgument, Stat, Transaction,
+};
 pub use self::view::{Boundary, Permission, View};
 pub use self::walk::{PassedOver, PathSample, Walk};
 pub use self::workspace::{Workspace, WorkspaceSettings};

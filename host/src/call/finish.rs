@@ -2,11 +2,11 @@
 
 use serde_json::Value;
 use toolyard_files::{list_files, readable_size};
-use toolyard_wit::{Effect, Stability};
+use toolyard_wit::{Effect, Need, Stability};
 
 use crate::policy::limits::exceeded;
 use crate::policy::{Limits, Redactor};
-use crate::tool::{Answer, Content, JsonObject, Observations, Tool, schema};
+use crate::tool::{Answer, Content, JsonObject, Observations, Origin, Reach, Tool, schema};
 
 pub(super) fn finish(
     answer: &mut Answer,
@@ -24,7 +24,7 @@ pub(super) fn finish(
     if tool.stability == Stability::Preliminary {
         mark_preliminary(answer);
     }
-    for mut note in notes(answer, observed) {
+    for mut note in lacking_secrets(tool, observed).into_iter().chain(notes(answer, observed)) {
         redactor.text(&mut note);
         answer.note(note);
     }
@@ -139,6 +139,24 @@ fn mark_preliminary(answer: &mut Answer) {
         Some(text) => *text = format!("{}\n\n{MARKER}", text.trim_end_matches('\n')),
         None => answer.note(MARKER),
     }
+}
+
+/// A server answers a request without its credential with an error that does not say why. The
+/// bundled tools work without theirs.
+fn lacking_secrets(tool: &Tool, observed: &Observations) -> Vec<String> {
+    let (Reach::Plugin(entitlement), Origin::Plugin(_), [_, ..]) =
+        (tool.runner.reach(), &tool.origin, &observed.hosts[..])
+    else {
+        return Vec::new();
+    };
+    let secrets = entitlement.lacking().filter(|need| matches!(need, Need::Secret(_)));
+    let note = |need| {
+        let remedy = entitlement.how_to_meet(need);
+        format!(
+            "The tool needs `{need}`, which is not granted, so its requests went without: set {remedy}."
+        )
+    };
+    secrets.map(note).collect()
 }
 
 fn notes(answer: &Answer, observed: &Observations) -> Vec<String> {

@@ -13,6 +13,7 @@ mod review;
 mod run;
 mod services;
 mod subject;
+mod typed;
 
 use std::fmt;
 use std::sync::Arc;

@@ -1,15 +1,16 @@
 //! One run of a tool: make its permit, open its transaction, run it, close the transaction.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use toolyard_files::{Permission, StagedChange, Transaction, View, list_files};
+use toolyard_files::{StagedChange, Transaction, View, list_files};
 
 use super::path::CallSteps;
+use super::typed::typed_grants;
 use crate::policy::limits::timed_out;
-use crate::policy::{Entitlement, Permit, permission};
+use crate::policy::{Entitlement, Permit};
 use crate::runners::command::{RUN_COMMAND, point_to_commands};
-use crate::support::{Error, folder_from, real_folder};
+use crate::support::Error;
 use crate::tool::{Answer, Arguments, Reach, Reporter, Run, RunObserver, RunOutput};
 
 impl CallSteps<'_> {
@@ -40,12 +41,12 @@ impl CallSteps<'_> {
     ) -> Result<(Answer, Option<StagedChange>), String> {
         let (call, runner) = (self.call, &self.tool.runner);
         let permit = self.permit();
-        let (files, folders) = self.open(&permit, arguments, observer).await?;
+        let (files, paths) = self.open(&permit, arguments, observer).await?;
         let redactor = call.caller.services().secrets.redactor();
         let run = Run {
             arguments: arguments.clone(),
             input: Default::default(),
-            folders,
+            paths,
             limits: self.limits.clone(),
             permit,
             observer: observer.clone(),
@@ -83,7 +84,7 @@ impl CallSteps<'_> {
         Permit::new(entitlement, self.tool.effect, scope, host, self.call.dry_run)
     }
 
-    /// The run's transaction, and where its directory arguments really are.
+    /// The run's transaction, and where its file and directory arguments really are.
     async fn open(
         &self,
         permit: &Permit,
@@ -91,13 +92,11 @@ impl CallSteps<'_> {
         observer: &RunObserver,
     ) -> Result<(Transaction, Vec<PathBuf>), String> {
         let (scope, services) = (self.call.caller.terms(), self.call.caller.services());
-        let named = arguments.folders.iter();
-        let named: Vec<_> =
-            named.map(|(path, access)| (path.clone(), permission(*access))).collect();
+        let named = arguments.paths.clone();
         let view = match self.tool.runner.reach() {
             Reach::Plugin(_) => {
                 let typed = if self.call.typed_by_person { &named[..] } else { &[] };
-                let typed = typed_folders(services.folders.cwd(scope), typed)?;
+                let typed = typed_grants(services.folders.cwd(scope), typed)?;
                 services.folders.plugin_view(permit, self.tool.effect, scope, typed)
             }
             Reach::Scope | Reach::ScopeAndNetwork => services.folders.scope_view(scope),
@@ -110,7 +109,7 @@ impl CallSteps<'_> {
         if named.is_empty() {
             return Ok((files, Vec::new()));
         }
-        self.on_disk(move || files.narrow(&named).map(|folders| (files, folders))).await?
+        self.on_disk(move || files.narrow(&named).map(|paths| (files, paths))).await?
     }
 
     async fn close(&self, files: Option<Transaction>) -> Result<Option<StagedChange>, String> {
@@ -128,26 +127,4 @@ impl CallSteps<'_> {
         let done = tokio::time::timeout(timeout, services.on_disk(work)).await;
         done.map_err(|_| timed_out(timeout))?.map_err(|error: Error| error.to_string())
     }
-}
-
-/// Where the folders are that a person typed, and that so grant themselves.
-fn typed_folders(
-    cwd: Option<&Path>,
-    typed: &[(String, Permission)],
-) -> Result<Vec<(PathBuf, Permission)>, String> {
-    let find = |name: &str| {
-        let in_home = Path::new(name).strip_prefix("~").ok().zip(std::env::home_dir());
-        let typed = in_home.map_or_else(|| name.into(), |(rest, home)| home.join(rest));
-        let path = toolyard_text::paths::resolve(&cwd.unwrap_or(Path::new("")).join(typed))?;
-        match (real_folder(&path)?, cwd) {
-            // A cloned repository could otherwise turn `docs` into a grant of any folder.
-            (real, Some(cwd)) if !real.starts_with(cwd) => folder_from(cwd, &path),
-            (real, _) => Ok(real),
-        }
-    };
-    let granted = |(name, permission): &(String, Permission)| match find(name) {
-        Ok(folder) => Ok((folder, *permission)),
-        Err(error) => Err(format!("Cannot open the folder `{name}`: {error}.")),
-    };
-    typed.iter().map(granted).collect()
 }

@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::process::ExitCode;
 
 use super::{CommonFlags, terminal};
-use crate::host::Host;
+use crate::host::{Host, Plugin};
 use crate::tool::{ToolList, signature, summary};
 
 #[derive(clap::Args)]
@@ -32,8 +32,13 @@ pub(super) async fn run(args: ToolsArgs, common: &CommonFlags) -> anyhow::Result
         ToolsArgs { prompt: true, .. } => tools.to_prompt(),
         ToolsArgs { .. } => listing(&tools) + &reach(&host, &tools),
     };
+    let mut named = common.plugin.iter().map(|flag| Plugin::from_flag(flag).name);
+    let missing = named.find(|name| !host.has_plugin(name));
     host.shutdown().await;
     terminal::print(&text)?;
+    if let Some(name) = missing {
+        anyhow::bail!("the plugin `{name}` did not load, so its tools are not in this list");
+    }
     Ok(ExitCode::SUCCESS)
 }
 

@@ -154,6 +154,12 @@ impl Host {
         listed.map(|plugin| plugin.entitlement.clone()).collect()
     }
 
+    #[cfg(feature = "cli")]
+    pub(crate) fn has_plugin(&self, name: &str) -> bool {
+        let is_it = |origin: &_| matches!(origin, crate::tool::Origin::Plugin(own) if own == name);
+        self.state().plugins.all().iter().any(|plugin| is_it(&plugin.origin))
+    }
+
     fn state(&self) -> &Arc<HostState> {
         self.root.state()
     }

@@ -43,6 +43,8 @@ pub(crate) struct PluginSettings {
     pub source: Option<PluginSource>,
     /// What its tools' names start with, in place of the plugin's name. May be empty.
     pub prefix: Option<String>,
+    /// What the one tool of a WASI command does.
+    pub description: Option<String>,
     pub grants: Grants,
     /// In place of the host's.
     pub limits: Option<Limits>,

@@ -13,6 +13,12 @@ pub(crate) fn real_folder(path: &Path) -> io::Result<PathBuf> {
 /// otherwise turn a grant of `out` into one of any folder.
 pub(crate) fn folder_from(root: &Path, folder: &Path) -> io::Result<PathBuf> {
     let path = root.join(folder);
+    refuse_links_inside(root, &path)?;
+    real_folder(&path)
+}
+
+/// Fails if `path` passes through a link that lies in `root`.
+pub(crate) fn refuse_links_inside(root: &Path, path: &Path) -> io::Result<()> {
     let is_inside = |step: &Path| {
         step.parent()
             .and_then(|parent| parent.canonicalize().ok())
@@ -22,10 +28,11 @@ pub(crate) fn folder_from(root: &Path, folder: &Path) -> io::Result<PathBuf> {
     let mut steps = path.ancestors().map(|step| step.components().collect::<PathBuf>());
     match steps.find(|step| step.is_symlink() && is_inside(step)) {
         Some(link) => Err(io::Error::other(format!(
-            "{} is a link: name the folder that it leads to",
-            link.display()
+            "{} is a link: name the {} that it leads to",
+            link.display(),
+            if link.is_file() { "file" } else { "folder" }
         ))),
-        None => real_folder(&path),
+        None => Ok(()),
     }
 }
 

@@ -19,7 +19,7 @@ mod workers;
 
 pub use self::error::Error;
 pub(crate) use self::escape::{defused, one_line};
-pub(crate) use self::folders::{folder_from, is_too_wide, real_folder};
+pub(crate) use self::folders::{folder_from, is_too_wide, real_folder, refuse_links_inside};
 pub(crate) use self::home::Home;
 pub(crate) use self::text::{line_at, read_text};
 pub(crate) use self::watch::WatchedFile;

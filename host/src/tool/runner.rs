@@ -6,8 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::BoxFuture;
-use toolyard_files::Transaction;
-use toolyard_wit::Access;
+use toolyard_files::{PathArgument, Transaction};
 
 use super::{Answer, JsonObject, Reporter, RunObserver, Tool, schema};
 use crate::policy::{Entitlement, Limits, Permit};
@@ -41,7 +40,7 @@ pub(crate) trait Runner: Send + Sync {
     /// Reads the arguments as they were meant, or says what is wrong with them. Once for each call.
     fn decode(&self, tool: &Tool, arguments: JsonObject) -> Result<Arguments, String> {
         let json = schema::conform(&tool.input_schema, arguments)?;
-        Ok(Arguments { json, folders: Vec::new(), decoded: None })
+        Ok(Arguments { json, paths: Vec::new(), decoded: None })
     }
 
     /// Runs it once. Dropping the future cancels the run.
@@ -75,8 +74,8 @@ pub(crate) enum Containment {
 /// A call's arguments, known to be right.
 pub(crate) struct Arguments {
     pub json: JsonObject,
-    /// The folders among them, as they were typed. If there are any, the run sees those alone.
-    pub folders: Vec<(String, Access)>,
+    /// The files and folders among them. If there are any, the run sees those alone.
+    pub paths: Vec<PathArgument>,
     /// The runner's own form of them.
     pub decoded: Option<Box<dyn Any + Send + Sync>>,
 }
@@ -87,8 +86,8 @@ pub(crate) struct Run {
     pub arguments: Arc<Arguments>,
     /// A guest's standard input.
     pub input: bytes::Bytes,
-    /// Where each of the arguments' `folders` really is.
-    pub folders: Vec<PathBuf>,
+    /// Where each of the arguments' `paths` really is.
+    pub paths: Vec<PathBuf>,
     pub limits: Limits,
     pub permit: Permit,
     pub observer: RunObserver,

@@ -3,11 +3,11 @@
 use std::panic::catch_unwind;
 
 use serde_json::{Value, json};
-use wasmparser::{Parser, Payload};
+use wasmparser::{CanonicalFunction, CanonicalOption, Parser, Payload};
 use wit_parser::decoding::DecodedWasm;
-use wit_parser::{PackageId, PackageMetadata, Resolve, WorldId};
+use wit_parser::{PackageId, PackageMetadata, Resolve, TypeDefKind, WorldId, WorldItem};
 
-use super::DeclarationError;
+use super::{DeclarationError, joined};
 use crate::{Section, section};
 
 pub(super) struct DecodedComponent {
@@ -28,6 +28,7 @@ pub(super) fn read(bytes: &[u8]) -> Result<DecodedComponent, DeclarationError> {
     }
     let mut declaration = None;
     let mut docs = Vec::new();
+    let mut is_async = false;
     let mut without_docs = std::borrow::Cow::Borrowed(bytes);
     for payload in Parser::new(0).parse_all(bytes) {
         match payload.map_err(|error| DeclarationError::Damaged(error.to_string()))? {
@@ -40,6 +41,10 @@ pub(super) fn read(bytes: &[u8]) -> Result<DecodedComponent, DeclarationError> {
                 // The decoder fails on docs that name a real interface, so it must not find them.
                 without_docs.to_mut()[custom.data_offset() as usize - 1] = b'_';
             }
+            Payload::TagSection(_) => return Err(DeclarationError::Exceptions),
+            Payload::ComponentCanonicalSection(functions) => {
+                is_async |= functions.into_iter().flatten().any(|it| is_lifted_async(&it));
+            }
             _ => {}
         }
     }
@@ -50,18 +55,53 @@ pub(super) fn read(bytes: &[u8]) -> Result<DecodedComponent, DeclarationError> {
     let DecodedWasm::Component(mut resolve, world) = decoded else {
         return Err(DeclarationError::WitPackage);
     };
+    let unsupported = unsupported_part(&resolve, world);
+    if let Some(part) = unsupported.or_else(|| is_async.then(|| "an async export".into())) {
+        return Err(DeclarationError::NewerWasi(part));
+    }
     docs.iter().for_each(|docs| apply_docs(&mut resolve, world, docs));
     Ok(DecodedComponent { resolve, world, section: declaration.map(parse_section).transpose()? })
 }
 
+fn is_lifted_async(function: &CanonicalFunction) -> bool {
+    matches!(function, CanonicalFunction::Lift { options, .. } if options.contains(&CanonicalOption::Async))
+}
+
+/// What WASI 0.2 does not have. The engine compiles nothing of a component that holds any of it.
+fn unsupported_part(resolve: &Resolve, world: WorldId) -> Option<String> {
+    let world = &resolve.worlds[world];
+    let mut functions =
+        world.exports.values().chain(world.imports.values()).flat_map(|item| match item {
+            WorldItem::Function(function) => vec![function],
+            WorldItem::Interface { id, .. } => resolve.interfaces[*id].functions.values().collect(),
+            WorldItem::Type { .. } => Vec::new(),
+        });
+    if let Some(function) = functions.find(|function| function.kind.is_async()) {
+        return Some(format!("the async function `{}`", function.name));
+    }
+    resolve.types.iter().find_map(|(_, ty)| match ty.kind {
+        TypeDefKind::Map(..) => Some("a `map`, where a `list<tuple<map-key, T>>` would do".into()),
+        TypeDefKind::Stream(_) | TypeDefKind::Future(_) | TypeDefKind::FixedLengthList(..) => {
+            Some(format!("a {}", ty.kind.as_str()))
+        }
+        _ => None,
+    })
+}
+
 fn parse_section(data: &[u8]) -> Result<Section, DeclarationError> {
     let wrong = |error: serde_json::Error| DeclarationError::Wit(error.to_string());
-    let json: Value = serde_json::from_slice(data).map_err(wrong)?;
-    match json["version"].as_u64() {
-        Some(version) if version > section::VERSION.into() => {
-            Err(DeclarationError::TooNew(version))
+    let mut parts = Vec::new();
+    for json in serde_json::Deserializer::from_slice(data).into_iter::<Value>() {
+        let json = json.map_err(wrong)?;
+        if let Some(version) = json["version"].as_u64().filter(|it| *it > section::VERSION.into()) {
+            return Err(DeclarationError::TooNew(version));
         }
-        _ => serde_json::from_value(json).map_err(wrong),
+        parts.push(serde_json::from_value(json).map_err(wrong)?);
+    }
+    match <[Section; 1]>::try_from(parts) {
+        Ok([only]) => Ok(only),
+        Err(none) if none.is_empty() => Err(DeclarationError::Wit("it is empty".into())),
+        Err(several) => joined::join(several).map_err(DeclarationError::Wit),
     }
 }
 

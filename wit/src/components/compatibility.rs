@@ -5,8 +5,10 @@
 use std::collections::BTreeSet;
 use std::mem::discriminant;
 
+use serde_json::{Number, Value};
+
 use crate::Stability::{Deprecated, Preliminary, Stable};
-use crate::shape::{Case, Field};
+use crate::shape::{Bounds, Case, Field};
 use crate::{Access, Declaration, Function, Need, Shape};
 
 /// What [`compare`] found, a sentence to each change.
@@ -71,20 +73,21 @@ pub fn compare(old: &Declaration, new: &Declaration) -> Findings {
     findings
 }
 
-/// What a tool may do in all that is granted. None if a required directory argument confines it.
+/// What a tool may do in all that is granted. None if a file or directory argument always
+/// confines it.
 fn whole_grant(tool: &Function) -> Option<Access> {
-    let is_confined = tool.parameters.iter().any(|it| matches!(it.shape, Shape::Directory(_)));
+    let is_confined = tool.parameters.iter().any(|it| matches!(it.shape, Shape::Path(..)));
     Need::widest_workspace(&tool.needs).filter(|_| !is_confined)
 }
 
-/// Whether each of two functions takes and returns exactly what the other does.
+/// Whether each of two functions takes and returns exactly what the other does, tags aside.
 pub(super) fn have_same_types(one: &Function, other: &Function) -> bool {
     let whole = |tool: &Function| {
         let types = tool.parameters.iter().map(|parameter| parameter.shape.clone());
         Shape::Tuple(types.chain(tool.result.clone()).collect())
     };
     let names = |tool: &Function| Vec::from_iter(tool.parameters.iter().map(|it| it.name.clone()));
-    let mut comparison = Comparison { direction: Direction::Input, changes: Vec::new() };
+    let mut comparison = Comparison { reads_tags: false, ..Comparison::new(Direction::Input) };
     comparison.shapes("", &whole(one), &whole(other));
     comparison.shapes("", &whole(other), &whole(one));
     names(one) == names(other) && comparison.changes.is_empty()
@@ -107,7 +110,7 @@ fn beyond<'a>(needs: &'a [Need], allowed: &BTreeSet<Need>) -> Vec<&'a Need> {
 }
 
 fn changes(old: &Function, new: &Function) -> Vec<String> {
-    let mut input = Comparison { direction: Direction::Input, changes: Vec::new() };
+    let mut input = Comparison::new(Direction::Input);
     if new.effect > old.effect {
         input.changes.push(format!("its effect grew from {} to {}", old.effect, new.effect));
     }
@@ -117,7 +120,7 @@ fn changes(old: &Function, new: &Function) -> Vec<String> {
     let place = |shape: &Shape| {
         matches!(shape, Shape::String | Shape::Record(_)).then(|| discriminant(shape))
     };
-    let mut output = Comparison { direction: Direction::Output, changes: input.changes };
+    let mut output = Comparison { changes: input.changes, ..Comparison::new(Direction::Output) };
     match (old.success(), new.success()) {
         (None, _) => {}
         (Some(_), None) => output.changes.push("it no longer returns anything".into()),
@@ -136,15 +139,22 @@ enum Direction {
 
 struct Comparison {
     direction: Direction,
+    reads_tags: bool,
     changes: Vec<String>,
 }
 
 impl Comparison {
+    fn new(direction: Direction) -> Self {
+        Self { direction, reads_tags: true, changes: Vec::new() }
+    }
+
     fn shapes(&mut self, at: &str, old: &Shape, new: &Shape) {
-        use Shape::{Enum, Flags, List, Option, Record, Result, Tuple, Variant};
+        use Shape::{Bounded, Enum, Flags, List, Map, Option, Record, Result, Tuple, Variant};
         // An option directly in another is written differently.
         let is_option = |shape: &Shape| matches!(shape, Option(_));
         match (old, new, self.direction) {
+            (Bounded(old, _), new, _) if !self.reads_tags => self.shapes(at, old, new),
+            (old, Bounded(new, _), _) if !self.reads_tags => self.shapes(at, old, new),
             (Option(old), Option(new), _) if is_option(old) == is_option(new) => {
                 self.shapes(at, old, new);
             }
@@ -155,6 +165,7 @@ impl Comparison {
                 self.shapes(at, old, new);
             }
             (List(old), List(new), _) => self.shapes(&format!("{at}[]"), old, new),
+            (Map(old), Map(new), _) => self.shapes(&format!("{at}.*"), old, new),
             (Tuple(old), Tuple(new), _) if old.len() == new.len() => {
                 for (index, (old, new)) in old.iter().zip(new).enumerate() {
                     self.shapes(&format!("{at}[{index}]"), old, new);
@@ -176,14 +187,37 @@ impl Comparison {
         for before in old {
             let at = format!("{at}.{}", before.name);
             match new.iter().find(|field| field.name == before.name) {
-                Some(after) => self.shapes(&at, &before.shape, &after.shape),
+                Some(after) => self.field(&at, before, after),
                 None => self.changes.push(format!("{at} is removed")),
             }
         }
         for added in new.iter().filter(|field| old.iter().all(|it| it.name != field.name)) {
-            if self.direction == Direction::Input && !matches!(added.shape, Shape::Option(_)) {
+            if self.direction == Direction::Input && added.is_required() {
                 self.changes.push(format!("{at}.{} is new and required", added.name));
             }
+        }
+    }
+
+    fn field(&mut self, at: &str, old: &Field, new: &Field) {
+        if !self.reads_tags {
+            return self.shapes(at, &old.shape, &new.shape);
+        }
+        // The same call would do something else.
+        match (&old.default, &new.default) {
+            (Some(was), Some(is)) if !is_same_value(was, is) => {
+                self.changes.push(format!("{at} had the default {was}, and now has {is}"));
+            }
+            (Some(was), None) => self.changes.push(format!("{at} has lost its default, {was}")),
+            _ => {}
+        }
+        match &old.shape {
+            // A default takes the place of null, and of leaving it out.
+            Shape::Option(inner)
+                if new.default.is_some() && !matches!(**inner, Shape::Option(_)) =>
+            {
+                self.shapes(at, inner, &new.shape);
+            }
+            shape => self.shapes(at, shape, &new.shape),
         }
     }
 
@@ -211,18 +245,42 @@ impl Comparison {
     }
 }
 
+/// 1 and 1.0 are one number.
+fn is_same_value(one: &Value, other: &Value) -> bool {
+    one == other || (one.is_f64() != other.is_f64() && one.as_f64() == other.as_f64())
+}
+
 /// Whether every value that is `sent` is one that is `accepted`, for shapes with no parts in common.
 fn fits(sent: &Shape, accepted: &Shape) -> bool {
+    if let Some(((sent, has), (accepted, allows))) = numbers(sent).zip(numbers(accepted)) {
+        let is_exact = Bounds { low: Some(i32::MIN.into()), high: Some(u32::MAX.into()) };
+        let is_same_kind = match (sent, accepted) {
+            (Shape::Integer(_), Shape::Integer(_)) | (Shape::F32, Shape::F64) => true,
+            (Shape::Integer(_), Shape::F64) => is_exact.covers(&has),
+            _ => sent == accepted,
+        };
+        return is_same_kind && allows.covers(&has);
+    }
     match (sent, accepted) {
-        (Shape::Integer(sent), Shape::Integer(accepted)) => {
-            let (sent, accepted) = (sent.range(), accepted.range());
-            accepted.contains(sent.start()) && accepted.contains(sent.end())
-        }
-        (Shape::Integer(sent), Shape::F64) => sent.bits <= 32,
-        (_, Shape::Json)
-        | (Shape::F32, Shape::F64)
-        | (Shape::Char | Shape::Enum(_), Shape::String) => true,
-        (Shape::Directory(was), Shape::Directory(is)) => is <= was,
+        (_, Shape::Json) | (Shape::Char | Shape::Enum(_), Shape::String) => true,
+        (Shape::Path(kind, was), Shape::Path(same, is)) => kind == same && is <= was,
         _ => sent == accepted,
+    }
+}
+
+/// A number's type, and the ends that the type and its range leave.
+fn numbers(shape: &Shape) -> Option<(&Shape, Bounds)> {
+    let (number, bounds) = match shape {
+        Shape::Bounded(number, bounds) => (&**number, bounds.clone()),
+        number => (number, Bounds::default()),
+    };
+    match number {
+        Shape::Integer(integer) => {
+            let ends = bounds.of_integer(*integer).into_inner();
+            let [low, high] = <[i128; 2]>::from(ends).map(Number::from_i128);
+            Some((number, Bounds { low, high }))
+        }
+        Shape::F32 | Shape::F64 => Some((number, bounds)),
+        _ => None,
     }
 }

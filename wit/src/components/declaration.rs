@@ -7,8 +7,9 @@ use std::path::Path;
 use wit_parser::{Resolve, SourceMap, TypeDefKind, WorldId, WorldItem, WorldKey};
 
 use super::function::{Function, Surroundings, read_docs, stability};
-use super::{binary, imports, shape};
-use crate::{Need, Section};
+use super::{binary, command, imports};
+use crate::supplied::is_supplied;
+use crate::{Need, Section, shape};
 
 /// The most bytes that a plugin may have.
 pub const LARGEST_COMPONENT: u64 = 512 << 20;
@@ -30,8 +31,17 @@ pub struct Declaration {
 pub enum DeclarationError {
     #[error("it is not a WebAssembly file")]
     NotWasm,
-    #[error("it is a core module, not a component: build it for wasm32-wasip2")]
+    #[error("it is a core module, not a component or a WASI command: build it for wasm32-wasip2")]
     CoreModule,
+    #[error("it imports `{0}`, and a core module may import only `wasi_snapshot_preview1`")]
+    ModuleImport(String),
+    #[error("it has {0}. That is not part of WASI 0.2, so none of it can run: build it without")]
+    NewerWasi(String),
+    #[error(
+        "it uses WebAssembly exceptions, which toolyard does not run: build it without, as with \
+         `-fno-exceptions` or `panic = \"abort\"`"
+    )]
+    Exceptions,
     #[error("it is a WIT package, not a component")]
     WitPackage,
     #[error("it is truncated or damaged: {0}")]
@@ -69,6 +79,9 @@ fn repeated_member(kind: &TypeDefKind) -> Option<&str> {
 
 impl Declaration {
     pub fn read(component: &[u8]) -> Result<Self, DeclarationError> {
+        if wasmparser::Parser::is_core_wasm(component) {
+            return command::of_module(component);
+        }
         let binary::DecodedComponent { resolve, world, section } = binary::read(component)?;
         let actual = Self::reflect(&resolve, world, false)?;
         let mut declaration = match section {
@@ -118,11 +131,9 @@ impl Declaration {
 
     /// The plugin's own WIT files, then those of the packages that it brings along.
     pub fn own_wit(&self) -> Option<String> {
-        let is_offered =
-            |text: &str| text.lines().any(|it| it.starts_with("package toolyard:plugin@"));
         let packages = self.section.as_ref()?.packages.iter().rev();
         let files: Vec<_> = packages
-            .filter(|files| !files.iter().any(|file| is_offered(&file.text)))
+            .filter(|files| !files.iter().any(|file| is_supplied(&file.text)))
             .flatten()
             .collect();
         Some(match files[..] {
@@ -148,8 +159,8 @@ impl Declaration {
                 .map_err(|why| DeclarationError::Wit(format!("`{name}` {why}")))
         };
         let world = &resolve.worlds[world];
-        let in_world =
-            Surroundings { needs: docs_of(&world.docs, &world.name)?.needs, ..Default::default() };
+        let world_docs = docs_of(&world.docs, &world.name)?;
+        let in_world = Surroundings { needs: world_docs.needs, ..Default::default() };
         let mut declaration = Self::default();
         for (key, item) in &world.exports {
             let export = resolve.name_world_key(key);
@@ -183,6 +194,13 @@ impl Declaration {
                 }
             }
         }
+        // A component that has tools may export `run` only because its toolchain always does.
+        let mut exports = world.exports.keys().map(|key| resolve.name_world_key(key));
+        if declaration.tools.is_empty()
+            && let Some(run) = exports.find(|export| export.starts_with(command::RUN))
+        {
+            declaration.tools.push(command::tool(run, &world_docs.text, in_world.needs));
+        }
         Ok(declaration)
     }
 
@@ -195,8 +213,12 @@ impl Declaration {
     ) {
         let parameters: Vec<_> =
             wit.params.iter().map(|parameter| parameter.name.as_str()).collect();
+        // componentize-py calls this once, while it builds the component.
+        if wit.name == "init" && parameters.contains(&"stub-wasi") {
+            return;
+        }
         let tool = read_docs(&wit.docs, &parameters, is_declared)
-            .and_then(|docs| Function::new(resolve, wit, docs, around))
+            .and_then(|docs| Function::new(resolve, wit, docs, around, is_declared))
             .and_then(|tool| match self.tools.iter().find(|other| other.name == tool.name) {
                 Some(other) => {
                     let place = other.interface.as_deref().unwrap_or("the world");
@@ -213,8 +235,7 @@ impl Declaration {
     /// Leaves out the tools that the component does not in fact export.
     fn limited_to(mut self, actual: &[Function]) -> Self {
         self.tools.retain(|tool| {
-            let same =
-                |other: &Function| other.interface == tool.interface && other.name == tool.name;
+            let same = |other: &Function| other.is_same_export(tool);
             let is_exported = actual.iter().any(same);
             if !is_exported {
                 self.warnings

@@ -25,7 +25,7 @@ pub fn embed(mut component: Vec<u8>, section: Section) -> Result<Vec<u8>, EmbedE
 
     let exported = Declaration::of_exports(&component)?.tools;
     for tool in Declaration::from_section(section)?.tools {
-        match exported.iter().find(|it| it.interface == tool.interface && it.name == tool.name) {
+        match exported.iter().find(|it| it.is_same_export(&tool)) {
             Some(export) if have_same_types(export, &tool) => {}
             Some(_) => return Err(EmbedError::OtherTypes(tool.wit_name)),
             None => {

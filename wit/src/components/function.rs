@@ -3,8 +3,8 @@
 use serde_json::{Map, Value};
 use wit_parser::{FunctionKind, Resolve};
 
-use super::shape::{Field, Member, Shape, record_schema, snake_case};
-use super::types::{ShapeReader, text};
+use super::schema::record_schema;
+use crate::shape::{Field, Member, Shape, ShapeReader, apply_tags, snake_case, text};
 use crate::tags::DocComment;
 use crate::{Effect, Need, Stability};
 
@@ -24,6 +24,8 @@ pub struct Function {
     pub needs: Vec<Need>,
     pub parameters: Vec<Field>,
     pub result: Option<Shape>,
+    /// Whether it stands for a WASI command, whose parameters are its arguments and its stdin.
+    pub is_command: bool,
 }
 
 /// What a function inherits from the interface and the world around it.
@@ -43,6 +45,7 @@ impl Function {
         function: &wit_parser::Function,
         docs: DocComment,
         around: Surroundings,
+        is_declared: bool,
     ) -> Result<Self, String> {
         match function.kind {
             FunctionKind::Freestanding => {}
@@ -50,20 +53,19 @@ impl Function {
             _ => return Err("belongs to a resource".into()),
         }
         let mut types = ShapeReader::new(resolve);
-        let mut parameters = Vec::new();
-        for parameter in &function.params {
-            let line = docs.parameters.iter().find(|(name, _)| *name == parameter.name);
-            let description = line.map_or("", |(_, description)| description);
-            parameters.push(types.field(&parameter.name, description, &parameter.ty)?);
-        }
+        types.reads_tags = is_declared;
+        let mut parameters = types.parameters(function, &docs)?;
+        apply_tags(&docs, &function.name, &mut parameters)
+            .map_err(|problem| format!("has a wrong tag: {problem}"))?;
+        types.reads_tags = false;
         let result = function.result.as_ref().map(|ty| types.shape(ty)).transpose()?;
-        if result.as_ref().is_some_and(|shape| shape.directory_access().is_some()) {
-            return Err("returns a directory".into());
+        if result.as_ref().is_some_and(|shape| shape.path_access().is_some()) {
+            return Err("returns a directory or a file".into());
         }
 
-        let directories = parameters.iter().filter_map(|field| field.shape.directory_access());
+        let paths = parameters.iter().filter_map(|field| field.shape.path_access());
         let mut needs = [around.needs, docs.needs].concat();
-        needs.extend(directories.map(Need::Workspace));
+        needs.extend(paths.map(Need::Workspace));
         needs.sort();
         needs.dedup();
         let name = snake_case(&function.name);
@@ -79,6 +81,7 @@ impl Function {
             needs,
             parameters,
             result,
+            is_command: false,
         };
         if let (Stability::Preliminary, Some(Shape::Record(fields))) =
             (tool.stability, tool.success())
@@ -87,6 +90,12 @@ impl Function {
             return Err("returns a field `preliminary`, where the host puts its own marker".into());
         }
         Ok(tool)
+    }
+
+    /// Whether both stand for one export. A compiler may move a command to a later WASI 0.2.
+    pub(super) fn is_same_export(&self, other: &Self) -> bool {
+        (self.is_command && other.is_command)
+            || (self.interface == other.interface && self.name == other.name)
     }
 
     pub fn input_schema(&self) -> Map<String, Value> {
@@ -134,10 +143,10 @@ pub(super) fn read_docs(
     is_declared: bool,
 ) -> Result<DocComment, String> {
     match DocComment::parse(text(docs), parameters) {
-        Ok(docs) => Ok(docs),
+        Ok(docs) if is_declared || !docs.has_value_tags() => Ok(docs),
         Err(error) if is_declared => {
             Err(format!("has a wrong tag, `{}`: {}", error.line, error.problem))
         }
-        Err(_) => Ok(DocComment { text: text(docs).to_owned(), ..DocComment::default() }),
+        _ => Ok(DocComment { text: text(docs).to_owned(), ..DocComment::default() }),
     }
 }

@@ -31,7 +31,9 @@ fn each_refusal_names_its_rule() {
 fn a_narrowed_transaction_sees_only_its_folders_and_finds_look_alikes() {
     let scratch = Scratch::with(&["Bob\u{2019}s/a", "b"]);
     let mut files = scratch.begin(&scratch.open());
-    let folders = files.narrow(&[("Bob's".into(), Permission::Read)]).unwrap();
+    let argument =
+        crate::PathArgument { typed: "Bob's".into(), is_file: false, permission: Permission::Read };
+    let folders = files.narrow(&[argument]).unwrap();
     assert_eq!(folders, [scratch.root.join("Bob\u{2019}s")]);
     assert!(script::in_transaction(&mut files, "read Bob\u{2019}s/a").is_ok());
     for step in ["read b", "rm Bob\u{2019}s/a"] {

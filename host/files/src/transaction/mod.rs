@@ -1,6 +1,7 @@
 //! One call's files: an ordinary disk to the guest, judged at every step and changed only in the
 //! overlay. Operations take absolute paths as the guest spelled them, and fail as POSIX says.
 
+mod arguments;
 mod handle;
 mod modify;
 mod read;
@@ -11,6 +12,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use self::arguments::PathArgument;
 pub use self::handle::{HandleSlot, OpenEntry, OpenFile, OpenOptions};
 pub use self::read::Stat;
 use self::resolve::Follow;
@@ -23,8 +25,8 @@ use super::seen::{SeenFiles, Watch};
 use super::spool::Spool;
 use super::view::{Gatekeeper, Intent};
 use super::{
-    Boundary, FileObserver, Overrun, Permission, Quota, Refusal, StagedChange, View, Workspace,
-    WorkspaceError, host_path, paths, plan,
+    FileObserver, Overrun, Quota, Refusal, StagedChange, View, Workspace, WorkspaceError,
+    host_path, paths, plan,
 };
 
 /// Past this many entries, letting go of an overlay takes long enough to notice.
@@ -47,6 +49,8 @@ pub struct Transaction {
     /// Each open handle holds a clone.
     handles: HandleSlot,
     has_state_folder: bool,
+    /// The files among the call's arguments.
+    named_files: Vec<PathBuf>,
 }
 
 /// What a guest is trying to do, for the refusal that it may get.
@@ -89,6 +93,7 @@ impl Transaction {
             watch: None,
             handles: HandleSlot::default(),
             has_state_folder: false,
+            named_files: Vec::new(),
         }
     }
 
@@ -146,37 +151,12 @@ impl Transaction {
         let reachable = |folder: &&Path| self.gatekeeper.check(folder, Intent::Read).is_ok();
         let mut roots: Vec<_> = self.cwd().map(Path::to_owned).into_iter().collect();
         for folder in self.gatekeeper.granted().filter(reachable) {
-            if !roots.iter().any(|root| paths::within(folder, root)) {
+            let is_file = self.named_files.iter().any(|file| file == folder);
+            if !is_file && !roots.iter().any(|root| paths::within(folder, root)) {
                 roots.push(folder.to_owned());
             }
         }
         roots
-    }
-
-    /// Resolves a call's directory arguments. From then on it sees those folders alone.
-    pub fn narrow(&mut self, folders: &[(String, Permission)]) -> Result<Vec<PathBuf>, String> {
-        let mut opened = Vec::new();
-        for (typed, access) in folders {
-            let path = self.meant(typed);
-            let path = path.map_err(|why| format!("Cannot open the folder `{typed}`: {why}."))?;
-            let (folder, _) = self
-                .enter(Attempt::new("open the folder", &path, (*access).into()))
-                .and_then(|found| self.require_folder(found.1).map(|()| found))
-                .map_err(|errno| format!("Cannot open the folder `{typed}`: {errno}."))?;
-            opened.push((folder, *access));
-        }
-        let resolved = opened.iter().map(|(folder, _)| folder.clone()).collect();
-        let mut view = self.gatekeeper.view.clone();
-        view.boundaries.push(Boundary {
-            layer: "the call's directory arguments".into(),
-            folders: opened,
-            read_remedy: "The tool sees only the folders that it is passed.".into(),
-            write_remedy: "The tool changes only a folder passed as a `writable-directory`.".into(),
-        });
-        self.gatekeeper = Arc::new(Gatekeeper::new(self.gatekeeper.workspace.clone(), view));
-        // The call may now wait for its turn, and must hold nothing open meanwhile.
-        self.overlay.disk = self.gatekeeper.workspace.disk();
-        Ok(resolved)
     }
 
     /// Whether it has changed nothing and holds little, so that dropping it is as good as finishing

@@ -15,7 +15,11 @@ use crate::view::Intent;
 impl Transaction {
     pub fn create_folder(&mut self, path: &Path) -> Result<()> {
         let attempt = Attempt::new("create the folder", path, Intent::Write);
-        let (_, place) = self.vacancy(attempt)?;
+        let (found, place) = self.vacancy(attempt)?;
+        if self.named_files.contains(&found.path) {
+            let denial = RefusalReason::sandbox("It was passed as a file, so it must be one.");
+            return Err(self.refuse(attempt, denial));
+        }
         // A folder that is deleted and made again stays the same one, with its mode and owner.
         let deleted = self.overlay.original(&place).filter(|&old| {
             self.overlay[old].kind == EntryKind::Folder && self.overlay[old].place.is_none()

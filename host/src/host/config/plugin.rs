@@ -12,6 +12,7 @@ use crate::support::spelling;
 const KEYS: &[&str] = &[
     "source",
     "prefix",
+    "description",
     "workspace",
     "dirs",
     "net",
@@ -47,6 +48,9 @@ pub(super) fn read(name: &str, value: &ConfigValue, settings: &mut Settings) -> 
             "" => Ok(String::new()),
             _ => check_name(text).map(|()| text.to_owned()),
         })?);
+    }
+    if let Some(description) = table.get("description") {
+        plugin.description = Some(description.string()?.to_owned());
     }
     if let Some(limits) = table.get("limits") {
         plugin.limits = Some(limits::of_plugin(limits, &settings.limits)?);

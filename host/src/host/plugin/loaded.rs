@@ -71,7 +71,13 @@ impl LoadedPlugin {
             }
             let code = Arc::new(PluginCode::new(state.runtime.clone(), name, digest, binary));
             let is_declared = declaration.section.is_some();
-            for function in declaration.tools {
+            if settings.description.is_some() && !declaration.tools.iter().any(|it| it.is_command) {
+                state.warn(format!("plugin `{name}`: only a WASI command takes a `description`"));
+            }
+            for mut function in declaration.tools {
+                if let Some(own) = settings.description.as_ref().filter(|_| function.is_command) {
+                    function.description = own.clone();
+                }
                 let needs = is_declared.then(|| function.needs.as_slice().into());
                 let is_python =
                     function.name == "run_python" && matches!(loaded.origin, Origin::Bundled(_));

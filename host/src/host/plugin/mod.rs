@@ -175,8 +175,12 @@ async fn load(
         if let PluginSource::File(file) = &source {
             state.calls.workspace.guard(absolute(file));
         }
+        let cache = state.home.cache.clone();
         let part = state.calls.workers.run(move || match source {
-            PluginSource::File(file) => PluginComponent::from_file(&file),
+            PluginSource::File(file) => PluginComponent::from_file(&file).inspect(|part| {
+                // A cache that cannot be tidied still works.
+                _ = crate::runners::wasm::supersede(&cache, &absolute(&file), &part.digest);
+            }),
             PluginSource::Bytes(bytes) => PluginComponent::from_bytes(bytes),
             PluginSource::Oci(_) => unreachable!("it was fetched above"),
         });

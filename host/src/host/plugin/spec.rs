@@ -69,6 +69,12 @@ impl Plugin {
         self
     }
 
+    /// What it does, for a WASI command, which cannot say so itself.
+    pub fn description(mut self, description: impl Into<String>) -> Self {
+        self.settings.description = Some(description.into());
+        self
+    }
+
     /// Adds a grant.
     pub fn grant(mut self, grant: Grant) -> Self {
         self.settings.grants.add(grant);

@@ -116,7 +116,7 @@ pub(super) fn link(linker: &mut Linker<CallState>) -> Result<()> {
         &mut store.data_mut().reports
     }
 
-    let mut answer = linker.instance("toolyard:plugin/answer@0.1.0")?;
+    let mut answer = linker.instance("toolyard:plugin/answer@0.1.1")?;
     answer.func_wrap("add-image", |mut store, (data, mime_type): (Vec<u8>, String)| {
         reports(&mut store)
             .attach(data.len() + mime_type.len(), || Content::Image { data, mime_type })

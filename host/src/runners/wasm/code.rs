@@ -148,7 +148,8 @@ impl PluginCode {
             .build()
             .map_err(|error| format!("cannot start the compiler: {error}"))?;
         let engine = self.runtime.engine()?;
-        let code = threads.install(|| engine.compile(&binary.bytes()?));
+        let code =
+            threads.install(|| engine.compile(&super::command::as_component(binary.bytes()?)?));
         let code = code.map_err(|error| format!("it does not compile: {error:#}"))?;
         if let Some(Err(error)) = entry.map(|entry| entry.store(&code)) {
             tracing::warn!("cannot cache the compiled code of `{}`: {error}", self.plugin);

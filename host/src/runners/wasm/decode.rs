@@ -5,7 +5,7 @@ use std::fmt;
 use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use serde_json::Value;
-use toolyard_wit::shape::{Case, Field, Integer, Member, SOME, quoted_names};
+use toolyard_wit::shape::{Case, Field, Integer, Member, PathKind, SOME, only_entry, quoted_names};
 use toolyard_wit::{Access, Shape};
 use wasmtime::component::Val;
 
@@ -18,40 +18,47 @@ const BASE64: GeneralPurpose = GeneralPurpose::new(
     GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent),
 );
 
-/// A directory stands as its path, until [`each_directory`] puts a handle in its place.
+/// A file or directory stands as its path, until [`each_path`] puts a handle in its place.
 pub(super) fn arguments(parameters: &[Field], arguments: &JsonObject) -> Result<Vec<Val>, String> {
     fields(parameters, arguments, ArgumentPath::Root)
 }
 
-/// Visits the directories in a decoded value, in their order.
-pub(super) fn each_directory(
+/// Visits the files and directories in a decoded value, in their order.
+pub(super) fn each_path(
     shape: &Shape,
     value: &mut Val,
-    visit: &mut dyn FnMut(&mut Val, Access),
+    visit: &mut dyn FnMut(&mut Val, PathKind, Access),
 ) {
     let mut payload = |case: Option<&Case>, value: &mut Val| {
         if let Some(shape) = case.and_then(|case| case.shape.as_ref()) {
-            each_directory(shape, value, visit);
+            each_path(shape, value, visit);
         }
     };
     match (shape, value) {
-        _ if shape.directory_access().is_none() => {}
+        _ if shape.path_access().is_none() => {}
         (Shape::Variant(cases), Val::Variant(name, Some(value))) => {
             payload(cases.iter().find(|case| case.wit_name == *name), value);
         }
         (Shape::Result(cases), Val::Result(Ok(Some(value)))) => payload(cases.first(), value),
         (Shape::Result(cases), Val::Result(Err(Some(value)))) => payload(cases.last(), value),
-        (Shape::Directory(access), value) => visit(value, *access),
-        (Shape::Option(inner), Val::Option(Some(value))) => each_directory(inner, value, visit),
+        (Shape::Path(kind, access), value) => visit(value, *kind, *access),
+        (Shape::Map(item), Val::List(entries)) => {
+            for entry in entries {
+                if let Val::Tuple(pair) = entry {
+                    each_path(item, &mut pair[1], visit);
+                }
+            }
+        }
+        (Shape::Option(inner), Val::Option(Some(value))) => each_path(inner, value, visit),
         (Shape::List(item), Val::List(values)) => {
-            values.iter_mut().for_each(|value| each_directory(item, value, visit));
+            values.iter_mut().for_each(|value| each_path(item, value, visit));
         }
         (Shape::Tuple(items), Val::Tuple(values)) => {
-            items.iter().zip(values).for_each(|(item, value)| each_directory(item, value, visit));
+            items.iter().zip(values).for_each(|(item, value)| each_path(item, value, visit));
         }
         (Shape::Record(fields), Val::Record(values)) => {
             for (field, (_, value)) in fields.iter().zip(values) {
-                each_directory(&field.shape, value, visit);
+                each_path(&field.shape, value, visit);
             }
         }
         _ => {}
@@ -94,7 +101,11 @@ fn fields(known: &[Field], object: &JsonObject, place: ArgumentPath) -> Result<V
         let place = ArgumentPath::Key(&place, &field.name);
         let given = read.iter().filter(|(_, it, _)| it.is_some_and(|it| it.name == field.name));
         let mut given = given.map(|(.., value)| *value);
-        match (given.next(), given.next(), &field.shape) {
+        // Strict model APIs send null for what the model leaves out.
+        let first = given.next().filter(|value| {
+            !value.is_null() || field.default.is_none() || field.shape == Shape::Json
+        });
+        match (first.or(field.default.as_ref()), given.next(), &field.shape) {
             (Some(_), Some(_), _) => Err(format!("Argument `{place}` is given in two spellings.")),
             (Some(value), _, shape) => {
                 let text = takes_text(shape).then(|| as_content(&field.name, value)).flatten();
@@ -138,10 +149,18 @@ fn as_given(shape: &Shape, value: &Value, place: ArgumentPath) -> Result<Option<
             number.as_f64().map(|wide| wide as f32).filter(|n| n.is_finite()).map(Val::Float32)
         }
         (Shape::F64, Value::Number(number)) => number.as_f64().map(Val::Float64),
-        (Shape::Char, Value::String(text)) => text.parse().ok().map(Val::Char),
-        (Shape::String | Shape::Directory(_), Value::String(text)) => {
-            Some(Val::String(text.clone()))
+        (Shape::Bounded(inner, bounds), Value::Number(number)) if bounds.contains(number) => {
+            as_given(inner, value, place)?
         }
+        (Shape::Map(item), Value::Object(object)) => {
+            let entry = |(key, value): (&String, &Value)| {
+                let value = loosely(item, value, ArgumentPath::Key(&place, key))?;
+                Ok(Val::Tuple(vec![Val::String(key.clone()), value]))
+            };
+            Some(Val::List(object.iter().map(entry).collect::<Result<_, String>>()?))
+        }
+        (Shape::Char, Value::String(text)) => text.parse().ok().map(Val::Char),
+        (Shape::String | Shape::Path(..), Value::String(text)) => Some(Val::String(text.clone())),
         (Shape::Bytes, Value::String(text)) => BASE64
             .decode(text)
             .ok()
@@ -249,11 +268,6 @@ fn integer(kind: Integer, number: &serde_json::Number) -> Option<Val> {
 
 fn case_named<'c>(cases: &'c [Case], value: &Value) -> Option<&'c Case> {
     member_named(cases, value.as_str()?)
-}
-
-fn only_entry(value: &Value) -> Option<(&str, &Value)> {
-    let object = value.as_object().filter(|object| object.len() == 1)?;
-    object.iter().next().map(|(key, value)| (key.as_str(), value))
 }
 
 fn member_named<'m, T>(members: &'m [Member<T>], given: &str) -> Option<&'m Member<T>> {

@@ -56,6 +56,16 @@ fn encode(shape: &Shape, value: Val) -> Result<Value, String> {
         (Shape::List(item), Val::List(values)) => {
             values.into_iter().map(|value| encode(item, value)).collect::<Result<_, _>>()?
         }
+        (Shape::Map(item), Val::List(entries)) => {
+            let entry = |entry| {
+                let Val::Tuple(pair) = entry else { return Err(mismatch()) };
+                let Ok([Val::String(key), value]) = <[Val; 2]>::try_from(pair) else {
+                    return Err(mismatch());
+                };
+                Ok((key, encode(item, value)?))
+            };
+            entries.into_iter().map(entry).collect::<Result<JsonObject, _>>()?.into()
+        }
         (Shape::Tuple(items), Val::Tuple(values)) if items.len() == values.len() => items
             .iter()
             .zip(values)

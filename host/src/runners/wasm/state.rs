@@ -6,11 +6,12 @@ use std::sync::LazyLock;
 
 use toolyard_files::{Transaction, guest_path, readable_size};
 use wasmtime::ResourceLimiter;
-use wasmtime::component::ResourceTable;
+use wasmtime::component::{ResourceTable, Val};
 use wasmtime_wasi::p2::pipe::MemoryInputPipe;
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
 use super::answer::Reports;
+use super::command::CommandOutput;
 use super::filesystem::scratch::temporary_folder;
 use super::http::Http;
 use super::output::Captured;
@@ -33,6 +34,8 @@ pub(super) struct CallState {
     pub reports: Reports,
     pub stdout: Captured,
     pub stderr: Captured,
+    /// Where a WASI command prints, in place of those two.
+    pub command: Option<CommandOutput>,
     pub memory: MemoryBudget,
 }
 
@@ -47,13 +50,15 @@ fn home_in_reach(files: &Transaction) -> Option<&'static Path> {
 }
 
 impl CallState {
-    pub fn new(run: &Run, files: Transaction) -> Self {
+    /// `command` holds the arguments of a WASI command.
+    pub fn new(run: &Run, files: Transaction, command: Option<&[Val]>) -> Self {
         let (stdout, stderr) = (Captured::default(), Captured::default());
         let mut wasi = WasiCtx::builder();
         wasi.stdout(stdout.clone()).stderr(stderr.clone()).max_random_size(MOST_RANDOM_BYTES);
         if !run.input.is_empty() {
             wasi.stdin(MemoryInputPipe::new(run.input.clone()));
         }
+        let command = command.map(|arguments| CommandOutput::connect(&mut wasi, run, arguments));
         wasi.allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false);
         let permit = run.permit.clone();
         for (key, value) in &permit.entitlement.grants.env {
@@ -93,6 +98,7 @@ impl CallState {
             observer: run.observer.clone(),
             stdout,
             stderr,
+            command,
             memory: MemoryBudget { used: 0, limit: run.limits.memory },
         }
     }

@@ -11,7 +11,7 @@ use bindings::toolyard::plugin::system::{self, Disk, Process, Stats};
 
 mod bindings {
     wasmtime::component::bindgen!({
-        interfaces: "import toolyard:plugin/system@0.1.0; import toolyard:plugin/camera@0.1.0;",
+        interfaces: "import toolyard:plugin/system@0.1.1; import toolyard:plugin/camera@0.1.1;",
         path: "wit",
         imports: { default: async },
     });

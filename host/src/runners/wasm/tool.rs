@@ -8,7 +8,8 @@ use futures::FutureExt;
 use futures::future::BoxFuture;
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
-use toolyard_files::{Transaction, readable_size};
+use toolyard_files::{PathArgument, Transaction, readable_size};
+use toolyard_wit::shape::PathKind;
 use toolyard_wit::{Access, Function};
 use wasmtime::component::{ComponentExportIndex, InstancePre, ResourceTableError, Val};
 use wasmtime::{Store, Trap, UpdateDeadline};
@@ -16,8 +17,13 @@ use wasmtime::{Store, Trap, UpdateDeadline};
 use super::state::Stopped;
 use super::{CallState, PluginCode, decode, encode, filesystem};
 use crate::policy::limits::{exceeded, timed_out};
-use crate::policy::{Entitlement, Limits};
+use crate::policy::{Entitlement, Limits, permission};
 use crate::tool::{Answer, Arguments, JsonObject, Reach, Run, RunOutput, Runner, Tool};
+
+/// How Rust's `std::env::temp_dir` panics under WASI.
+const NO_TEMP_DIR: &str = "no filesystem on wasm";
+const TEMP_DIR_ADVICE: &str = "A plugin has no temporary folder. Its author can keep the data in \
+    memory, or add `@needs state` and use `toolyard_sdk::state_dir()`.";
 
 pub(crate) struct WasmTool {
     code: Arc<PluginCode>,
@@ -50,7 +56,8 @@ impl WasmTool {
         let reactor = Handle::current();
         let running = runtime.workers.run_leaving(move |leftover| {
             let engine = &self.code.runtime.engine()?.engine;
-            let mut store = Store::new(engine, CallState::new(&run, files));
+            let command = self.function.is_command.then(|| decoded(&run));
+            let mut store = Store::new(engine, CallState::new(&run, files, command));
             bound(&mut store, &run.limits, stop.clone());
             let outcome = self.run_in(&mut store, &run, &linked, &stop, &reactor);
             // Clearing an instance is a fifth of a small call, and the answer need not wait for it.
@@ -76,7 +83,7 @@ impl WasmTool {
     ) -> Result<RunOutput, String> {
         let _ticking = self.code.runtime.engine()?.ticker.enter();
         let result = reactor.block_on(stop.run_until_cancelled(self.call(store, linked, run)));
-        let CallState { table, files, reports, stdout, stderr, .. } = store.data_mut();
+        let CallState { table, files, reports, stdout, stderr, command, .. } = store.data_mut();
         // This closes the guest's files.
         drop(std::mem::take(table));
         if let Some(scratch) = &run.permit.scratch {
@@ -86,12 +93,13 @@ impl WasmTool {
         reports.printed(&stdout.take());
         reports.printed(&stderr);
 
-        let answer = match result.ok_or("The call was stopped.")? {
-            Ok(returned) => encode::answer(self.function.result.as_ref(), returned),
-            Err(error) => {
-                let stack = self.code.runtime.limits.stack;
-                Some(Answer::failure(explain(&error, &stderr, stack, run.limits.handles)))
-            }
+        let explain = |error: &wasmtime::Error, stderr: &str| {
+            explain(error, stderr, self.code.runtime.limits.stack, run.limits.handles)
+        };
+        let answer = match (result.ok_or("The call was stopped.")?, command) {
+            (ended, Some(command)) => Some(command.answer(ended, explain)),
+            (Ok(returned), None) => encode::answer(self.function.result.as_ref(), returned),
+            (Err(error), None) => Some(Answer::failure(explain(&error, &stderr))),
         };
         let mut answer = match answer {
             None if reports.attachments.is_empty() => Answer::done(),
@@ -107,14 +115,13 @@ impl WasmTool {
         linked: &InstancePre<CallState>,
         run: &Run,
     ) -> wasmtime::Result<Option<Val>> {
-        let Function { result, interface, wit_name, .. } = &*self.function;
-        let decoded = run.arguments.decoded.as_ref().and_then(|any| any.downcast_ref::<Vec<Val>>());
-        let mut arguments = Cow::Borrowed(decoded.expect("`decode` made them"));
-        if !run.folders.is_empty() {
-            let (mut folders, mut opened) = (run.folders.iter().cloned(), Ok(()));
-            self.each_directory(arguments.to_mut(), |value, access| {
-                let folder = folders.next().unwrap_or_default();
-                match filesystem::directory_handle(store, folder, access) {
+        let Function { result, interface, wit_name, is_command, .. } = &*self.function;
+        let mut arguments = Cow::Borrowed(if *is_command { &[][..] } else { decoded(run) });
+        if !run.paths.is_empty() {
+            let (mut paths, mut opened) = (run.paths.iter().cloned(), Ok(()));
+            self.each_path(arguments.to_mut(), |value, kind, access| {
+                let path = paths.next().unwrap_or_default();
+                match filesystem::path_handle(store, path, kind, access) {
                     Ok(handle) => *value = handle,
                     Err(error) => opened = Err(error),
                 }
@@ -139,9 +146,9 @@ impl WasmTool {
         Ok(results.pop())
     }
 
-    fn each_directory(&self, arguments: &mut [Val], mut visit: impl FnMut(&mut Val, Access)) {
+    fn each_path(&self, arguments: &mut [Val], mut visit: impl FnMut(&mut Val, PathKind, Access)) {
         for (parameter, value) in self.function.parameters.iter().zip(arguments) {
-            decode::each_directory(&parameter.shape, value, &mut visit);
+            decode::each_path(&parameter.shape, value, &mut visit);
         }
     }
 }
@@ -166,19 +173,25 @@ impl Runner for WasmTool {
 
     fn decode(&self, _: &Tool, json: JsonObject) -> Result<Arguments, String> {
         let mut values = decode::arguments(&self.function.parameters, &json)?;
-        let mut folders = Vec::new();
-        self.each_directory(&mut values, |value, access| {
+        let mut paths = Vec::new();
+        self.each_path(&mut values, |value, kind, access| {
             if let Val::String(path) = value {
-                folders.push((path.clone(), access));
+                let (is_file, permission) = (kind == PathKind::File, permission(access));
+                paths.push(PathArgument { typed: path.clone(), is_file, permission });
             }
         });
-        Ok(Arguments { json, folders, decoded: Some(Box::new(values)) })
+        Ok(Arguments { json, paths, decoded: Some(Box::new(values)) })
     }
 
     fn run(self: Arc<Self>, run: Run, files: Transaction) -> BoxFuture<'static, RunOutput> {
         let running = WasmTool::run(self, run, files);
         running.map(|outcome| outcome.unwrap_or_else(RunOutput::failure)).boxed()
     }
+}
+
+fn decoded(run: &Run) -> &[Val] {
+    let decoded = run.arguments.decoded.as_ref().and_then(|any| any.downcast_ref::<Vec<Val>>());
+    decoded.expect("`decode` made them")
 }
 
 /// Applies the limits that wasmtime enforces.
@@ -213,5 +226,7 @@ fn explain(error: &wasmtime::Error, stderr: &str, stack: u64, handles: usize) ->
     };
     // A guest has no environment in which that advice could be followed.
     let printed = stderr.lines().filter(|line| !line.starts_with("note: run with `RUST_BACKTRACE"));
-    printed.fold(format!("The tool crashed: {cause}"), |text, line| format!("{text}\n{line}"))
+    let advice = stderr.contains(NO_TEMP_DIR).then_some(TEMP_DIR_ADVICE);
+    let lines = printed.chain(advice);
+    lines.fold(format!("The tool crashed: {cause}"), |text, line| format!("{text}\n{line}"))
 }

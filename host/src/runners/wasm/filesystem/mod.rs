@@ -16,7 +16,7 @@ use wasmtime::component::{HasSelf, Linker};
 use wasmtime_wasi::p2::bindings::sync::filesystem::types;
 use wasmtime_wasi::p2::bindings::{cli, filesystem};
 
-pub(super) use self::plugin::directory_handle;
+pub(super) use self::plugin::path_handle;
 use super::CallState;
 
 /// Takes the place of wasmtime-wasi's file system, which the linker must allow.

@@ -1,10 +1,13 @@
-//! `toolyard:plugin/files`: directory arguments and walks. Also the more detailed walk that only
+//! `toolyard:plugin/files`: file and directory arguments, and walks. Also the more detailed walk that only
 //! the bundled `editing` plugin may import.
+//!
+//! Only the newest version is linked: wasmtime gives it to a plugin that imports an older one.
 
 use std::path::PathBuf;
 
 use toolyard_files::{PathSample, Walk, guest_path};
 use toolyard_wit::Access;
+use toolyard_wit::shape::PathKind;
 use wasmtime::component::{HasSelf, Linker, Resource, Val};
 use wasmtime::{Result, Store};
 
@@ -19,7 +22,7 @@ mod bindings {
             package toolyard:editing@0.1.0;
 
             interface tree {
-              use toolyard:plugin/files@0.1.0.{walk};
+              use toolyard:plugin/files@0.1.1.{walk};
               record sample { count: u64, first: list<string> }
               record omissions { links: sample, empty-folders: sample, hidden-keys: u64 }
               outline: func(path: string, glob: option<string>, depth: u32) -> result<walk, string>;
@@ -34,14 +37,13 @@ mod bindings {
         with: {
             "toolyard:plugin/files.directory": super::Directory,
             "toolyard:plugin/files.writable-directory": super::WritableDirectory,
+            "toolyard:plugin/files.file": super::File,
+            "toolyard:plugin/files.writable-file": super::WritableFile,
             "toolyard:plugin/files.walk": super::OpenWalk,
         },
     });
 }
 
-// The bindings re-export these, so they have to be `pub`. What a handle allows is in the call's view.
-pub struct Directory(PathBuf);
-pub struct WritableDirectory(PathBuf);
 pub struct OpenWalk(Walk);
 
 pub(super) fn link(linker: &mut Linker<CallState>) -> Result<()> {
@@ -49,39 +51,52 @@ pub(super) fn link(linker: &mut Linker<CallState>) -> Result<()> {
     files::add_to_linker::<_, HasSelf<_>>(linker, |state| state)
 }
 
-/// The value of a directory argument that the call path has resolved.
-pub(in crate::runners::wasm) fn directory_handle(
+/// The value of a file or directory argument that the call path has resolved.
+pub(in crate::runners::wasm) fn path_handle(
     store: &mut Store<CallState>,
     path: PathBuf,
+    kind: PathKind,
     access: Access,
 ) -> Result<Val> {
     let table = &mut store.data_mut().table;
-    Ok(Val::Resource(match access {
-        Access::Read => table.push(Directory(path))?.try_into_resource_any(store)?,
-        Access::Write => table.push(WritableDirectory(path))?.try_into_resource_any(store)?,
+    Ok(Val::Resource(match (kind, access) {
+        (PathKind::Directory, Access::Read) => {
+            table.push(Directory(path))?.try_into_resource_any(store)?
+        }
+        (PathKind::Directory, Access::Write) => {
+            table.push(WritableDirectory(path))?.try_into_resource_any(store)?
+        }
+        (PathKind::File, Access::Read) => table.push(File(path))?.try_into_resource_any(store)?,
+        (PathKind::File, Access::Write) => {
+            table.push(WritableFile(path))?.try_into_resource_any(store)?
+        }
     }))
 }
 
 impl files::Host for CallState {}
 
-impl files::HostDirectory for CallState {
-    fn path(&mut self, directory: Resource<Directory>) -> Result<String> {
-        Ok(guest_path(&self.table.get(&directory)?.0).into_owned())
-    }
+macro_rules! path_resources {
+    ($($name:ident: $host:ident),*) => {$(
+        // The bindings re-export it, so it has to be `pub`. What it allows is in the call's view.
+        pub struct $name(PathBuf);
 
-    fn drop(&mut self, directory: Resource<Directory>) -> Result<()> {
-        Ok(self.table.delete(directory).map(drop)?)
-    }
+        impl files::$host for CallState {
+            fn path(&mut self, handle: Resource<$name>) -> Result<String> {
+                Ok(guest_path(&self.table.get(&handle)?.0).into_owned())
+            }
+
+            fn drop(&mut self, handle: Resource<$name>) -> Result<()> {
+                Ok(self.table.delete(handle).map(drop)?)
+            }
+        }
+    )*};
 }
 
-impl files::HostWritableDirectory for CallState {
-    fn path(&mut self, directory: Resource<WritableDirectory>) -> Result<String> {
-        Ok(guest_path(&self.table.get(&directory)?.0).into_owned())
-    }
-
-    fn drop(&mut self, directory: Resource<WritableDirectory>) -> Result<()> {
-        Ok(self.table.delete(directory).map(drop)?)
-    }
+path_resources! {
+    Directory: HostDirectory,
+    WritableDirectory: HostWritableDirectory,
+    File: HostFile,
+    WritableFile: HostWritableFile
 }
 
 impl files::HostWalk for CallState {

@@ -36,7 +36,7 @@ impl environment::Host for CallState {
     }
 
     fn get_arguments(&mut self) -> wasmtime::Result<Vec<String>> {
-        Ok(Vec::new())
+        self.cli().get_arguments()
     }
 
     fn initial_cwd(&mut self) -> wasmtime::Result<Option<String>> {

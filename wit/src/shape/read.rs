@@ -1,24 +1,45 @@
 //! From a WIT type to its [`Shape`].
 
-use wit_parser::{Docs, Handle, Resolve, Type, TypeDefKind, TypeId, TypeOwner};
+use wit_parser::{Docs, Function, Handle, Record, Resolve, Type, TypeDefKind, TypeId, TypeOwner};
 
-use super::shape::{Case, Field, Integer, Member, Shape};
+use super::{Case, Field, Integer, Member, PathKind, Shape, values};
 use crate::Access;
+use crate::tags::DocComment;
 
 /// Schemas have no references, so a few lines of WIT could unfold to any size.
 const MOST_PARTS: usize = 10_000;
 const DEEPEST: usize = 64;
 
 /// Converts the types of one function. An error completes "it …".
-pub(super) struct ShapeReader<'a> {
+pub(crate) struct ShapeReader<'a> {
     resolve: &'a Resolve,
+    /// Whether records get their defaults and ranges, which bind only what a caller sends.
+    pub reads_tags: bool,
     parts: usize,
     depth: usize,
 }
 
 impl<'a> ShapeReader<'a> {
     pub fn new(resolve: &'a Resolve) -> Self {
-        Self { resolve, parts: 0, depth: 0 }
+        Self { resolve, reads_tags: false, parts: 0, depth: 0 }
+    }
+
+    /// Without their defaults and ranges, which [`values::apply_tags`] adds.
+    pub fn parameters(
+        &mut self,
+        function: &Function,
+        docs: &DocComment,
+    ) -> Result<Vec<Field>, String> {
+        let field = |parameter: &wit_parser::Param| {
+            let line = docs.parameters.iter().find(|(name, _)| *name == parameter.name);
+            let description = line.map_or("", |(_, description)| description);
+            self.field(&parameter.name, description, &parameter.ty)
+        };
+        function.params.iter().map(field).collect()
+    }
+
+    pub fn fields(&mut self, record: &Record) -> Result<Vec<Field>, String> {
+        record.fields.iter().map(|it| self.field(&it.name, text(&it.docs), &it.ty)).collect()
     }
 
     pub fn shape(&mut self, ty: &Type) -> Result<Shape, String> {
@@ -52,14 +73,25 @@ impl<'a> ShapeReader<'a> {
     }
 
     fn defined(&mut self, id: TypeId) -> Result<Shape, String> {
-        match (self.host_type(id), &self.resolve.types[id].kind) {
-            (Some("json"), TypeDefKind::Type(Type::String)) => Ok(Shape::Json),
-            (Some("directory"), TypeDefKind::Resource) => Ok(Shape::Directory(Access::Read)),
-            (Some("writable-directory"), TypeDefKind::Resource) => {
-                Ok(Shape::Directory(Access::Write))
-            }
-            (_, kind) => self.of_kind(kind),
+        use {Access::*, PathKind::*};
+        let ty = &self.resolve.types[id];
+        let mut shape = match (self.host_type(id), &ty.kind) {
+            (Some("json"), TypeDefKind::Type(Type::String)) => Shape::Json,
+            (Some("directory"), TypeDefKind::Resource) => Shape::Path(Directory, Read),
+            (Some("writable-directory"), TypeDefKind::Resource) => Shape::Path(Directory, Write),
+            (Some("file"), TypeDefKind::Resource) => Shape::Path(File, Read),
+            (Some("writable-file"), TypeDefKind::Resource) => Shape::Path(File, Write),
+            (_, kind) => self.of_kind(kind)?,
+        };
+        // A comment that does not parse is from a package that was not written for toolyard.
+        if let (true, TypeDefKind::Record(_), Shape::Record(fields)) =
+            (self.reads_tags, &ty.kind, &mut shape)
+            && let Ok(docs) = DocComment::parse(text(&ty.docs), &[])
+        {
+            values::apply_tags(&docs, ty.name.as_deref().unwrap_or_default(), fields)
+                .map_err(|problem| format!("has a wrong tag: {problem}"))?;
         }
+        Ok(shape)
     }
 
     fn of_kind(&mut self, kind: &TypeDefKind) -> Result<Shape, String> {
@@ -67,6 +99,9 @@ impl<'a> ShapeReader<'a> {
             TypeDefKind::Type(ty) => self.shape(ty)?,
             TypeDefKind::Handle(Handle::Own(id) | Handle::Borrow(id)) => {
                 self.shape(&Type::Id(*id))?
+            }
+            TypeDefKind::List(item) if let Some(value) = self.map_value(item) => {
+                Shape::Map(Box::new(self.shape(value)?))
             }
             TypeDefKind::List(item) => match self.shape(item)? {
                 Shape::Integer(Integer { signed: false, bits: 8 }) => Shape::Bytes,
@@ -76,11 +111,7 @@ impl<'a> ShapeReader<'a> {
             TypeDefKind::Tuple(tuple) => {
                 Shape::Tuple(tuple.types.iter().map(|ty| self.shape(ty)).collect::<Result<_, _>>()?)
             }
-            TypeDefKind::Record(record) => {
-                let fields =
-                    record.fields.iter().map(|f| self.field(&f.name, text(&f.docs), &f.ty));
-                Shape::Record(fields.collect::<Result<_, _>>()?)
-            }
+            TypeDefKind::Record(record) => Shape::Record(self.fields(record)?),
             TypeDefKind::Enum(names) => Shape::Enum(
                 names.cases.iter().map(|c| Member::new(&c.name, text(&c.docs), None)).collect(),
             ),
@@ -100,12 +131,30 @@ impl<'a> ShapeReader<'a> {
         })
     }
 
-    pub fn field(&mut self, name: &str, description: &str, ty: &Type) -> Result<Field, String> {
+    fn field(&mut self, name: &str, description: &str, ty: &Type) -> Result<Field, String> {
         Ok(Member::new(name, description, self.shape(ty)?))
     }
 
     fn case(&mut self, name: &str, description: &str, ty: &Option<Type>) -> Result<Case, String> {
         Ok(Member::new(name, description, ty.as_ref().map(|ty| self.shape(ty)).transpose()?))
+    }
+
+    /// The `T` of a `tuple<map-key, T>`.
+    fn map_value(&self, item: &Type) -> Option<&'a Type> {
+        let TypeDefKind::Tuple(tuple) = &self.resolve.types[self.aliased(item).last()?].kind else {
+            return None;
+        };
+        let [key, value] = &tuple.types[..] else { return None };
+        self.aliased(key).any(|id| self.host_type(id) == Some("map-key")).then_some(value)
+    }
+
+    /// A type, and each that it is another name for.
+    fn aliased(&self, ty: &Type) -> impl Iterator<Item = TypeId> {
+        let id_of = |ty: &Type| if let Type::Id(id) = ty { Some(*id) } else { None };
+        std::iter::successors(id_of(ty), move |id| match &self.resolve.types[*id].kind {
+            TypeDefKind::Type(ty) => id_of(ty),
+            _ => None,
+        })
     }
 
     /// The type's name, if `toolyard:plugin` defines it.
@@ -117,7 +166,7 @@ impl<'a> ShapeReader<'a> {
     }
 }
 
-pub(super) fn text(docs: &Docs) -> &str {
+pub(crate) fn text(docs: &Docs) -> &str {
     docs.contents.as_deref().unwrap_or_default().trim()
 }
 

@@ -1,79 +1,11 @@
-//! The one description of a WIT type, from which its schema, its decoding and its encoding all follow.
+//! The JSON Schema of a [`Shape`].
 
 use serde_json::{Map, Value, json};
 
-use crate::Access;
+use crate::shape::{Bounds, Case, Field, Integer, PathKind, SOME, Shape};
 
-#[derive(Clone, Debug, PartialEq)]
-pub enum Shape {
-    Bool,
-    Integer(Integer),
-    F32,
-    F64,
-    Char,
-    String,
-    /// `list<u8>`, as base64.
-    Bytes,
-    /// The host package's `json`.
-    Json,
-    /// A path in JSON, and a handle in the guest.
-    Directory(Access),
-    List(Box<Shape>),
-    Tuple(Vec<Shape>),
-    Option(Box<Shape>),
-    Record(Vec<Field>),
-    Enum(Vec<Case>),
-    Flags(Vec<Case>),
-    Variant(Vec<Case>),
-    /// The cases `ok` and `err`.
-    Result(Vec<Case>),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Integer {
-    pub signed: bool,
-    pub bits: u32,
-}
-
-/// A member of a type: its names, its description and what it holds.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Member<T> {
-    /// In snake_case, as JSON has it.
-    pub name: String,
-    pub wit_name: String,
-    pub description: String,
-    pub shape: T,
-}
-
-pub type Field = Member<Shape>;
-pub type Case = Member<Option<Shape>>;
-
-/// An `option` directly in another stands under this key, or `some(none)` would read as `none`.
-pub const SOME: &str = "some";
-
-impl<T> Member<T> {
-    pub fn new(wit_name: &str, description: impl Into<String>, shape: T) -> Self {
-        let (name, description) = (snake_case(wit_name), description.into());
-        Self { name, wit_name: wit_name.to_owned(), description, shape }
-    }
-
-    pub fn goes_by(&self, name: &str) -> bool {
-        self.name == name || self.wit_name == name
-    }
-}
-
-pub fn snake_case(wit_name: &str) -> String {
-    wit_name.replace('-', "_").to_ascii_lowercase()
-}
-
-impl Integer {
-    pub fn range(self) -> std::ops::RangeInclusive<i128> {
-        match self.signed {
-            true => -(1 << (self.bits - 1))..=(1 << (self.bits - 1)) - 1,
-            false => 0..=(1 << self.bits) - 1,
-        }
-    }
-}
+/// Model APIs reject a whole request for a bound that a float cannot hold exactly.
+const LARGEST_BOUND: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
 
 impl Shape {
     /// A JSON Schema with no references and no formats, which every model API accepts.
@@ -92,7 +24,14 @@ impl Shape {
             Self::String => json!({ "type": "string" }),
             Self::Bytes => json!({ "type": "string", "description": "Bytes, in base64." }),
             Self::Json => json!({ "description": "Any JSON value." }),
-            Self::Directory(_) => json!({ "type": "string", "description": "A folder's path." }),
+            Self::Bounded(number, bounds) => bounded(number.schema(), bounds),
+            Self::Path(PathKind::Directory, _) => {
+                json!({ "type": "string", "description": "A folder's path." })
+            }
+            Self::Path(PathKind::File, _) => {
+                json!({ "type": "string", "description": "A file's path." })
+            }
+            Self::Map(value) => json!({ "type": "object", "additionalProperties": value.schema() }),
             Self::List(item) => json!({ "type": "array", "items": item.schema() }),
             Self::Tuple(items) => tuple_schema(items),
             Self::Option(inner) => json!({ "anyOf": [inner.present_schema(), { "type": "null" }] }),
@@ -129,20 +68,6 @@ impl Shape {
             _ => self.schema(),
         }
     }
-
-    /// The widest access of the directory handles in it.
-    pub fn directory_access(&self) -> Option<Access> {
-        match self {
-            Self::Directory(access) => Some(*access),
-            Self::List(inner) | Self::Option(inner) => inner.directory_access(),
-            Self::Tuple(items) => items.iter().filter_map(Self::directory_access).max(),
-            Self::Record(fields) => fields.iter().filter_map(|f| f.shape.directory_access()).max(),
-            Self::Variant(cases) | Self::Result(cases) => {
-                cases.iter().filter_map(|case| case.shape.as_ref()?.directory_access()).max()
-            }
-            _ => None,
-        }
-    }
 }
 
 /// An optional field is left out rather than null, which keeps unions out of most schemas.
@@ -150,13 +75,16 @@ pub(super) fn record_schema(fields: &[Field]) -> Map<String, Value> {
     let mut properties = Map::new();
     let mut required = Vec::new();
     for field in fields {
-        let schema = match &field.shape {
+        let mut schema = match &field.shape {
             Shape::Option(inner) => inner.present_schema(),
-            shape => {
-                required.push(field.name.clone());
-                shape.schema()
-            }
+            shape => shape.schema(),
         };
+        if let Some(default) = &field.default {
+            schema["default"] = default.clone();
+        }
+        if field.is_required() {
+            required.push(field.name.clone());
+        }
         properties.insert(field.name.clone(), described(schema, &field.description));
     }
     let mut schema = Map::new();
@@ -166,6 +94,17 @@ pub(super) fn record_schema(fields: &[Field]) -> Map<String, Value> {
         schema.insert("required".into(), required.into());
     }
     schema.insert("additionalProperties".into(), false.into());
+    schema
+}
+
+fn bounded(mut schema: Value, bounds: &Bounds) -> Value {
+    for (keyword, bound) in [("minimum", &bounds.low), ("maximum", &bounds.high)] {
+        if let Some(bound) = bound
+            && bound.as_f64().is_some_and(|bound| bound.abs() < LARGEST_BOUND)
+        {
+            schema[keyword] = bound.clone().into();
+        }
+    }
     schema
 }
 
@@ -206,40 +145,4 @@ fn described(mut schema: Value, description: &str) -> Value {
         };
     }
     schema
-}
-
-impl Shape {
-    /// What a caller should send, to complete "expected …".
-    pub fn expected(&self) -> String {
-        match self {
-            Self::Bool => "true or false".into(),
-            Self::Integer(integer) => {
-                format!("an integer from {} to {}", integer.range().start(), integer.range().end())
-            }
-            Self::F32 => "a number that fits in 32 bits".into(),
-            Self::F64 => "a number".into(),
-            Self::Char => "a string of one character".into(),
-            Self::String => "a string".into(),
-            Self::Bytes => "a base64 string".into(),
-            Self::Json => "any JSON value".into(),
-            Self::Directory(Access::Read) => "a folder's path".into(),
-            Self::Directory(Access::Write) => "the path of a folder to change".into(),
-            Self::List(_) => "an array".into(),
-            Self::Tuple(items) => format!("an array of {} values", items.len()),
-            Self::Option(inner) if matches!(**inner, Self::Option(_)) => {
-                format!("null, or an object with the key `{SOME}`")
-            }
-            Self::Option(inner) => format!("{}, or null", inner.expected()),
-            Self::Record(fields) => format!("an object with {}", quoted_names(fields)),
-            Self::Enum(cases) => format!("one of {}", quoted_names(cases)),
-            Self::Flags(cases) => format!("an array of any of {}", quoted_names(cases)),
-            Self::Variant(cases) | Self::Result(cases) => {
-                format!("an object with one of the keys {}", quoted_names(cases))
-            }
-        }
-    }
-}
-
-pub fn quoted_names<T>(members: &[Member<T>]) -> String {
-    members.iter().map(|member| format!("`{}`", member.name)).collect::<Vec<_>>().join(", ")
 }
