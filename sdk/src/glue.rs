@@ -35,6 +35,20 @@ pub fn resize<From, To: TryFrom<From>>(number: From) -> To {
     number.try_into().ok().expect("a guest's pointers have 32 bits")
 }
 
+/// A map of whichever kind the tool takes.
+pub fn into_map<T, Map: FromIterator<(String, T)>>(
+    entries: impl Iterator<Item = (String, T)>,
+) -> Map {
+    entries.collect()
+}
+
+/// A map's entries by key, so that a `HashMap` gives the same answer each time.
+pub fn sorted<T>(entries: impl Iterator<Item = (String, T)>) -> Vec<(String, T)> {
+    let mut entries: Vec<_> = entries.collect();
+    entries.sort_unstable_by(|(one, _), (other, _)| one.cmp(other));
+    entries
+}
+
 /// Writes out an unfinished line of `print!`, which would go with the instance when the call ends.
 pub struct FlushOutput;
 

@@ -7,14 +7,16 @@
 #[doc(hidden)]
 #[path = "glue.rs"]
 pub mod __private;
-mod directory;
+pub mod answer;
 pub mod http;
+mod paths;
+pub mod testing;
 
 use std::env;
 use std::path::PathBuf;
 
-pub use bindings::toolyard::plugin::{answer, camera, system, types};
-pub use directory::{Directory, WritableDirectory};
+pub use bindings::toolyard::plugin::{camera, system, types};
+pub use paths::{Directory, File, WritableDirectory, WritableFile};
 /// Makes a type the plugin that a WIT file, or a folder of them, declares.
 ///
 /// ```ignore
@@ -28,10 +30,11 @@ pub use directory::{Directory, WritableDirectory};
 /// ```
 ///
 /// The path starts at the crate's root. A folder keeps other packages in `deps/`;
-/// `toolyard:plugin` is always known. Add `world = "name"` if the package has several worlds.
+/// `toolyard:plugin` and WASI are always known. Add `world = "name"` if the package has several worlds.
 /// A mistaken doc tag fails the build with its file and line.
 pub use toolyard_sdk_macros::plugin;
-/// Makes a module a plugin: each function marked `#[tool]` is a tool, and the macro writes the WIT.
+/// Makes each function of a module that is marked `#[tool]` a tool, and writes the WIT. A crate may
+/// have several such modules.
 ///
 /// ```
 /// /// Greetings
@@ -63,9 +66,14 @@ pub use toolyard_sdk_macros::plugin;
 /// | `package` | `tools` | the WIT package, `"namespace:name"`; the default is `local:<module>` |
 ///
 /// Parameters and results are numbers, `bool`, `char`, `String`, `PathBuf`, `serde_json::Value`,
-/// `Vec`, `Option`, `Result`, tuples, and the structs, enums and aliases that the module defines.
-/// A parameter may also be borrowed, or be a [`Directory`] or [`WritableDirectory`]. A tool that can
-/// fail returns a `Result` whose error implements `Display`.
+/// `Vec`, `Option`, `Result`, tuples, `HashMap` and `BTreeMap` with `String` keys, and the structs,
+/// enums and aliases of the crate. A parameter may also be borrowed, or be a [`File`],
+/// [`WritableFile`], [`Directory`] or [`WritableDirectory`]. A tool that can fail returns a `Result`
+/// whose error implements `Display`.
+///
+/// The doc comment of a tool or a struct may hold `@default NAME JSON` and `@range NAME LOW HIGH`.
+/// Of serde's attributes, `skip`, `default` and renamings to snake_case are applied. One that would
+/// change the JSON in another way is a compile error.
 pub use toolyard_sdk_macros::tools;
 
 #[allow(unsafe_code, clippy::all, clippy::undocumented_unsafe_blocks, reason = "generated")]
@@ -73,10 +81,10 @@ mod bindings {
     toolyard_sdk_macros::host_bindings!();
 }
 
-/// Folders as arguments, and fast walks over them.
+/// Files and folders as arguments, and fast walks over folders.
 pub mod files {
     pub use crate::bindings::toolyard::plugin::files::*;
-    pub use crate::directory::{Directory, WritableDirectory};
+    pub use crate::paths::{Directory, File, WritableDirectory, WritableFile};
 }
 
 /// The plugin's own folder, which lasts between calls. `None` without the `state` grant.

@@ -1,6 +1,7 @@
 //! Plugin projects: starting one, and building it with its language's compiler.
 
 mod project;
+mod sdk;
 mod toolchain;
 
 use std::path::Path;
@@ -10,6 +11,7 @@ use anyhow::{Context, Result, anyhow};
 use toolyard_wit::{Declaration, Section};
 
 pub(crate) use self::project::{create_project, prefix};
+pub(crate) use self::sdk::SdkCopy;
 pub(crate) use self::toolchain::{BuildFailed, Language};
 
 /// A project's component, with its declaration.

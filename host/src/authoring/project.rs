@@ -7,7 +7,7 @@ use std::path::{self, Path};
 use anyhow::{Context, Result, bail};
 use toolyard_bundled::SDK_ARCHIVE;
 
-use super::Language;
+use super::{Language, sdk};
 
 /// Writes a project into a new or empty folder, and gives its plugin's name.
 pub(crate) fn create_project(path: &Path, language: Language) -> Result<String> {
@@ -19,13 +19,21 @@ pub(crate) fn create_project(path: &Path, language: Language) -> Result<String> 
     if !is_free {
         bail!("{} already exists: name a new folder, or an empty one", path.display());
     }
-    for (file, text) in project_files(language, &name)? {
-        let file = path.join(file);
-        fs::create_dir_all(file.parent().unwrap_or(path))
+    write_files(path, project_files(language, &name)?)?;
+    if language == Language::Rust {
+        write_files(&path.join(sdk::FOLDER), sdk::files()?)?;
+    }
+    Ok(name)
+}
+
+pub(super) fn write_files(folder: &Path, files: Vec<(String, String)>) -> Result<()> {
+    for (file, text) in files {
+        let file = folder.join(file);
+        fs::create_dir_all(file.parent().unwrap_or(folder))
             .and_then(|()| fs::write(&file, text))
             .with_context(|| format!("cannot write {}", file.display()))?;
     }
-    Ok(name)
+    Ok(())
 }
 
 /// The folder's name, which also has to do for a package and for the start of each tool's name.
@@ -47,25 +55,28 @@ pub(crate) fn prefix(name: &str) -> String {
 /// Each file's path in the project, and its text.
 fn project_files(language: Language, name: &str) -> io::Result<Vec<(String, String)>> {
     let mut files = Vec::new();
+    for (path, text) in archived_files()? {
+        if let Some((template, file)) =
+            path.strip_prefix("templates/").and_then(|it| it.split_once('/'))
+            && (template == "common" || template == language.template())
+        {
+            // Under their real names, these would act on the repository that holds them.
+            let file = file.trim_end_matches(".in").replace("gitignore", ".gitignore");
+            files.push((file, text.replace("{{name}}", name).replace("{{prefix}}", &prefix(name))));
+        }
+    }
+    Ok(files)
+}
+
+/// The SDK and the templates: each file's path in their archive, and its text.
+pub(super) fn archived_files() -> io::Result<Vec<(String, String)>> {
+    let mut files = Vec::new();
     for entry in tar::Archive::new(SDK_ARCHIVE).entries()? {
         let mut entry = entry?;
         let path = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
         let mut text = String::new();
         entry.read_to_string(&mut text)?;
-        match path.strip_prefix("templates/").and_then(|path| path.split_once('/')) {
-            Some((template, file)) if template == "common" || template == language.template() => {
-                // Under their real names, these would act on the repository that holds them.
-                let file = file.trim_end_matches(".in").replace("gitignore", ".gitignore");
-                files.push((
-                    file,
-                    text.replace("{{name}}", name).replace("{{prefix}}", &prefix(name)),
-                ));
-            }
-            None if language == Language::Rust => {
-                files.push((format!("vendor/toolyard-sdk/{path}"), text));
-            }
-            _ => {}
-        }
+        files.push((path, text));
     }
     Ok(files)
 }

@@ -137,8 +137,8 @@ fn run(command: &mut Command, project: &Path, install: &str) -> Result<Output> {
     }
 }
 
-/// Gives a compiler the declaration as a WIT folder, `toolyard:plugin` included, and a place for
-/// its component.
+/// Gives a compiler the declaration as a WIT folder, with the packages that toolyard supplies,
+/// and a place for its component.
 fn with_staged_wit(
     section: &Section,
     compile: impl FnOnce(&Path, &Path) -> Result<Output>,

@@ -10,7 +10,10 @@ use wit_parser::WorldItem;
 
 pub(crate) fn for_sdk() -> Result<TokenStream, String> {
     let wit = PluginWit::parse(vec![offered()], None)?;
-    generate(wit, "crate", Vec::new())
+    // Outside a plugin an import is a stub, which would abort the process and every test in it.
+    let source = generate(wit, "crate", Vec::new())?;
+    let stubs = source.replace("unsafe extern \"C\" fn wit_import", "unsafe fn wit_import");
+    parse(&stubs.replace("{ unreachable!() }", "{ crate::testing::needs_the_host() }"))
 }
 
 /// Everything that makes the type `implementation` the plugin that `wit` declares.
@@ -23,7 +26,7 @@ pub(crate) fn for_plugin(wit: PluginWit, implementation: &Ident) -> Result<Token
     let (name, length, bytes) =
         (section::NAME, declaration.len(), Literal::byte_string(&declaration));
     let from_sdk = interfaces_from_sdk(&wit);
-    let bindings = generate(wit, "::toolyard_sdk", from_sdk)?;
+    let bindings = parse(&generate(wit, "::toolyard_sdk", from_sdk)?)?;
     Ok(quote! {
         #[allow(unused_imports)]
         pub use self::__toolyard::*;
@@ -35,14 +38,6 @@ pub(crate) fn for_plugin(wit: PluginWit, implementation: &Ident) -> Result<Token
 
             // Also keeps the tools from being dead code in a native build, which exports nothing.
             type __Plugin = super::#implementation;
-
-            // The linker would join two declarations into nonsense. This name clashes first.
-            #[cfg(target_family = "wasm")]
-            #[doc(hidden)]
-            #[macro_export]
-            macro_rules! a_crate_holds_one_plugin {
-                () => {};
-            }
 
             #[cfg(target_family = "wasm")]
             const _: () = {
@@ -76,7 +71,7 @@ fn generate(
     mut wit: PluginWit,
     sdk: &str,
     with: Vec<(String, WithOption)>,
-) -> Result<TokenStream, String> {
+) -> Result<String, String> {
     let options = Opts {
         runtime_path: Some(format!("{sdk}::__private::rt")),
         with,
@@ -87,6 +82,9 @@ fn generate(
     let mut files = Files::default();
     let generated = options.build().generate(&mut wit.resolve, wit.world, &mut files);
     generated.map_err(|error| format!("{error:#}"))?;
-    let source: String = files.iter().map(|(_, bytes)| String::from_utf8_lossy(bytes)).collect();
+    Ok(files.iter().map(|(_, bytes)| String::from_utf8_lossy(bytes)).collect())
+}
+
+fn parse(source: &str) -> Result<TokenStream, String> {
     source.parse().map_err(|error| format!("wit-bindgen wrote invalid Rust: {error}"))
 }

@@ -45,6 +45,14 @@ pub(crate) fn expand(arguments: PluginArguments) -> syn::Result<TokenStream> {
     Ok(quote! {
         #plugin
 
+        // The host cannot join two such declarations. This name clashes first.
+        #[cfg(target_family = "wasm")]
+        #[doc(hidden)]
+        #[macro_export]
+        macro_rules! a_crate_holds_one_plugin {
+            () => {};
+        }
+
         // Tells cargo to build again when the WIT changes.
         #(const _: &[u8] = include_bytes!(#paths);)*
     })

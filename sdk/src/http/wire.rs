@@ -1,4 +1,4 @@
-//! One exchange over `wasi:http`.
+//! One exchange over `wasi:http`, or with a test's stand-in.
 
 use std::io::Write as _;
 use std::time::Instant;
@@ -10,14 +10,21 @@ use wasip2::http::types::{
 use wasip2::io::streams::StreamError;
 
 use super::{Error, Request, Response, Url};
+use crate::testing::{self, HAS_HOST, Reply, SentRequest};
 
 const CHUNK: u64 = 256 << 10;
 
 /// A response's body, not yet read.
-pub(super) struct Body(IncomingBody);
+pub(super) enum Body {
+    Incoming(IncomingBody),
+    FromTest(Vec<u8>),
+}
 
 /// Sends `request` to `url`, and waits for the response's headers.
 pub(super) fn send(request: &Request, url: &Url) -> Result<(Response, Body), Error> {
+    if !HAS_HOST {
+        return send_to_test(request, url);
+    }
     let outgoing = outgoing(request, url)?;
     let body = (!request.body.is_empty()).then(|| outgoing.body().expect("taken once"));
     let options = request.timeout.map(|timeout| {
@@ -48,7 +55,14 @@ pub(super) fn send(request: &Request, url: &Url) -> Result<(Response, Body), Err
             .collect(),
         body: Vec::new(),
     };
-    Ok((response, Body(incoming.consume().expect("taken once"))))
+    Ok((response, Body::Incoming(incoming.consume().expect("taken once"))))
+}
+
+fn send_to_test(request: &Request, url: &Url) -> Result<(Response, Body), Error> {
+    let Request { method, headers, body, .. } = request.clone();
+    let sent = SentRequest { method, url: url.to_string(), headers, body };
+    let Reply { status, headers, body } = testing::reply_to(&sent)?;
+    Ok((Response { url: sent.url, status, headers, body: Vec::new() }, Body::FromTest(body)))
 }
 
 fn outgoing(request: &Request, url: &Url) -> Result<OutgoingRequest, Error> {
@@ -74,8 +88,13 @@ fn outgoing(request: &Request, url: &Url) -> Result<OutgoingRequest, Error> {
 
 impl Body {
     pub fn read(self, request: &Request) -> Result<Vec<u8>, Error> {
-        let stream = self.0.stream().expect("taken once");
         let (mut bytes, most) = (Vec::new(), request.max_bytes);
+        let body = match self {
+            Self::Incoming(body) => body,
+            Self::FromTest(whole) if whole.len() > most => return Err(Error::TooLarge(most)),
+            Self::FromTest(whole) => return Ok(whole),
+        };
+        let stream = body.stream().expect("taken once");
         loop {
             let since = Instant::now();
             match stream.blocking_read(CHUNK) {

@@ -1,13 +1,13 @@
 //! `toolyard build`: from a project to its component.
 
-use std::path::{self, PathBuf};
+use std::path::{self, Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use toolyard_wit::Declaration;
 
 use super::warn_about;
-use crate::authoring::{BuildFailed, compile, write_component};
+use crate::authoring::{BuildFailed, SdkCopy, compile, write_component};
 use crate::cli::terminal;
 
 #[derive(clap::Args)]
@@ -22,14 +22,18 @@ pub(in crate::cli) struct BuildArgs {
     /// The project's folder
     #[arg(default_value = ".")]
     path: PathBuf,
+    /// First replace a Rust project's copy of the SDK with this toolyard's
+    #[arg(long)]
+    update_sdk: bool,
 }
 
-pub(super) fn run(BuildArgs { path }: &BuildArgs) -> Result<ExitCode> {
+pub(super) fn run(BuildArgs { path, update_sdk }: &BuildArgs) -> Result<ExitCode> {
     let real = path.canonicalize().with_context(|| format!("cannot open {}", path.display()))?;
     let name = real.file_name().context("a project cannot be the root folder")?;
     // Not the canonical path: on Windows that has a form which compilers refuse.
     let project = path::absolute(path)?;
 
+    tend_sdk(&project, *update_sdk)?;
     let component = match compile(&project) {
         Err(error) if error.is::<BuildFailed>() => {
             terminal::report(&error);
@@ -42,4 +46,19 @@ pub(super) fn run(BuildArgs { path }: &BuildArgs) -> Result<ExitCode> {
     write_component(&output, &component)?;
     println!("{}", output.display());
     Ok(ExitCode::SUCCESS)
+}
+
+fn tend_sdk(project: &Path, update: bool) -> Result<()> {
+    let copy = SdkCopy::of(project)?;
+    if update || copy == SdkCopy::Missing {
+        if let Some(replaced) = copy.renew(project)? {
+            eprintln!("The SDK is updated. The copy before is now in {}.", replaced.display());
+        }
+    } else if copy == SdkCopy::Older {
+        eprintln!(
+            "note: the project's copy of the SDK is older than this toolyard's, or was edited. \
+             `toolyard build --update-sdk` renews it."
+        );
+    }
+    Ok(())
 }

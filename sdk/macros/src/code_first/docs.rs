@@ -1,5 +1,6 @@
 //! Doc comments, which become the descriptions that a model reads.
 
+use proc_macro2::{Span, TokenStream, TokenTree};
 use syn::{Attribute, Error, Expr, ExprLit, Lit, Meta, MetaNameValue};
 use toolyard_wit::parameter_line;
 
@@ -27,13 +28,19 @@ pub(super) fn read(
 }
 
 fn mistake(line: &str, parameters: Option<&[&str]>) -> Option<String> {
-    if line.starts_with('@') {
-        return Some(
-            "doc tags are for WIT files: here, write `#[tool(effect = \"read\", needs = \"state\")]`"
-                .into(),
-        );
-    }
     let (name, _) = parameter_line(line)?;
     let unknown = !parameters?.contains(&name.as_str());
     unknown.then(|| format!("this tool has no parameter `{}`", name.replace('-', "_")))
+}
+
+/// Where a doc comment among `tokens` has this line.
+pub(super) fn find(tokens: TokenStream, line: &str) -> Option<Span> {
+    tokens.into_iter().find_map(|token| match token {
+        TokenTree::Group(group) => find(group.stream(), line),
+        TokenTree::Literal(literal) => match Lit::new(literal) {
+            Lit::Str(text) if text.value().lines().any(|it| it.trim() == line) => Some(text.span()),
+            _ => None,
+        },
+        _ => None,
+    })
 }

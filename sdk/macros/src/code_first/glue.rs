@@ -6,7 +6,7 @@ use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 
 use super::model::{
-    NamedType, NamedTypeKind, Passing, RustCase, RustField, RustFields, RustType, ToolFn,
+    Fallback, NamedType, NamedTypeKind, Passing, RustCase, RustField, RustFields, RustType, ToolFn,
     ToolGroup, ToolModule,
 };
 use super::names::{camel, snake};
@@ -48,7 +48,7 @@ impl Glue<'_> {
     }
 
     fn method(&self, tool: &ToolFn) -> TokenStream {
-        let (method, function) = (snake(&tool.name), &tool.ident);
+        let (method, function) = (snake(&tool.name), &tool.path);
         let names = variables(tool.parameters.len());
         let types = tool.parameters.iter().map(|parameter| self.generated_type(&parameter.ty));
         let arguments = tool.parameters.iter().zip(&names).map(|(parameter, name)| {
@@ -71,7 +71,7 @@ impl Glue<'_> {
         quote! {
             fn #method(#(#names: #types),*) -> #returned {
                 let _flush = ::toolyard_sdk::__private::FlushOutput;
-                match super::#function(#(#arguments),*) { value => #converted }
+                match #function(#(#arguments),*) { value => #converted }
             }
         }
     }
@@ -83,9 +83,12 @@ impl Glue<'_> {
                 let name = format_ident!("{rust}");
                 quote!(#name)
             }
-            RustType::String | RustType::Path | RustType::Json => quote!(String),
-            RustType::Directory { writable: false } => quote!(::toolyard_sdk::Directory),
-            RustType::Directory { writable: true } => quote!(::toolyard_sdk::WritableDirectory),
+            RustType::String | RustType::Path | RustType::Json(_) => quote!(String),
+            RustType::Handle(handle) => {
+                let name = camel(handle.name);
+                quote!(::toolyard_sdk::#name)
+            }
+            RustType::Map(..) => quote!(Vec<(String, #(#parts)*)>),
             RustType::List(_) => quote!(Vec<#(#parts)*>),
             RustType::Option(_) => quote!(Option<#(#parts)*>),
             RustType::Tuple(_) => quote!((#(#parts,)*)),
@@ -114,18 +117,26 @@ impl Glue<'_> {
                 quote!(::toolyard_sdk::__private::resize(#value))
             }
             (RustType::String, ConvertTo::Bindings) => quote!(String::from(#value)),
-            (RustType::Scalar { .. } | RustType::String | RustType::Directory { .. }, _) => value,
+            (RustType::Scalar { .. } | RustType::String | RustType::Handle(_), _) => value,
             (RustType::Path, ConvertTo::Author) => quote!(::std::path::PathBuf::from(#value)),
             (RustType::Path, ConvertTo::Bindings) => quote!(#value.to_string_lossy().into_owned()),
-            (RustType::Json, ConvertTo::Author) => {
+            (RustType::Json(_), ConvertTo::Author) => {
                 quote!(#value.parse::<::serde_json::Value>().expect("the host sends valid JSON"))
             }
-            (RustType::Json, ConvertTo::Bindings) => {
+            (RustType::Json(_), ConvertTo::Bindings) => {
                 quote!(::serde_json::Value::to_string(&#value))
             }
             (RustType::List(item), _) => {
                 let item = inner(Some(item));
                 quote!(#value.into_iter().map(|value| #item).collect::<Vec<_>>())
+            }
+            (RustType::Map(_, item), _) => {
+                let item = inner(Some(item));
+                let entries = quote!(#value.into_iter().map(|(key, value)| (key, #item)));
+                match to {
+                    ConvertTo::Author => quote!(::toolyard_sdk::__private::into_map(#entries)),
+                    ConvertTo::Bindings => quote!(::toolyard_sdk::__private::sorted(#entries)),
+                }
             }
             (RustType::Option(some), _) => {
                 let some = inner(Some(some));
@@ -153,11 +164,27 @@ impl Glue<'_> {
         ty.map_or(quote!(value), |ty| self.convert(ty, quote!(value), to))
     }
 
+    fn convert_field(&self, field: &RustField, name: &TokenStream, to: ConvertTo) -> TokenStream {
+        let converted = self.convert(&field.ty, name.clone(), to);
+        match (&field.fallback, to) {
+            (Some(Fallback { value, is_wrapped: true }), ConvertTo::Author) => {
+                quote!(#converted.unwrap_or_else(|| #value))
+            }
+            (Some(Fallback { value, .. }), ConvertTo::Author) => {
+                quote!(#converted.or_else(|| #value))
+            }
+            (Some(Fallback { is_wrapped: true, .. }), ConvertTo::Bindings) => {
+                self.convert(&field.ty, quote!(Some(#name)), to)
+            }
+            _ => converted,
+        }
+    }
+
     fn arms(&self, named: &NamedType, to: ConvertTo) -> Vec<TokenStream> {
-        let ident = &named.ident;
+        let path = &named.path;
         let cases = match &named.kind {
             NamedTypeKind::Struct(fields) => {
-                return vec![self.arm(named, fields, quote!(#ident), None, to)];
+                return vec![self.arm(named, fields, path.clone(), None, to)];
             }
             NamedTypeKind::Enum(cases) => cases,
         };
@@ -165,7 +192,7 @@ impl Glue<'_> {
         let arm = |case: &RustCase| {
             let (authors, name) = (&case.ident, camel(&case.name));
             let case_path = Some(quote!(#generated::#name));
-            self.arm(named, &case.fields, quote!(#ident::#authors), case_path, to)
+            self.arm(named, &case.fields, quote!(#path::#authors), case_path, to)
         };
         cases.iter().map(arm).collect()
     }
@@ -181,8 +208,7 @@ impl Glue<'_> {
     ) -> TokenStream {
         let names = variables(fields.list.len());
         let patterns: Vec<_> = names.iter().map(|name| quote!(#name)).collect();
-        let converted =
-            |(field, name): (&RustField, &TokenStream)| self.convert(&field.ty, name.clone(), to);
+        let converted = |(field, name)| self.convert_field(field, name, to);
         let values: Vec<_> = fields.list.iter().zip(&patterns).map(converted).collect();
         let (authors, generated) = match to {
             ConvertTo::Author => (values, patterns),
@@ -190,7 +216,11 @@ impl Glue<'_> {
         };
 
         let members = fields.list.iter().map(|field| &field.member);
-        let authors = quote!(super::#authors_path { #(#members: #authors),* });
+        let skipped = fields.skipped.iter().map(|(member, value)| match to {
+            ConvertTo::Author => quote!(#member: #value),
+            ConvertTo::Bindings => quote!(#member: _),
+        });
+        let authors = quote!(#authors_path { #(#members: #authors,)* #(#skipped,)* });
         let payload = match (&fields.record, &generated[..]) {
             (Some(record), _) => {
                 let record = self.generated_name(owner, record);

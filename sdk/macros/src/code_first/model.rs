@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use proc_macro2::{Ident, Span};
+use proc_macro2::{Ident, Span, TokenStream};
 use syn::Member;
 use toolyard_wit::{Effect, Need, Stability};
 
@@ -10,6 +10,8 @@ pub(super) struct ToolModule {
     pub namespace: String,
     pub name: String,
     pub version: String,
+    /// Its path in the crate, which tells it from the crate's other modules of tools.
+    pub path: String,
     pub needs: Vec<Need>,
     pub groups: Vec<ToolGroup>,
     /// In the order of first use.
@@ -24,7 +26,8 @@ pub(super) struct ToolGroup {
 }
 
 pub(super) struct ToolFn {
-    pub ident: Ident,
+    /// As the glue writes it.
+    pub path: TokenStream,
     pub name: String,
     pub docs: Vec<String>,
     pub effect: Option<Effect>,
@@ -60,10 +63,11 @@ pub(super) enum RustType {
     },
     String,
     Path,
-    Json,
-    Directory {
-        writable: bool,
-    },
+    Json(HostType),
+    /// A file or a folder.
+    Handle(HostType),
+    /// With the type of its keys.
+    Map(HostType, Box<RustType>),
     List(Box<RustType>),
     Option(Box<RustType>),
     /// `None` is `()`.
@@ -72,9 +76,18 @@ pub(super) enum RustType {
     Named(Rc<NamedType>),
 }
 
-/// A struct or enum of the module.
+/// A type of `toolyard:plugin`.
+#[derive(Clone)]
+pub(super) struct HostType {
+    pub name: &'static str,
+    /// Its name in the plugin's WIT, where a tool may have taken the first.
+    pub alias: String,
+}
+
+/// A struct or enum of the crate.
 pub(super) struct NamedType {
-    pub ident: Ident,
+    /// As the glue writes it.
+    pub path: TokenStream,
     pub name: String,
     pub docs: Vec<String>,
     pub kind: NamedTypeKind,
@@ -100,6 +113,8 @@ pub(super) struct RustFields {
     /// The WIT record that holds them, if they have names.
     pub record: Option<String>,
     pub list: Vec<RustField>,
+    /// Those that callers never see, each with the expression that fills it.
+    pub skipped: Vec<(Member, TokenStream)>,
 }
 
 pub(super) struct RustField {
@@ -107,13 +122,21 @@ pub(super) struct RustField {
     pub name: String,
     pub docs: Vec<String>,
     pub ty: RustType,
+    pub fallback: Option<Fallback>,
+}
+
+/// What fills a field that a caller leaves out.
+pub(super) struct Fallback {
+    pub value: TokenStream,
+    /// Whether the field is an `Option` only in WIT.
+    pub is_wrapped: bool,
 }
 
 impl RustType {
     /// The types written inside this one. A named type's fields are not among them.
     pub fn parts(&self) -> Vec<&Self> {
         match self {
-            Self::List(inner) | Self::Option(inner) => vec![inner],
+            Self::List(inner) | Self::Map(_, inner) | Self::Option(inner) => vec![inner],
             Self::Result(ok, err) => ok.iter().chain(err).map(Box::as_ref).collect(),
             Self::Tuple(types) => types.iter().collect(),
             _ => Vec::new(),

@@ -19,7 +19,11 @@ pub(super) struct TakenNames(HashSet<String>);
 impl TakenNames {
     /// Takes the name of something that callers see, and that therefore cannot be changed.
     pub fn claim(&mut self, ident: &Ident) -> syn::Result<String> {
-        let name = of_ident(ident)?;
+        self.claim_as(of_ident(ident)?, ident)
+    }
+
+    /// The same, for what an attribute may have renamed.
+    pub fn claim_as(&mut self, name: String, ident: &Ident) -> syn::Result<String> {
         if !self.0.insert(name.clone()) {
             let json = name.replace('-', "_");
             return Err(Error::new(

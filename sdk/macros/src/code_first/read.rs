@@ -3,6 +3,7 @@
 use std::env;
 
 use proc_macro2::TokenStream;
+use quote::quote;
 use syn::meta::ParseNestedMeta;
 use syn::parse::Parser;
 use syn::spanned::Spanned;
@@ -12,6 +13,7 @@ use toolyard_wit::{Effect, Need, Stability};
 use super::docs;
 use super::model::{ToolFn, ToolGroup, ToolModule, ToolParameter};
 use super::names::{self, TakenNames};
+use super::sources::{ModuleId, ROOT, Sources};
 use super::types::ModuleTypes;
 
 /// The arguments of `#[tool]`.
@@ -24,14 +26,19 @@ struct ToolOptions {
 }
 
 pub(super) fn plugin(arguments: TokenStream, module: &ItemMod) -> syn::Result<ToolModule> {
-    let Some((_, items)) = &module.content else {
+    if module.content.is_none() {
         return Err(Error::new(module.ident.span(), "write the module's body here, in braces"));
-    };
+    }
+    let sources = Sources::read(module);
+    let path = sources.names_below(ROOT, sources.own).into_iter().map(names::of_ident);
+    let path = path.collect::<syn::Result<Vec<_>>>()?.join("-");
+    let mut docs = docs::read(&module.attrs, None)?;
     let mut plugin = ToolModule {
         namespace: "local".into(),
-        name: names::of_ident(&module.ident)?,
+        name: path.clone(),
+        path,
         version: env::var("CARGO_PKG_VERSION").unwrap_or_else(|_| "0.0.0".into()),
-        needs: Vec::new(),
+        needs: take_needs(&mut docs),
         groups: Vec::new(),
         types: Vec::new(),
     };
@@ -39,11 +46,13 @@ pub(super) fn plugin(arguments: TokenStream, module: &ItemMod) -> syn::Result<To
 
     let mut taken = TakenNames::default();
     let mut marked = Vec::new();
-    for item in items {
-        let Some((function, marker)) = marked_function(item)? else { continue };
-        let options = options(marker)?;
-        let group = group_index(&mut plugin.groups, options.group.as_ref(), module)?;
-        marked.push((group, taken.claim(&function.sig.ident)?, function, options));
+    for scope in tool_modules(&sources, sources.own) {
+        for item in &sources.modules[scope].items {
+            let Some((function, marker)) = marked_function(item)? else { continue };
+            let options = options(marker)?;
+            let group = group_index(&mut plugin.groups, options.group.as_ref(), module, &docs)?;
+            marked.push((group, scope, taken.claim(&function.sig.ident)?, function, options));
+        }
     }
     if marked.is_empty() {
         return Err(Error::new(module.ident.span(), "mark at least one function with `#[tool]`"));
@@ -51,17 +60,49 @@ pub(super) fn plugin(arguments: TokenStream, module: &ItemMod) -> syn::Result<To
 
     // Group by group, so that an interface uses types of earlier ones only.
     marked.sort_by_key(|(group, ..)| *group);
-    let mut types = ModuleTypes::new(items, taken);
-    for (group, name, function, options) in marked {
-        types.group = group;
-        plugin.groups[group].tools.push(tool(name, function, options, &mut types)?);
+    let mut types = ModuleTypes::new(&sources, taken);
+    for (group, scope, name, function, options) in marked {
+        (types.group, types.scope) = (group, scope);
+        let (module, ident) = (sources.module_path(scope), &function.sig.ident);
+        let tool = tool(name, quote!(#module::#ident), function, options, &mut types)?;
+        plugin.groups[group].tools.push(tool);
     }
-    plugin.types = types.declared;
+    plugin.types = types.into_declared();
     Ok(plugin)
+}
+
+/// Takes the `@needs` lines out of a module's doc comment, since they hold for all of its groups.
+fn take_needs(docs: &mut Vec<String>) -> Vec<Need> {
+    let mut needs = Vec::new();
+    docs.retain(|line| {
+        let need = line.strip_prefix("@needs ").and_then(|words| words.parse().ok());
+        need.map(|need| needs.push(need)).is_none()
+    });
+    needs
+}
+
+/// `module`, and those inside it that are no modules of tools in their own right.
+fn tool_modules(sources: &Sources, module: ModuleId) -> Vec<ModuleId> {
+    let is_plain = |name: &syn::Ident| {
+        let mut items = sources.modules[module].items.iter();
+        items.any(|item| matches!(item, Item::Mod(it) if it.ident == *name && shares_the_macro(it)))
+    };
+    let inner = sources.children(module).filter(|(_, name)| is_plain(name));
+    [module].into_iter().chain(inner.flat_map(|(child, _)| tool_modules(sources, child))).collect()
+}
+
+fn shares_the_macro(module: &ItemMod) -> bool {
+    let is_macro = |it: &Attribute| it.path().segments.last().is_some_and(|it| it.ident == "tools");
+    module.content.is_some() && !module.attrs.iter().any(is_macro)
 }
 
 /// Removes what only this macro understands: `#[tool]`, and doc comments on parameters.
 pub(super) fn remove_markers(item: &mut Item) {
+    if let Item::Mod(module) = item
+        && shares_the_macro(module)
+    {
+        module.content.iter_mut().flat_map(|(_, items)| items).for_each(remove_markers);
+    }
     let Item::Fn(function) = item else { return };
     function.attrs.retain(|attribute| !attribute.path().is_ident("tool"));
     for input in &mut function.sig.inputs {
@@ -151,10 +192,11 @@ fn group_index(
     groups: &mut Vec<ToolGroup>,
     title: Option<&LitStr>,
     module: &ItemMod,
+    module_docs: &[String],
 ) -> syn::Result<usize> {
     let (name, docs) = match title {
         Some(title) => (names::of_text(&title.value(), title.span())?, vec![title.value()]),
-        None => (names::of_ident(&module.ident)?, docs::read(&module.attrs, None)?),
+        None => (names::of_ident(&module.ident)?, module_docs.to_vec()),
     };
     Ok(groups.iter().position(|group| group.name == name).unwrap_or_else(|| {
         groups.push(ToolGroup { name, docs, tools: Vec::new() });
@@ -164,6 +206,7 @@ fn group_index(
 
 fn tool(
     name: String,
+    path: TokenStream,
     function: &ItemFn,
     options: ToolOptions,
     types: &mut ModuleTypes<'_>,
@@ -196,7 +239,7 @@ fn tool(
     docs.append(&mut parameter_docs);
     let (output, error) = types.output(&function.sig.output)?;
     Ok(ToolFn {
-        ident: function.sig.ident.clone(),
+        path,
         name,
         docs,
         effect: options.effect,

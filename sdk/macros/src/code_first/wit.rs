@@ -5,22 +5,23 @@ use std::collections::{BTreeMap, BTreeSet};
 use toolyard_wit::{Need, Stability};
 
 use super::model::{
-    NamedType, NamedTypeKind, RustField, RustFields, RustType, ToolFn, ToolGroup, ToolModule,
+    HostType, NamedType, NamedTypeKind, RustField, RustFields, RustType, ToolFn, ToolGroup,
+    ToolModule,
 };
 use super::names::escaped;
 
 pub(super) fn write(plugin: &ToolModule) -> String {
-    let ToolModule { namespace, name, version, needs, groups, .. } = plugin;
+    let ToolModule { namespace, name, version, path, groups, .. } = plugin;
     let mut parts = vec![format!("package {}:{}@{version};\n", escaped(namespace), escaped(name))];
     parts.extend(groups.iter().enumerate().map(|(index, group)| interface(plugin, index, group)));
 
     // A world shares its namespace with the interfaces.
-    let mut world = String::from("plugin");
+    let mut world = format!("{path}-plugin");
     while groups.iter().any(|group| group.name == world) {
         world.push_str("-world");
     }
     let exports = groups.iter().map(|group| format!("export {};\n", escaped(&group.name)));
-    parts.push(comment(tags(needs)) + &block("world", &world, &exports.collect::<String>()));
+    parts.push(block("world", &world, &exports.collect::<String>()));
     parts.join("\n")
 }
 
@@ -36,7 +37,9 @@ fn interface(plugin: &ToolModule, index: usize, group: &ToolGroup) -> String {
     parts.retain(|uses| !uses.is_empty());
     parts.extend(own.iter().flat_map(|named| definitions(named)));
     parts.extend(group.tools.iter().map(|tool| function(tool, &plugin.version)));
-    comment(&group.docs) + &block("interface", &group.name, &parts.join("\n"))
+    // Not on the world, where they would be lost when the crate's modules are joined.
+    let docs = comment(group.docs.iter().cloned().chain(tags(&plugin.needs)));
+    docs + &block("interface", &group.name, &parts.join("\n"))
 }
 
 /// The `use` lines for those of `types` that are declared elsewhere.
@@ -44,15 +47,19 @@ fn uses(plugin: &ToolModule, group: usize, mut types: Vec<&RustType>) -> String 
     let mut used = BTreeMap::<String, BTreeSet<String>>::new();
     while let Some(ty) = types.pop() {
         types.extend(ty.parts());
-        let source = match ty {
-            RustType::Directory { .. } => "toolyard:plugin/files@0.1.0".into(),
-            RustType::Json => "toolyard:plugin/types@0.1.0".into(),
+        let of_host = |interface: &str, HostType { name, alias }: &HostType| {
+            let item = if name == alias { alias.clone() } else { format!("{name} as {alias}") };
+            (format!("toolyard:plugin/{interface}@0.1.1"), item)
+        };
+        let (source, item) = match ty {
+            RustType::Handle(host) => of_host("files", host),
+            RustType::Json(host) | RustType::Map(host, _) => of_host("types", host),
             RustType::Named(named) if named.group != group => {
-                escaped(&plugin.groups[named.group].name)
+                (escaped(&plugin.groups[named.group].name), type_name(ty))
             }
             _ => continue,
         };
-        used.entry(source).or_default().insert(type_name(ty));
+        used.entry(source).or_default().insert(item);
     }
     let line = |(source, names)| format!("use {source}.{{{}}};\n", commas(names));
     used.into_iter().map(line).collect()
@@ -123,9 +130,8 @@ fn type_name(ty: &RustType) -> String {
     match ty {
         RustType::Scalar { wit, .. } => (*wit).into(),
         RustType::String | RustType::Path => "string".into(),
-        RustType::Json => "json".into(),
-        RustType::Directory { writable: false } => "directory".into(),
-        RustType::Directory { writable: true } => "writable-directory".into(),
+        RustType::Json(host) | RustType::Handle(host) => host.alias.clone(),
+        RustType::Map(key, item) => format!("list<tuple<{}, {}>>", key.alias, type_name(item)),
         RustType::List(item) => format!("list<{}>", type_name(item)),
         RustType::Option(inner) => format!("option<{}>", type_name(inner)),
         RustType::Result(ok, err) => result(ok.as_deref(), err.as_deref()),

@@ -1,24 +1,24 @@
-//! Folders that a tool's caller names.
+//! Files and folders that a tool's caller names.
 
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
 use crate::bindings::toolyard::plugin::files;
 
-macro_rules! folder_argument {
+macro_rules! path_argument {
     ($(#[$docs:meta])* $name:ident) => {
         $(#[$docs])*
         ///
-        /// It derefs to the folder's absolute [`Path`].
+        /// It derefs to its absolute [`Path`].
         #[derive(Debug)]
         pub struct $name {
             path: PathBuf,
-            /// Dropped with the value. A folder made for a unit test has none.
+            /// Dropped with the value. One made for a unit test has none.
             _handle: Option<files::$name>,
         }
 
         impl $name {
-            /// Stands in for the caller's folder in a unit test. It grants nothing.
+            /// Stands in for the caller's argument in a unit test. It grants nothing.
             pub fn new(path: impl Into<PathBuf>) -> Self {
                 Self { path: path.into(), _handle: None }
             }
@@ -53,12 +53,24 @@ macro_rules! folder_argument {
     };
 }
 
-folder_argument! {
+path_argument! {
     /// A folder that the caller named. The call may read it, and sees no other.
     Directory
 }
 
-folder_argument! {
-    /// A folder that the caller named. The call may read and change it, and sees no other.
+path_argument! {
+    /// A folder that the caller named. The call may read and change it, and sees no other. One that
+    /// did not exist has been made.
     WritableDirectory
+}
+
+path_argument! {
+    /// A file that the caller named. The call may read it, and sees nothing beside it.
+    File
+}
+
+path_argument! {
+    /// A file that the caller named. The call may read and write it, and sees nothing beside it. It
+    /// may not exist yet, but its folder does.
+    WritableFile
 }
