@@ -2,6 +2,7 @@
 //!
 //! `bench/run` installs the peers and starts this.
 
+mod authoring;
 mod calls;
 mod client;
 mod commands;
@@ -23,7 +24,7 @@ const ACT: &str = "act";
 
 type Part = fn(&Setup);
 
-const PARTS: [(&str, Part); 8] = [
+const PARTS: [(&str, Part); 9] = [
     ("calls", calls::read_and_echo),
     ("busy", calls::beside_endless_guests),
     ("load", calls::under_load),
@@ -32,6 +33,7 @@ const PARTS: [(&str, Part); 8] = [
     ("start", start::start),
     ("search", search::search),
     ("commands", commands::commands),
+    ("authoring", authoring::edit_to_answer),
 ];
 
 fn main() {

@@ -47,6 +47,12 @@ pub fn print_times(work: &str, ours: Duration, peer: &str, theirs: Duration, tar
     print_row(work, &shown(ours), peer, &shown(theirs), ratio, target);
 }
 
+/// For work that has no peer.
+pub fn print_against_limit(work: &str, ours: Duration, limit: Duration) {
+    let verdict = if ours <= limit { "met" } else { "**missed**" };
+    println!("| {work} | {} | | | | {} s: {verdict} |", shown(ours), limit.as_secs());
+}
+
 pub fn print_row(
     work: &str,
     ours: &str,

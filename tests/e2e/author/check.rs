@@ -144,3 +144,49 @@ fn a_tool_may_not_reach_further_than_its_directory_arguments_did() {
     let second = |kind: &str| with(&format!("f: func(d: writable-directory, e: {kind});"));
     breaks_one_way(&second("directory"), &second("writable-directory"), "`f`: input.e was");
 }
+
+#[test]
+fn a_default_stays_and_a_range_only_widens() {
+    let f = |tag: &str, ty: &str| format!("/// {tag}\nf: func(x: {ty});");
+    let lost = "`f`: input.x has lost its default, 1";
+    breaks_one_way(&f("@default x 1", "u8"), &f("", "u8"), lost);
+    breaks_one_way(&f("@default x 1", "u8"), &f("", "option<u8>"), lost);
+    breaks(&f("@default x 1", "u8"), &f("@default x 2", "u8"), "`f`: input.x had the default 1");
+    keeps(&f("@default x 1", "f64"), &f("@default x 1.0", "f64"));
+    keeps("f: func();", &f("@default x 1", "u8"));
+
+    let was = "`f`: input.x was";
+    breaks_one_way(&f("", "u8"), &f("@range x 1 9", "u8"), was);
+    breaks_one_way(&f("@range x 0 9", "option<u8>"), &f("@range x 0 8", "option<u8>"), was);
+    breaks_one_way(&f("@range x 0 *", "f64"), &f("@range x 0 1e9", "f64"), was);
+    breaks_one_way(&f("@range x 0 9", "f64"), &f("@range x 0 9", "u64"), was);
+    keeps(&f("@range x 1 9", "u64"), &f("", "u8"));
+
+    // A record's tags say nothing about what a tool returns.
+    let record = |tag: &str, f: &str| format!("/// {tag}\nrecord r {{ a: u8 }} f: {f};");
+    breaks_one_way(
+        &record("", "func(x: r)"),
+        &record("@range a 1 2", "func(x: r)"),
+        "`f`: input.x.a was",
+    );
+    keeps(&record("@default a 1", "func() -> r"), &record("", "func() -> r"));
+}
+
+#[test]
+fn maps_and_files_are_judged_as_callers_meet_them() {
+    let f = |ty: &str| {
+        format!(
+            "use toolyard:plugin/types@0.1.1.{{map-key as key}};
+             use toolyard:plugin/files@0.1.1.{{file, directory, writable-file}};
+             f: func(to: writable-file, x: {ty});"
+        )
+    };
+    breaks_one_way(&f("list<tuple<key, u16>>"), &f("list<tuple<key, u8>>"), "`f`: input.x.* was");
+    breaks(&f("list<tuple<string, u8>>"), &f("list<tuple<key, u8>>"), "`f`: input.x was an array");
+    breaks(&f("file"), &f("directory"), "`f`: input.x was a file's path");
+    breaks_one_way(&f("file"), &f("writable-file"), "`f`: input.x was");
+
+    let in_version =
+        |v| format!("use toolyard:plugin/files@{v}.{{directory}}; f: func(x: directory);");
+    keeps(&in_version("0.1.0"), &in_version("0.1.1"));
+}

@@ -94,3 +94,54 @@ fn a_folder_brings_its_dependencies_in_any_order() {
     assert_eq!(yard.run(&["check", "narrower.wit", "wit"]).code, Some(0));
     assert_has(&yard.run(&["check", "wit", "narrower.wit"]).stdout, &["0 to 65535"]);
 }
+
+#[test]
+fn a_default_or_range_that_does_not_fit_is_named_with_its_line() {
+    for (tag, problem) in [
+        ("@default name you", "`you` is not JSON"),
+        ("@default name 5", "5 cannot be the default of `name`: expected a string"),
+        ("@default name", "write `@default NAME JSON`"),
+        ("@default nmae 5", "`greet` has no `nmae`: it has name, max-count, share"),
+        ("@default max_count 2", "`@default max_count` is given twice"),
+        ("@range max-count 2 9", "expected an integer from 2 to 9"),
+        ("@range max-count 0 256", "its range cannot end at 256"),
+        ("@range max-count 0 1.5", "its range cannot end at 1.5"),
+        ("@range share 2 1", "put the lower end first"),
+        ("@range share 1..2", "write `@range NAME LOW HIGH`"),
+        ("@range share 0 many", "`many` is neither a number nor `*`"),
+        ("@range name 1 2", "only a number has a range"),
+    ] {
+        let docs = format!("/// @default max-count 1\n/// {tag}\n/// More.");
+        let source =
+            format!("{docs}\ngreet: func(name: string, max-count: u8, share: option<f32>);");
+        assert_mistake(&wit(&source), 4, problem);
+    }
+    assert_mistake(
+        &wit("/// @default x true\nrecord r { x: u8 }"),
+        3,
+        "true cannot be the default",
+    );
+    let file = "use toolyard:plugin/files@0.1.1.{file};\n/// @default x [\"/\"]";
+    assert_mistake(&wit(&format!("{file}\nf: func(x: list<file>);")), 4, "only a caller names");
+    assert_mistake(&wit("record r {\n/// @default x 1\nx: u8 }"), 4, "means nothing here");
+}
+
+#[test]
+fn wasi_is_supplied_in_the_version_that_is_named() {
+    let importing = |name: &str| format!("package a:b; world w {{ {name}; export f: func(); }}");
+    for import in [
+        "include wasi:cli/imports@0.2.0; import wasi:http/outgoing-handler@0.2.0",
+        "include wasi:cli/command@0.2.12; include wasi:http/proxy@0.2.3",
+        "import wasi:config/store@0.2.0-rc.1; include toolyard:plugin/imports@0.1.1",
+    ] {
+        let ran = read(importing(import));
+        assert_eq!(ran.code, Some(0), "{ran:?}");
+    }
+    for (import, advice) in [
+        ("import wasi:http/types", "use `wasi:http@0.2.0`"),
+        ("import wasi:cli/exit@0.3.0", "use `wasi:cli@0.2.0`"),
+        ("import toolyard:plugin/types@0.1.9", "use `toolyard:plugin@0.1.1`"),
+    ] {
+        assert_has(&read(importing(import)).stderr, &[advice]);
+    }
+}

@@ -2,8 +2,14 @@
 
 mod check;
 mod code_first;
+mod commands;
 mod declarations;
+#[cfg(unix)]
+mod examples;
+mod file_parameters;
 mod frozen;
+mod loading;
+mod modules;
 mod pack;
 #[cfg(unix)]
 mod projects;
@@ -13,7 +19,7 @@ mod tutorial;
 use std::path::Path;
 use std::process::Command;
 
-use crate::support::Ran;
+use crate::support::{Ran, Yard, guest};
 
 /// Runs a command that must succeed, and gives its stdout.
 #[track_caller]
@@ -26,6 +32,12 @@ fn succeed(command: &mut Command) -> String {
 /// Has scratch projects build in one folder, so that the SDK's dependencies are compiled once.
 fn share_builds(command: &mut Command) -> &mut Command {
     command.env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("projects"))
+}
+
+/// Calls a tool of `tests/guests/modules` as a person would.
+fn call_modules(yard: &Yard, tool: &str, arguments: &[&str]) -> Ran {
+    let plugin = format!("--plugin=it={}", guest("modules").display());
+    yard.run(&[&["call", &plugin, &format!("it_{tool}")], arguments].concat())
 }
 
 /// A package whose one interface holds `items`, which start on line 3.

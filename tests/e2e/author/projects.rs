@@ -1,9 +1,9 @@
 //! `toolyard new` and `toolyard build` in each language, far from the checkout.
 
-use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 use std::process::Command;
+use std::{fs, io};
 
 use serde_json::{Value, json};
 
@@ -21,6 +21,26 @@ impl Project {
     fn new(name: &'static str, language: &str) -> Self {
         let yard = Yard::new();
         succeed(yard.command().args(["new", name, "--lang", language]));
+        Self { folder: yard.path(name), yard, name }
+    }
+
+    /// As the first release's `toolyard new` wrote it.
+    fn released(name: &'static str, language: &str) -> Self {
+        let yard = Yard::new();
+        let archive = fs::File::open(repo().join("tests/fixtures/0.1.0/sdk.tar")).unwrap();
+        for entry in tar::Archive::new(archive).entries().unwrap() {
+            let mut entry = entry.unwrap();
+            let path = entry.path().unwrap().display().to_string();
+            let file = match path.strip_prefix("templates/").and_then(|it| it.split_once('/')) {
+                Some((owner, file)) if ["common", language].contains(&owner) => {
+                    file.replace(".in", "")
+                }
+                None if language == "rust" => format!("vendor/toolyard-sdk/{path}"),
+                _ => continue,
+            };
+            let text = io::read_to_string(&mut entry).unwrap();
+            yard.write(format!("{name}/{file}"), text.replace("{{name}}", name));
+        }
         Self { folder: yard.path(name), yard, name }
     }
 
@@ -104,6 +124,46 @@ fn a_rust_project_builds_and_a_running_server_picks_up_the_next_build() {
 }
 
 #[test]
+#[ignore = "needs the wasm32-wasip2 target"]
+fn a_released_rust_project_builds_and_one_flag_renews_its_sdk() {
+    let project = Project::released("old-rust", "rust");
+    let built = project.build();
+    assert_eq!(built.code, Some(0), "{built:?}");
+    assert_has(&built.stderr, &["older than this toolyard's", "--update-sdk"]);
+    project.assert_template_tools_work();
+    fs::copy(project.folder.join("old-rust.wasm"), project.folder.join("before.wasm")).unwrap();
+
+    project.yard.write("old-rust/vendor/toolyard-sdk/mine.txt", "an edit");
+    succeed(project.toolyard().args(["build", "--update-sdk"]));
+    assert_eq!(project.yard.read("old-rust/target/replaced-toolyard-sdk/mine.txt"), "an edit");
+    assert!(!project.build().stderr.contains("--update-sdk"));
+    project.assert_template_tools_work();
+    succeed(project.toolyard().args(["check", "before.wasm", "old-rust.wasm"]));
+
+    project.edit("vendor/toolyard-sdk/Cargo.toml", "\nversion = \"0", "\nversion = \"10");
+    let refused = Ran::from(project.toolyard().args(["build", "--update-sdk"]).output().unwrap());
+    assert_has(&refused.stderr, &["newer than this toolyard"]);
+}
+
+#[test]
+#[ignore = "needs componentize-py"]
+fn a_released_python_project_builds() {
+    let project = Project::released("old-python", "python");
+    symlink(installed("author-python"), project.folder.join(".venv")).unwrap();
+    project.builds();
+    project.assert_template_tools_work();
+}
+
+#[test]
+#[ignore = "needs componentize-js"]
+fn a_released_javascript_project_builds() {
+    let project = Project::released("old-js", "js");
+    symlink(installed("author-js/node_modules"), project.folder.join("node_modules")).unwrap();
+    project.builds();
+    project.assert_template_tools_work();
+}
+
+#[test]
 #[ignore = "needs componentize-py"]
 fn a_python_project_builds() {
     let project = Project::new("in-python", "python");
@@ -180,9 +240,19 @@ fn a_change_to_the_wit_alone_is_built_and_its_mistakes_fail_the_build() {
 
     let second = "#[toolyard_sdk::tools] mod second { #[tool] fn two() {} }";
     project.yard.write("wit-first/src/lib.rs", format!("{source}{second}"));
-    assert_has(&project.build().stderr, &["`a_crate_holds_one_plugin` is defined multiple times"]);
+    assert_has(&project.build().stderr, &["either one `plugin!`, or `#[tools]` modules"]);
     project.yard.write("wit-first/src/lib.rs", source);
     project.builds();
+
+    // WASI comes without a copy, in a version that is not the standard library's.
+    project.edit("wit/it.wit", "export tools;", "export tools; import wasi:http/types@0.2.0;");
+    project.edit(
+        "src/lib.rs",
+        "{ 1 }",
+        "{ wasi::http::types::Fields::new().entries().len() as u8 }",
+    );
+    project.builds();
+    assert_has(&project.call("one", &[]).stdout, &["{\"result\":0}"]);
 
     project.edit("wit/it.wit", "@effect read", "@effect reed");
     let ran = project.build();
