@@ -62,9 +62,16 @@ pub use toolyard_files::{Change, FileChange, FileChangeKind, Point};
 pub use toolyard_wit::{Access, Effect, Stability};
 
 pub use crate::call::{Call, CallOutcome, LogEntry, Rewind};
-pub use crate::host::{Host, HostBuilder, NativeTool, Plugin, Scope, ScopeBuilder, ToolChanges};
+#[cfg(feature = "mcp")]
+pub use crate::host::McpServer;
+pub use crate::host::{
+    Host, HostBuilder, NativeCall, NativeTool, Plugin, Scope, ScopeBuilder, ToolChanges,
+};
+#[cfg(feature = "mcp")]
+pub use crate::mcp::http::{HttpBody, HttpService};
 pub use crate::policy::{
     Approval, ApprovalRequest, Approver, Decision, Exec, Grant, Limits, Secret,
 };
+pub use crate::runners::native::CallFiles;
 pub use crate::support::Error;
-pub use crate::tool::{Answer, Content, Progress, Tool, ToolList};
+pub use crate::tool::{Answer, Content, Outcome, Progress, Tool, ToolList};

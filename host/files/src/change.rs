@@ -12,11 +12,15 @@ use super::paths::shown;
 use super::record::Reversal;
 
 /// The files that one call changed, or would change, and their diff.
+///
+/// It serialises as `{"version": 1, "id", "tool", "time", "files": [{"path", "kind"}], "diff"}`.
+/// A kind is `created`, `modified`, `deleted`, or `moved` beside a `from`. Only `files` is needed
+/// to deserialise one.
 #[derive(Clone, Debug, Default)]
 pub struct Change {
     pub(crate) landing: Option<Arc<Landing>>,
-    files: Arc<[FileChange]>,
-    diff: Arc<str>,
+    pub(crate) files: Arc<[FileChange]>,
+    pub(crate) diff: Arc<str>,
 }
 
 /// What a change has once it is committed.

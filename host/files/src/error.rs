@@ -12,6 +12,10 @@ pub enum WorkspaceError {
     #[error("{0}")]
     Files(String),
 
+    /// A whole file would be written over a change that its writer has not seen.
+    #[error("{0}")]
+    Stale(String),
+
     #[error("cannot {action}: {source}")]
     Io { action: String, source: io::Error },
 }

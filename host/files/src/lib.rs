@@ -8,6 +8,7 @@
 //! This crate is a part of `toolyard`, and its interface may change with every version.
 
 mod change;
+mod change_form;
 mod commit;
 mod defaults;
 mod diff;

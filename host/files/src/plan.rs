@@ -35,7 +35,7 @@ pub(crate) fn stage(
     }
     let (sightings, stale) = watch.map(|watch| watch.compare(&edits, &mut *overlay.disk)).unzip();
     if let Some(path) = stale.flatten().filter(|_| watch.is_some_and(|watch| watch.is_blind)) {
-        return Err(WorkspaceError::Files(format!(
+        return Err(WorkspaceError::Stale(format!(
             "{} has changed since it was last read here, and this would overwrite that change. \
              Read it again first.",
             shown(&path, gatekeeper.view.cwd.as_deref()).display()

@@ -38,6 +38,7 @@ impl Activity {
 }
 
 /// One call, counted in its scope and in every scope above until this is dropped.
+#[derive(Default)]
 pub(crate) struct ActiveCall(Vec<(Activity, CancellationToken)>);
 
 impl ActiveCall {

@@ -1,5 +1,6 @@
 //! The steps of a call that ask for an approval.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
@@ -11,7 +12,8 @@ use super::deferred::Standing;
 use super::path::{CallSteps, OrAnswer};
 use super::requests::{self, OpenRequest, PostedRequest, RequestFolder};
 use crate::policy::{ApprovalRequest, Decision};
-use crate::tool::{Containment, JsonObject, Reach};
+use crate::support::Workers;
+use crate::tool::{Containment, Content, JsonObject, Outcome, Reach};
 
 /// How often a request looks for an answer from another terminal.
 const POLL: Duration = Duration::from_millis(50);
@@ -21,7 +23,8 @@ impl CallSteps<'_> {
     pub async fn approve_first(&self, arguments: &JsonObject) -> OrAnswer<bool> {
         let containment = self.tool.containment();
         if let Some(why) = self.why_no_dry_run().filter(|_| self.call.dry_run) {
-            return Err(self.refuse(format!("`{}` {why}, so it has no dry run.", self.tool.name)));
+            let message = format!("`{}` {why}, so it has no dry run.", self.tool.name);
+            return Err(self.refuse(Outcome::Refused, message));
         }
         let is_due = containment != Containment::Staged && self.requires(self.tool.effect);
         if is_due {
@@ -34,7 +37,7 @@ impl CallSteps<'_> {
         match self.tool.runner.reach() {
             Reach::Unsandboxed => Some("runs outside the sandbox"),
             Reach::Plugin(entitlement) if entitlement.has(&Need::Camera) => Some("uses the camera"),
-            Reach::Plugin(_) | Reach::Scope | Reach::ScopeAndNetwork => None,
+            Reach::Plugin(_) | Reach::Scope | Reach::ScopeAndNetwork | Reach::NativeFiles => None,
         }
     }
 
@@ -74,6 +77,7 @@ impl CallSteps<'_> {
             effect,
             arguments: arguments.clone(),
             change,
+            reason: Arc::default(),
         }
     }
 
@@ -103,32 +107,41 @@ impl CallSteps<'_> {
             }
         };
         let remedy = "Start `toolyard approve` in another terminal, and send the call again.";
-        Err(self.refuse(match decision {
+        let message = match decision {
             Some(Decision::Unavailable) if is_public => {
                 format!("{why} Nothing was changed. {remedy}")
             }
             _ => format!("{why} Nothing was changed."),
-        }))
+        };
+        if decision != Some(Decision::Declined) {
+            return Err(self.refuse(Outcome::Unapproved, message));
+        }
+        // The reason may quote the arguments, so it stays out of the log.
+        let mut answer = self.refuse(Outcome::Declined, message);
+        let reason = request.reason().filter(|reason| !reason.trim().is_empty());
+        answer.content.extend(reason.map(|reason| Content::Text(format!("The reason: {reason}"))));
+        Err(answer)
     }
 
     /// Asks the call's approver and `toolyard approve` at once. None if the request expires.
     async fn ask_anywhere(&self, request: &ApprovalRequest) -> Option<Decision> {
         let services = self.call.caller.services();
         let folder = RequestFolder::of_state(&services.folders.state);
-        let posted = self.post(&folder, request).inspect_err(|error| {
+        let posted = self.post(&folder, request).await.inspect_err(|error| {
             tracing::warn!("`toolyard approve` cannot be asked: {error}");
         });
         let waiting = self.first_answer(request, &folder, posted.as_ref().ok());
         let decision = tokio::time::timeout(services.limits.approval, waiting).await.ok();
         self.call.standing.as_ref().map(|standing| standing.send(Standing::Attended));
-        posted.ok().and_then(|(_, posted)| posted.withdraw()).or(decision)
+        let Ok((_, posted)) = posted else { return decision };
+        Workers.drive(async move { posted.withdraw() }).await.ok().flatten().or(decision)
     }
 
     async fn first_answer(
         &self,
         request: &ApprovalRequest,
         folder: &RequestFolder,
-        posted: Option<&(String, PostedRequest)>,
+        posted: Option<&(String, Arc<PostedRequest>)>,
     ) -> Decision {
         let approver = self.call.approver.as_ref();
         let mut asking = approver.map_or_else(Fuse::terminated, |it| it.ask(request).fuse());
@@ -141,29 +154,32 @@ impl CallSteps<'_> {
                 },
                 () = tokio::time::sleep(POLL) => {}
             }
-            if let Some(decision) = posted.and_then(|(_, posted)| posted.answer()) {
+            let (file, folder) = (posted.map(|(_, file)| file.clone()), folder.clone());
+            let look = async move { (file.and_then(|file| file.answer()), folder.is_watched()) };
+            let (answer, is_watched) = Workers.drive(look).await.unwrap_or_default();
+            if let Some(decision) = answer {
                 return decision;
             }
-            if !is_asking && !posted.is_some_and(|(id, _)| self.can_wait(id, folder)) {
+            if !is_asking && !posted.is_some_and(|(id, _)| self.can_wait(id, is_watched)) {
                 return Decision::Unavailable;
             }
         }
     }
 
     /// Whether someone is watching, or the caller can be told to come back.
-    fn can_wait(&self, id: &str, folder: &RequestFolder) -> bool {
+    fn can_wait(&self, id: &str, is_watched: bool) -> bool {
         let has_left = self.call.served_until.as_ref().is_some_and(|end| end.is_cancelled());
         let defer = |standing: &tokio::sync::watch::Sender<Standing>| {
             standing.send(Standing::Unattended(id.to_owned())).is_ok()
         };
-        !has_left && (folder.is_watched() || self.call.standing.as_ref().is_some_and(defer))
+        !has_left && (is_watched || self.call.standing.as_ref().is_some_and(defer))
     }
 
-    fn post(
+    async fn post(
         &self,
         folder: &RequestFolder,
         request: &ApprovalRequest,
-    ) -> std::io::Result<(String, PostedRequest)> {
+    ) -> std::io::Result<(String, Arc<PostedRequest>)> {
         let files = request.change.iter().flat_map(Change::files);
         let mut open = OpenRequest {
             version: requests::VERSION,
@@ -176,8 +192,10 @@ impl CallSteps<'_> {
             question: request.to_string(),
         };
         self.call.caller.services().secrets.redactor().text(&mut open.question);
-        let posted = folder.post(&open)?;
-        self.record.asks(&open.id);
-        Ok((open.id, posted))
+        let (id, folder) = (open.id.clone(), folder.clone());
+        let posted = Workers.drive(async move { folder.post(&open) }).await;
+        let posted = posted.map_err(std::io::Error::other)??;
+        self.record.asks(&id);
+        Ok((id, Arc::new(posted)))
     }
 }

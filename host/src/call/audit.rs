@@ -136,6 +136,11 @@ impl AuditLog {
         }
     }
 
+    /// The next line opens it again.
+    pub fn close(&self) {
+        *self.file.lock() = None;
+    }
+
     fn try_append(&self, entry: &LogEntry) -> io::Result<()> {
         let mut line = serde_json::to_vec(entry)?;
         line.pop();

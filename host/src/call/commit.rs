@@ -7,7 +7,7 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep, timeout_at};
 use toolyard_files::{Change, Claim, CommitError, StagedChange, Transaction, shown};
 
-use super::record::AuditDraft;
+use super::record::{AuditDraft, logged};
 use super::{CallOutcome, CallServices, Caller};
 use crate::support::Error;
 use crate::tool::RunObserver;
@@ -162,6 +162,10 @@ pub(crate) async fn history(caller: &dyn Caller) -> Result<Vec<Change>, Error> {
 
 /// An undo that the embedding program or a person asks for, and that so needs no approval.
 pub(crate) async fn undo(caller: Arc<dyn Caller>, id: Option<&str>) -> Result<Change, Error> {
+    logged(caller.clone(), take_back(caller, id)).await
+}
+
+async fn take_back(caller: Arc<dyn Caller>, id: Option<&str>) -> Result<Change, Error> {
     const NAME: &str = "undo";
     let record = Arc::new(AuditDraft::begin(&caller, NAME));
     record.ended(CallOutcome::Error);

@@ -3,6 +3,7 @@
 mod activity;
 mod approve;
 mod audit;
+mod audit_queue;
 mod commit;
 mod deferred;
 mod finish;
@@ -135,7 +136,7 @@ impl IntoFuture for Call {
         // Here and not at the first poll, so that `idle` sees a call that has only been spawned.
         let record = Arc::new(AuditDraft::begin(&self.caller, &self.tool));
         record.comes_from(self.client.as_deref());
-        Box::pin(deferred::execute(self, record))
+        Box::pin(record::logged(self.caller.clone(), deferred::execute(self, record)))
     }
 }
 

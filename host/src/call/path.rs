@@ -13,8 +13,8 @@ use super::record::AuditDraft;
 use super::{Call, CallOutcome, finish};
 use crate::policy::Limits;
 use crate::policy::limits::exceeded;
-use crate::support::Error;
-use crate::tool::{Answer, Arguments, Containment, JsonObject, Origin, Tool};
+use crate::support::{Error, program};
+use crate::tool::{Answer, Arguments, Containment, JsonObject, Origin, Outcome, Tool};
 
 /// Each further run has claimed every file that has conflicted, so more than two runs need a
 /// tool that changes other files each time, or an editor outside toolyard that keeps saving.
@@ -27,12 +27,13 @@ pub(super) async fn execute(mut call: Call, record: Arc<AuditDraft>) -> Result<A
     };
     record.runs(tool.runner.digest());
     if !call.caller.terms().offers(tool.stability) {
-        let message = format!(
-            "`{}` is preliminary and may change. Start toolyard with `--preliminary` to use it.",
-            tool.name
+        let remedy = program::worded(
+            "Start toolyard with `--preliminary` to use it.",
+            "A host with `preliminary` offers it.",
         );
+        let message = format!("`{}` is preliminary and may change. {remedy}", tool.name);
         record.refused(&message);
-        return Ok(Answer::failure(message));
+        return Ok(Answer::ended(Outcome::Refused, message));
     }
 
     let span = tracing::debug_span!("call", tool = tool.name, scope = call.caller.terms().name);
@@ -69,9 +70,12 @@ impl CallSteps<'_> {
         let (mut contested, mut wanted) = (Vec::new(), BTreeSet::new());
         let mut held = None;
         for _ in 0..MOST_RUNS {
-            let (answer, staged) =
+            let (mut answer, staged) =
                 self.unless_cancelled(async { Ok(self.run(&arguments).await) }).await?;
             self.record.observer().weigh_reads(&arguments.json, &answer);
+            if answer.is_error && !self.record.observer().observed().refusals.is_empty() {
+                answer.cause.get_or_insert(Outcome::Refused);
+            }
             // A failed answer may quote a file too, so it is asked about like a read.
             if let Some(request) = self.request_after(&arguments.json, staged.as_ref(), approved) {
                 held = None;
@@ -123,18 +127,25 @@ impl CallSteps<'_> {
 
     fn explain(&self, unlanded: Unlanded) -> Box<Answer> {
         match unlanded {
-            Unlanded::Conflict(files) => self.fail(conflict(&*self.call.caller, &files)),
+            Unlanded::Conflict(files) => {
+                self.fail(Outcome::Conflict, conflict(&*self.call.caller, &files))
+            }
             Unlanded::Cancelled => self.cancelled(),
-            Unlanded::Failed(error) => self.fail(format!("Nothing was changed: {error}")),
-            Unlanded::Incomplete(what) => self.fail(what),
+            Unlanded::Failed(error) => {
+                self.fail(Outcome::Failed, format!("Nothing was changed: {error}"))
+            }
+            Unlanded::Incomplete(what) => self.fail(Outcome::Failed, what),
         }
     }
 
     fn cancelled(&self) -> Box<Answer> {
-        Box::new(Answer::failure(match self.tool.containment() {
-            Containment::Unsandboxed => "The call was cancelled. It may have taken effect.",
-            _ => "The call was cancelled. It changed no file.",
-        }))
+        Box::new(Answer::ended(
+            Outcome::Cancelled,
+            match self.tool.containment() {
+                Containment::Unsandboxed => "The call was cancelled. It may have taken effect.",
+                _ => "The call was cancelled. It changed no file.",
+            },
+        ))
     }
 
     fn decode(&self, arguments: Value) -> OrAnswer<Arguments> {
@@ -143,19 +154,28 @@ impl CallSteps<'_> {
             Value::Object(object) => object,
             // Model APIs deliver arguments as JSON text.
             Value::String(text) if text.trim().is_empty() => JsonObject::new(),
-            Value::String(text) => serde_json::from_str(&text)
-                .map_err(|error| self.fail(format!("The arguments are no JSON object: {error}")))?,
-            _ => return Err(self.fail("The arguments must be a JSON object.")),
+            Value::String(text) => serde_json::from_str(&text).map_err(|error| {
+                self.fail(
+                    Outcome::InvalidArguments,
+                    format!("The arguments are no JSON object: {error}"),
+                )
+            })?,
+            _ => {
+                return Err(
+                    self.fail(Outcome::InvalidArguments, "The arguments must be a JSON object.")
+                );
+            }
         };
         if serde_json::to_writer(ByteBudget(self.limits.request), &arguments).is_err() {
             let limit = readable_size(self.limits.request);
-            return Err(self.refuse(exceeded("The request is larger than", limit, "request")));
+            let message = exceeded("The request is larger than", limit, "request");
+            return Err(self.refuse(Outcome::LimitExceeded, message));
         }
         self.record.is_about(&arguments);
         self.tool.runner.decode(self.tool, arguments).map_err(|message| {
             // The message may quote any of them.
             self.record.failed_because("Its arguments were wrong.");
-            self.fail(message)
+            self.fail(Outcome::InvalidArguments, message)
         })
     }
 
@@ -176,14 +196,14 @@ impl CallSteps<'_> {
         }
     }
 
-    fn fail(&self, message: impl Into<String>) -> Box<Answer> {
+    fn fail(&self, cause: Outcome, message: impl Into<String>) -> Box<Answer> {
         self.record.ended(CallOutcome::Error);
-        Box::new(Answer::failure(message))
+        Box::new(Answer::ended(cause, message))
     }
 
-    pub fn refuse(&self, message: String) -> Box<Answer> {
+    pub fn refuse(&self, cause: Outcome, message: String) -> Box<Answer> {
         self.record.refused(&message);
-        Box::new(Answer::failure(message))
+        Box::new(Answer::ended(cause, message))
     }
 }
 

@@ -149,6 +149,13 @@ impl AuditDraft {
     }
 }
 
+/// Awaits `work`, which drops a draft, and then that draft's line.
+pub(super) async fn logged<T>(caller: Arc<dyn Caller>, work: impl Future<Output = T>) -> T {
+    let result = work.await;
+    caller.services().audit.written().await;
+    result
+}
+
 fn shortened(name: &str) -> String {
     name[..name.floor_char_boundary(LONGEST_NAME)].to_owned()
 }
@@ -170,6 +177,6 @@ impl Drop for AuditDraft {
         for refusal in &entry.refusals {
             tracing::info!(tool = entry.tool, "{}", crate::support::one_line(refusal));
         }
-        services.audit.append(entry);
+        services.audit.add(entry.clone(), std::mem::take(&mut self.running));
     }
 }

@@ -148,7 +148,7 @@ impl PostedRequest {
     }
 
     /// Takes no more answers, and gives the one that came first if one did.
-    pub fn withdraw(self) -> Option<Decision> {
+    pub fn withdraw(&self) -> Option<Decision> {
         _ = fs::remove_file(&self.path);
         self.answer()
     }

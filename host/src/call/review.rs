@@ -7,7 +7,7 @@ use futures::future::BoxFuture;
 use toolyard_files::{Change, Point, Transaction, WorkspaceError};
 
 use super::commit::{begin, land};
-use super::record::AuditDraft;
+use super::record::{AuditDraft, logged};
 use super::{CallOutcome, Caller};
 use crate::support::Error;
 use crate::tool::RunObserver;
@@ -81,7 +81,7 @@ impl IntoFuture for Rewind {
     type IntoFuture = BoxFuture<'static, Self::Output>;
 
     fn into_future(self) -> Self::IntoFuture {
-        Box::pin(self.run())
+        Box::pin(logged(self.caller.clone(), self.run()))
     }
 }
 

@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
-use toolyard_files::{StagedChange, Transaction, View, list_files};
+use toolyard_files::{StagedChange, Transaction, WorkspaceError, list_files};
 
 use super::path::CallSteps;
 use super::typed::typed_grants;
@@ -11,7 +12,7 @@ use crate::policy::limits::timed_out;
 use crate::policy::{Entitlement, Permit};
 use crate::runners::command::{RUN_COMMAND, point_to_commands};
 use crate::support::Error;
-use crate::tool::{Answer, Arguments, Reach, Reporter, Run, RunObserver, RunOutput};
+use crate::tool::{Answer, Arguments, Outcome, Reach, Reporter, Run, RunObserver, RunOutput};
 
 impl CallSteps<'_> {
     /// Only a run that succeeded keeps its changes.
@@ -27,6 +28,7 @@ impl CallSteps<'_> {
         } else if !answer.is_error {
             return (answer, staged);
         }
+        answer.cause = observed.cause.or(answer.cause);
         if let Some(dropped) = staged.map(|staged| staged.change()).filter(|it| !it.is_empty()) {
             let files = list_files(&dropped);
             answer.note(format!("Nothing was changed. These changes were dropped: {files}."));
@@ -61,7 +63,7 @@ impl CallSteps<'_> {
                     _ => "",
                 };
                 let ended = tokio::time::timeout(timeout, running).await;
-                ended.map_err(|_| timed_out(timeout) + effect)?
+                ended.map_err(|_| self.time_out(timeout) + effect)?
             }
             None => running.await,
         };
@@ -78,7 +80,7 @@ impl CallSteps<'_> {
     fn permit(&self) -> Permit {
         let entitlement = match self.tool.runner.reach() {
             Reach::Plugin(entitlement) => entitlement,
-            Reach::Scope | Reach::ScopeAndNetwork | Reach::Unsandboxed => &Entitlement::default(),
+            _ => &Entitlement::default(),
         };
         let (scope, host) = (self.call.caller.terms(), &self.call.caller.services().folders);
         Permit::new(entitlement, self.tool.effect, scope, host, self.call.dry_run)
@@ -100,7 +102,9 @@ impl CallSteps<'_> {
                 services.folders.plugin_view(permit, self.tool.effect, scope, typed)
             }
             Reach::Scope | Reach::ScopeAndNetwork => services.folders.scope_view(scope),
-            Reach::Unsandboxed => View::default(),
+            Reach::NativeFiles | Reach::Unsandboxed => {
+                services.folders.native_view(self.tool.effect, scope)
+            }
         };
         let quota = self.limits.file_quota();
         let mut files = services.workspace.begin(view, quota, Arc::new(observer.clone()));
@@ -115,7 +119,15 @@ impl CallSteps<'_> {
     async fn close(&self, files: Option<Transaction>) -> Result<Option<StagedChange>, String> {
         let Some(files) = files.filter(|files| !files.is_trivial()) else { return Ok(None) };
         let staged = self.on_disk(|| files.finish()).await?;
+        if let Err(WorkspaceError::Stale(_)) = staged {
+            self.record.observer().blame(Outcome::Conflict);
+        }
         staged.map_err(|error| format!("Nothing was changed: {error}"))
+    }
+
+    fn time_out(&self, timeout: Duration) -> String {
+        self.record.observer().blame(Outcome::TimedOut);
+        timed_out(timeout)
     }
 
     /// A disk that hangs must not hold a call past its time.
@@ -125,6 +137,6 @@ impl CallSteps<'_> {
     ) -> Result<T, String> {
         let (timeout, services) = (self.limits.timeout, self.call.caller.services());
         let done = tokio::time::timeout(timeout, services.on_disk(work)).await;
-        done.map_err(|_| timed_out(timeout))?.map_err(|error: Error| error.to_string())
+        done.map_err(|_| self.time_out(timeout))?.map_err(|error: Error| error.to_string())
     }
 }

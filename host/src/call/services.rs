@@ -9,6 +9,7 @@ use toolyard_wit::Effect;
 
 use super::ActiveCall;
 use super::audit::AuditLog;
+use super::audit_queue::AuditQueue;
 use super::deferred::DeferredCalls;
 use crate::policy::{DynApprover, HostFolders, Limits, ScopeTerms, SecretStore};
 use crate::support::{Error, Workers};
@@ -43,7 +44,7 @@ pub(crate) struct CallServices {
     /// Whether the audit log says what each call was about, and why it failed.
     pub log_subjects: bool,
     pub(super) deferred: DeferredCalls,
-    pub(super) audit: Arc<AuditLog>,
+    pub(super) audit: Arc<AuditQueue>,
     pub(super) commit_turn: Arc<Mutex<()>>,
     /// Bounds the threads that open and close transactions.
     file_work: Semaphore,
@@ -52,12 +53,12 @@ pub(crate) struct CallServices {
 impl CallServices {
     pub fn new(workspace: Workspace, folders: HostFolders, limits: Limits) -> Self {
         Self {
-            audit: Arc::new(AuditLog::new(workspace.state_dir())),
+            audit: AuditQueue::new(AuditLog::new(workspace.state_dir())),
             file_work: Semaphore::new(limits.calls),
             workspace,
             folders,
             limits,
-            workers: Workers::default(),
+            workers: Workers,
             secrets: Arc::default(),
             log_subjects: true,
             deferred: DeferredCalls::default(),
@@ -68,7 +69,8 @@ impl CallServices {
     /// The audit log's last `limit` entries, newest first.
     pub async fn log(&self, limit: usize) -> Result<Vec<super::LogEntry>, Error> {
         let audit = self.audit.clone();
-        self.on_disk(move || audit.read(limit)).await?
+        audit.written().await;
+        self.on_disk(move || audit.log.read(limit)).await?
     }
 
     /// Runs `work`, which blocks on the disk, off the caller's thread.

@@ -106,7 +106,7 @@ async fn check_setup(checkup: &mut Checkup, host: &Host, scope: &Scope) {
         None => checkup.add(
             Health::Problem,
             "workspace",
-            format!("none. {}", crate::policy::NO_WORKSPACE),
+            format!("none. {}", crate::policy::no_workspace()),
         ),
     }
     host.settled().await;

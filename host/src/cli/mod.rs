@@ -22,6 +22,7 @@ mod time;
 mod tools;
 mod undo;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
@@ -29,6 +30,9 @@ use clap::{CommandFactory, Parser, Subcommand};
 use self::common::CommonFlags;
 #[cfg(debug_assertions)]
 pub use self::fuzz::fuzz;
+pub use crate::support::lend_thread;
+use crate::support::program;
+pub use crate::support::program::Script;
 
 /// The exit status for misuse. A tool that fails gives 1.
 const MISUSE: u8 = 2;
@@ -102,7 +106,17 @@ enum Command {
 
 /// Runs the command that the process's arguments ask for.
 pub fn main() -> ExitCode {
-    let cli = CommandLine::parse();
+    start(std::env::args_os(), None)
+}
+
+/// The same, in a process that an interpreter has started for `script`.
+pub fn main_of_script(script: Script, arguments: Vec<OsString>) -> ExitCode {
+    start(["toolyard".into()].into_iter().chain(arguments), Some(script))
+}
+
+fn start(words: impl Iterator<Item = OsString>, script: Option<Script>) -> ExitCode {
+    program::become_the_command(script);
+    let cli = CommandLine::parse_from(words);
     let is_server = matches!(cli.command, Command::Serve(_) | Command::Agent(_));
     logging::start_log(
         matches!(

@@ -133,6 +133,10 @@ pub(super) async fn rewind(args: RewindArgs, common: &CommonFlags) -> anyhow::Re
     }
     let change = match rewind.await {
         Ok(change) => change,
+        Err(crate::support::Error::Files(text)) => {
+            let text = text.replace("with `force`.", "with `--force`.");
+            return Ok(log::failure(crate::support::Error::Files(text), &scope));
+        }
         Err(error) => return Ok(log::failure(error, &scope)),
     };
     let files = list_files(&change);

@@ -15,7 +15,7 @@ use crate::host::state::HostState;
 use crate::host::{Host, Plugin, Scope};
 use crate::policy::{Approval, Approver, DynApprover, Exec, Grant, HostFolders, Limits, Skill};
 use crate::runners::command::{self, CommandSetup};
-use crate::support::{Error, Home, real_folder};
+use crate::support::{Error, Home, Workers, real_folder};
 
 /// The settings of a [`Host`]. A later setting replaces an earlier one, or adds to its list.
 #[derive(Default)]
@@ -189,6 +189,10 @@ impl HostBuilder {
     /// Opens the workspace, settles a commit that a crash interrupted, and reads the plugins'
     /// declarations. It compiles and runs none of them.
     pub async fn build(self) -> Result<Host, Error> {
+        Workers.drive(self.assemble()).await?
+    }
+
+    async fn assemble(self) -> Result<Host, Error> {
         let Self { mut settings, approver, skips_recovery, error } = self;
         error.map_or(Ok(()), Err)?;
         settings.limits.check().map_err(Error::Config)?;
@@ -215,8 +219,7 @@ impl HostBuilder {
         let mut calls = CallServices::new(workspace, folders, settings.limits.clone());
         calls.log_subjects = !settings.omit_subjects;
         if !skips_recovery {
-            let workspace = calls.workspace.clone();
-            warnings.extend(calls.workers.run(move || workspace.recover()).await?);
+            warnings.extend(calls.workspace.recover());
         }
         let state = Arc::new(HostState::new(settings, home, calls));
         warnings.into_iter().for_each(|warning| state.warn(warning));

@@ -3,6 +3,7 @@
 mod builder;
 pub(crate) mod config;
 pub(crate) mod distribution;
+mod native_call;
 mod native_tool;
 pub(crate) mod plugin;
 mod recovery;
@@ -17,19 +18,23 @@ mod upstreams;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use serde_json::Value;
 
 pub use self::builder::HostBuilder;
+pub use self::native_call::NativeCall;
 pub use self::native_tool::NativeTool;
 pub use self::plugin::Plugin;
 use self::plugin::Plugins;
 pub use self::scope::{Scope, ScopeBuilder, ToolChanges};
 use self::settings::Profile;
 use self::state::HostState;
+#[cfg(feature = "mcp")]
+pub use self::upstreams::McpServer;
 use crate::call::{Call, LogEntry};
 use crate::policy::Entitlement;
-use crate::support::Error;
+use crate::support::{Error, Workers};
 use crate::tool::{Origin, ToolList};
 
 /// Holds every tool and runs their calls. Cheap to clone.
@@ -93,13 +98,15 @@ impl Host {
 
     /// Loads a plugin. Fails, changing nothing, if it is broken, or its name or a tool's is taken.
     pub async fn add_plugin(&self, plugin: Plugin) -> Result<(), Error> {
-        Plugins::add(self.state(), plugin.name, plugin.settings).await
+        let (state, Plugin { name, settings }) = (self.state().clone(), plugin);
+        Workers.drive(async move { Plugins::add(&state, name, settings).await }).await?
     }
 
     /// Loads a plugin in the place of the one of that name, which stays if the new one is broken.
     /// Running calls finish on the old one.
     pub async fn replace_plugin(&self, plugin: Plugin) -> Result<(), Error> {
-        Plugins::replace(self.state(), plugin.name, plugin.settings).await
+        let (state, Plugin { name, settings }) = (self.state().clone(), plugin);
+        Workers.drive(async move { Plugins::replace(&state, name, settings).await }).await?
     }
 
     /// Removes a plugin and its tools. False if there is none of this name.
@@ -132,6 +139,7 @@ impl Host {
     /// every tool.
     pub async fn shutdown(&self) {
         // First, so that no call starts meanwhile.
+        self.state().has_shut_down.store(true, Ordering::SeqCst);
         self.state().plugins.clear();
         self.state().registry.clear();
         self.root.cancel_all();

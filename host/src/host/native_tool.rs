@@ -11,12 +11,13 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use toolyard_wit::{Effect, Stability};
 
-use crate::host::Scope;
+use crate::host::{NativeCall, Scope};
 use crate::runners::native::{NativeFunction, NativeRunner};
 use crate::support::Error;
-use crate::tool::{Answer, JsonObject, Origin, Tool, is_valid_name};
+use crate::tool::{Answer, JsonObject, Origin, Outcome, Tool, is_valid_name};
 
-/// A tool that is an async function. It runs outside the sandbox, so its effects cannot be staged.
+/// A tool that is an async function. It runs outside the sandbox, so of its effects only those
+/// that go through [`NativeCall::files`] are staged.
 ///
 /// The argument's type gives the schema, and its doc comments the descriptions. A returned string
 /// is the answer's text; any other value is JSON.
@@ -40,6 +41,7 @@ pub struct NativeTool {
     name: String,
     description: String,
     schema: JsonObject,
+    takes_an_object: bool,
     group: Option<String>,
     effect: Effect,
     stability: Stability,
@@ -76,17 +78,54 @@ impl NativeTool {
         T: Serialize + 'static,
         E: Display + 'static,
     {
+        Self::with_call(name, description, move |arguments, call| function(arguments, call.scope()))
+    }
+
+    /// Like [`Self::new`], for a function that also takes its call: for files, progress and images.
+    pub fn with_call<A, T, E, F>(
+        name: impl Into<String>,
+        description: impl Into<String>,
+        function: impl Fn(A, NativeCall) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        A: DeserializeOwned + JsonSchema,
+        F: Future<Output = Result<T, E>> + Send + 'static,
+        T: Serialize + 'static,
+        E: Display + 'static,
+    {
+        let schema = schemars::schema_for!(A).to_value();
+        // A type's schema is taken as it is, even if it is no struct's.
+        Self { takes_an_object: true, ..Self::with_schema(name, description, schema, function) }
+    }
+
+    /// Like [`Self::with_call`], with a JSON Schema that is known only at run time.
+    ///
+    /// The host checks names, types, choices and bounds, and leaves patterns, lengths and formats
+    /// to the function. Its argument can be a [`Value`]. Registering fails unless the schema is
+    /// that of an object.
+    pub fn with_schema<A, T, E, F>(
+        name: impl Into<String>,
+        description: impl Into<String>,
+        schema: Value,
+        function: impl Fn(A, NativeCall) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        A: DeserializeOwned,
+        F: Future<Output = Result<T, E>> + Send + 'static,
+        T: Serialize + 'static,
+        E: Display + 'static,
+    {
         let function: NativeFunction =
-            Box::new(move |arguments, caller| match serde_json::from_value(arguments.into()) {
-                Ok(arguments) => {
-                    function(arguments, Scope::of_caller(caller)).map(into_answer).boxed()
-                }
+            Box::new(move |arguments, run| match serde_json::from_value(arguments.into()) {
+                Ok(arguments) => function(arguments, NativeCall(run)).map(into_answer).boxed(),
                 Err(error) => {
-                    std::future::ready(Answer::failure(format!("Invalid arguments: {error}")))
-                        .boxed()
+                    let problem = format!("Invalid arguments: {error}");
+                    std::future::ready(Answer::ended(Outcome::InvalidArguments, problem)).boxed()
                 }
             });
-        let mut schema = crate::tool::schema::portable(schemars::schema_for!(A).to_value());
+        let takes_an_object =
+            schema.is_object() && schema.get("type").is_none_or(|kind| kind == "object");
+        let mut schema = crate::tool::schema::portable(schema);
         // serde would pass over a misspelt argument in silence.
         if schema.get("properties").and_then(Value::as_object).is_some_and(|all| !all.is_empty()) {
             schema.entry("additionalProperties").or_insert(false.into());
@@ -95,11 +134,12 @@ impl NativeTool {
             name: name.into(),
             description: description.into(),
             schema,
+            takes_an_object,
             group: None,
             effect: Effect::default(),
             stability: Stability::default(),
             top_level: false,
-            runner: NativeRunner { function, timeout: None },
+            runner: NativeRunner { function, timeout: None, is_staged: false },
         }
     }
 
@@ -127,6 +167,14 @@ impl NativeTool {
         self
     }
 
+    /// Promises that it reads and changes things only through [`NativeCall::files`]. Like a sandboxed
+    /// tool, it then has a dry run, is asked about once and with its diff, is offered in `dir`
+    /// scopes, and runs again after a conflict.
+    pub fn staged(mut self) -> Self {
+        self.runner.is_staged = true;
+        self
+    }
+
     /// Cancels a call that runs longer than this.
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.runner.timeout = Some(timeout);
@@ -137,6 +185,12 @@ impl NativeTool {
         if !is_valid_name(&self.name) {
             return Err(Error::Config(format!(
                 "`{}` cannot name a tool: use 1 to 64 letters, digits, `_` and `-`",
+                self.name
+            )));
+        }
+        if !self.takes_an_object {
+            return Err(Error::Config(format!(
+                r#"the schema of `{}` must be that of an object: {{"type": "object", "properties": …}}"#,
                 self.name
             )));
         }
@@ -161,7 +215,7 @@ impl fmt::Debug for NativeTool {
 
 fn into_answer<T: Serialize, E: Display>(result: Result<T, E>) -> Answer {
     match result.map(serde_json::to_value) {
-        Ok(Ok(Value::Null)) => Answer::done(),
+        Ok(Ok(Value::Null)) => Answer::default(),
         Ok(Ok(Value::String(text))) => Answer::from_text(text),
         Ok(Ok(Value::Object(object))) => Answer::from_object(object),
         Ok(Ok(value)) => Answer::from_result(value),

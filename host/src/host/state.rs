@@ -1,6 +1,7 @@
 //! What a host and all of its scopes have in common. Nothing outside `host` sees it.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use parking_lot::Mutex;
 
@@ -25,6 +26,7 @@ pub(super) struct HostState {
     #[cfg(feature = "mcp")]
     pub upstreams: std::sync::OnceLock<super::upstreams::Upstreams>,
     pub warnings: Arc<Warnings>,
+    pub has_shut_down: AtomicBool,
 }
 
 impl HostState {
@@ -37,6 +39,7 @@ impl HostState {
             #[cfg(feature = "mcp")]
             upstreams: Default::default(),
             warnings: Arc::new(Warnings { secrets: calls.secrets.clone(), kept: Mutex::default() }),
+            has_shut_down: AtomicBool::new(false),
             settings,
             home,
             calls,

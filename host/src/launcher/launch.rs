@@ -51,7 +51,8 @@ impl Launch {
         } else {
             // toolyard itself, for the hook.
             let read =
-                [&[run.folder.clone(), std::env::current_exe()?], &run.readable[..]].concat();
+                [vec![run.folder.clone()], crate::support::program::files()?, run.readable.clone()]
+                    .concat();
             Confinement::Landlock(LandlockRules::new(
                 read,
                 vec![run.home.clone(), run.conversations.clone()],

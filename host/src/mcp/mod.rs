@@ -7,7 +7,6 @@ mod approval;
 mod batch;
 mod call;
 mod handler;
-#[cfg(feature = "cli")]
 pub(crate) mod http;
 mod notice;
 mod parked;

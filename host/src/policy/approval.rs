@@ -1,6 +1,7 @@
 //! Asking someone before a call takes effect.
 
 use std::fmt;
+use std::sync::{Arc, OnceLock};
 
 use futures::future::BoxFuture;
 use serde::Deserialize;
@@ -8,7 +9,7 @@ use serde_json::{Map, Value};
 use toolyard_files::Change;
 use toolyard_wit::Effect;
 
-use crate::support::{defused, one_line};
+use crate::support::{defused, one_line, program};
 
 /// The most files that a question names.
 const MOST_NAMED: usize = 1000;
@@ -50,7 +51,7 @@ impl Approval {
 ///     async fn approve(&self, request: &ApprovalRequest) -> Decision {
 ///         match request.change() {
 ///             Some(change) if change.files().len() <= 3 => Decision::Approved,
-///             _ => Decision::Declined,
+///             _ => request.decline("Change at most three files at a time."),
 ///         }
 ///     }
 /// }
@@ -77,7 +78,7 @@ impl<A: Approver> DynApprover for A {
 pub enum Decision {
     /// Go ahead, this once.
     Approved,
-    /// Do not.
+    /// Do not. [`ApprovalRequest::decline`] gives a reason too.
     Declined,
     /// Nobody could be asked. The call is refused.
     Unavailable,
@@ -91,9 +92,44 @@ pub struct ApprovalRequest {
     pub(crate) effect: Effect,
     pub(crate) arguments: Map<String, Value>,
     pub(crate) change: Option<Change>,
+    /// Here, since a [`Decision`] holds no data. Clones share it.
+    pub(crate) reason: Arc<OnceLock<String>>,
 }
 
 impl ApprovalRequest {
+    /// A request from the scope `host` with no change, to test an [`Approver`] with.
+    pub fn new(tool: impl Into<String>, effect: Effect, arguments: Map<String, Value>) -> Self {
+        let (tool, scope) = (tool.into(), "host".to_owned());
+        Self { tool, scope, effect, arguments, change: None, reason: Arc::default() }
+    }
+
+    /// The same, from the scope of this name.
+    #[must_use]
+    pub fn with_scope(mut self, name: impl Into<String>) -> Self {
+        self.scope = name.into();
+        self
+    }
+
+    /// The same, about this change: one from a dry run, or one that was deserialised.
+    #[must_use]
+    pub fn with_change(mut self, change: Change) -> Self {
+        self.change = Some(change);
+        self
+    }
+
+    /// Gives [`Decision::Declined`] to return, and has the call's answer tell the model why.
+    /// The first reason stands.
+    #[must_use = "the approver must return the decision"]
+    pub fn decline(&self, reason: impl Into<String>) -> Decision {
+        let _ = self.reason.set(reason.into());
+        Decision::Declined
+    }
+
+    /// What [`Self::decline`] was given.
+    pub fn reason(&self) -> Option<&str> {
+        self.reason.get().map(String::as_str)
+    }
+
     /// The tool's name.
     pub fn tool(&self) -> &str {
         &self.tool
@@ -148,6 +184,9 @@ fn name_every_file(change: &Change, f: &mut fmt::Formatter<'_>) -> fmt::Result {
     }
     match change.files().len().saturating_sub(MOST_NAMED) {
         0 => Ok(()),
-        more => writeln!(f, "{more} more are not named here: `toolyard approve --json` lists all."),
+        more => {
+            let remedy = program::worded(": `toolyard approve --json` lists all", "");
+            writeln!(f, "{more} more are not named here{remedy}.")
+        }
     }
 }

@@ -6,6 +6,7 @@ use toolyard_files::Refusal;
 use toolyard_wit::{Access, Need};
 
 use super::Grants;
+use super::grant::granting;
 use super::net::needs_cover;
 
 /// The needs of a tool, or of all of a plugin's, and the plugin's grants. It gets what is in both.
@@ -26,7 +27,7 @@ impl Entitlement {
         let (layer, remedy) = if !self.asks_for(need) {
             ("the plugin's declaration", format!("Its author can add `@needs {need}`."))
         } else if !self.grants.covers(need) {
-            ("the plugin's grants", format!("`--grant {}:{need}` allows it.", self.plugin))
+            ("the plugin's grants", format!("{} allows it.", granting(&self.plugin, need)))
         } else {
             return Ok(());
         };

@@ -1,11 +1,13 @@
 //! What an operator hands to a plugin.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 use std::path::PathBuf;
 
 use toolyard_wit::{Access, Need};
 
 use super::Secret;
+use crate::support::program;
 
 /// One capability for a plugin. A call gets it only if its tool also needs it and its scope allows it.
 #[derive(Clone, Debug)]
@@ -29,6 +31,14 @@ pub enum Grant {
     System,
     /// Pictures from the capture command.
     Camera,
+}
+
+/// Names a grant in a remedy, before "allows it".
+pub(super) fn granting(plugin: &str, what: impl Display) -> String {
+    program::worded(
+        format!("`--grant {plugin}:{what}`"),
+        format!("The grant `{what}` for `{plugin}`"),
+    )
 }
 
 /// Everything that one plugin was granted.

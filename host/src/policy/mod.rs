@@ -20,4 +20,4 @@ pub use self::limits::Limits;
 pub use self::net::Secret;
 pub(crate) use self::net::{Redactor, SecretStore};
 pub(crate) use self::permit::{Permit, ScopeTerms, Skill};
-pub(crate) use self::view::{HostFolders, NO_WORKSPACE, permission};
+pub(crate) use self::view::{HostFolders, no_workspace, permission};

@@ -6,10 +6,17 @@ use std::sync::Arc;
 use toolyard_files::{Boundary, Permission, View};
 use toolyard_wit::{Access, Effect};
 
+use super::grant::granting;
 use super::{Entitlement, Permit, ScopeTerms, Skill};
+use crate::support::program;
 
-pub(crate) const NO_WORKSPACE: &str = "toolyard was started in the root or home folder: \
-    start it with `--workspace DIR`, or set `workspace` in toolyard.toml.";
+pub(crate) fn no_workspace() -> &'static str {
+    program::worded(
+        "toolyard was started in the root or home folder: \
+         start it with `--workspace DIR`, or set `workspace` in toolyard.toml.",
+        "The host was made without a workspace.",
+    )
+}
 
 type Folders = Vec<(PathBuf, Permission)>;
 
@@ -85,7 +92,7 @@ impl HostFolders {
         let folders = self.with_workspace(Some(Access::Write), &self.further);
         let remedy = match self.workspace {
             Some(_) => "A [dirs] table in toolyard.toml adds a folder.",
-            None => NO_WORKSPACE,
+            None => no_workspace(),
         };
         let mut boundaries = Vec::from_iter(scope_boundary(scope));
         if scope.read_only {
@@ -93,7 +100,11 @@ impl HostFolders {
                 layer: format!("the read-only scope `{}`", scope.name),
                 folders: self.read_anywhere(&folders),
                 read_remedy: remedy.into(),
-                write_remedy: "Leave out `--read-only` or `read_only`.".into(),
+                write_remedy: program::worded(
+                    "Leave out `--read-only` or `read_only`.",
+                    "Leave out `read_only`.",
+                )
+                .into(),
             });
         }
         boundaries.push(Boundary {
@@ -108,6 +119,22 @@ impl HostFolders {
             extra: Vec::new(),
             has_git: true,
         }
+    }
+
+    /// What a native tool's files reach: as much as the bundled tools, if its effect lets it write.
+    pub fn native_view(&self, effect: Effect, scope: &ScopeTerms) -> View {
+        let mut view = View { has_git: false, ..self.scope_view(scope) };
+        if effect == Effect::Read {
+            let folders = self.with_workspace(Some(Access::Read), &self.further);
+            let only_reads = Boundary {
+                layer: "the tool's effect, `read`".into(),
+                folders: self.read_anywhere(&folders),
+                read_remedy: "It is outside the workspace.".into(),
+                write_remedy: "Only a tool with another effect may write.".into(),
+            };
+            view.boundaries.insert(0, only_reads);
+        }
+        view
     }
 
     fn with_workspace(&self, access: Option<Access>, others: &[(PathBuf, Access)]) -> Folders {
@@ -127,14 +154,15 @@ impl HostFolders {
 
     fn how_to_grant(&self, entitlement: &Entitlement, access: Access) -> String {
         let plugin = &entitlement.plugin;
-        let one_folder = format!("`--grant {plugin}:dir=FOLDER:{access}`");
+        let one_folder = granting(plugin, format_args!("dir=FOLDER:{access}"));
         match self.workspace {
-            None => NO_WORKSPACE.to_owned(),
+            None => no_workspace().to_owned(),
             Some(_) if entitlement.grants.workspace >= Some(access) => {
                 format!("{one_folder} allows it in one more folder.")
             }
             Some(_) => format!(
-                "`--grant {plugin}:workspace={access}` allows it in the workspace, and {one_folder} in one folder."
+                "{} allows it in the workspace. {one_folder} allows it in one folder.",
+                granting(plugin, format_args!("workspace={access}"))
             ),
         }
     }

@@ -67,7 +67,7 @@ impl Error {
     pub(crate) fn of_workspace(error: WorkspaceError) -> Self {
         match error {
             WorkspaceError::Rule(message) => Self::Config(message),
-            WorkspaceError::Files(message) => Self::Files(message),
+            WorkspaceError::Files(message) | WorkspaceError::Stale(message) => Self::Files(message),
             WorkspaceError::Io { action, source } => Self::Io { action, source },
         }
     }

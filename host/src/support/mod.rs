@@ -10,6 +10,7 @@ mod home;
 #[cfg(feature = "mcp")]
 pub(crate) mod json_lines;
 pub(crate) mod loose_json;
+pub(crate) mod program;
 #[cfg(feature = "cli")]
 pub(crate) mod signals;
 pub(crate) mod spelling;
@@ -23,4 +24,5 @@ pub(crate) use self::folders::{folder_from, is_too_wide, real_folder, refuse_lin
 pub(crate) use self::home::Home;
 pub(crate) use self::text::{line_at, read_text};
 pub(crate) use self::watch::WatchedFile;
-pub(crate) use self::workers::{Workers, panic_text};
+pub use self::workers::lend_thread;
+pub(crate) use self::workers::{Workers, is_own_thread, panic_text};

@@ -3,8 +3,10 @@
 //! Polling costs one `stat` a turn. Unlike the system's notifications, it also follows a path through
 //! a replaced parent folder, a moved link and a network disk.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
+
+use super::Workers;
 
 const INTERVAL: Duration = Duration::from_millis(250);
 
@@ -23,9 +25,7 @@ struct FileVersion {
 impl WatchedFile {
     /// Make this before reading the file, so that no change falls between the two.
     pub fn new(path: PathBuf) -> Self {
-        let mut watched = Self { path, seen: None };
-        watched.seen = watched.stamp();
-        watched
+        Self { seen: FileVersion::of(&path), path }
     }
 
     /// Waits until the file has changed, appeared or gone, and its writer has paused.
@@ -33,7 +33,10 @@ impl WatchedFile {
         let mut previous = self.seen.clone();
         loop {
             tokio::time::sleep(INTERVAL).await;
-            let now = self.stamp();
+            let path = self.path.clone();
+            let Ok(now) = Workers.drive(async move { FileVersion::of(&path) }).await else {
+                continue;
+            };
             if now != self.seen && now == previous {
                 self.seen = now;
                 return;
@@ -41,10 +44,12 @@ impl WatchedFile {
             previous = now;
         }
     }
+}
 
-    fn stamp(&self) -> Option<FileVersion> {
-        let metadata = std::fs::metadata(&self.path).ok()?;
-        Some(FileVersion {
+impl FileVersion {
+    fn of(path: &Path) -> Option<Self> {
+        let metadata = std::fs::metadata(path).ok()?;
+        Some(Self {
             modified: metadata.modified().ok(),
             created: metadata.created().ok(),
             size: metadata.len(),

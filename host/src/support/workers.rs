@@ -3,8 +3,10 @@
 //!
 //! Waking a sleeping thread takes longer than a small call does. So the thread that was idle last is
 //! used first, and while there is only one job each side briefly spins before it sleeps.
+//! An embedder's executor never does: it has other work.
 
 use std::any::Any;
+use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock};
@@ -12,7 +14,9 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use tokio::runtime::Handle;
 use tokio::sync::oneshot;
+use tokio_util::sync::CancellationToken;
 
 const SPIN: Duration = Duration::from_micros(200);
 const IDLE_LIFE: Duration = Duration::from_secs(10);
@@ -21,11 +25,25 @@ const IDLE_LIFE: Duration = Duration::from_secs(10);
 /// time that the result brings the next job.
 type Job = Box<dyn FnOnce(&dyn Fn()) + Send>;
 
-/// A pool that grows with the jobs. Those are bounded by the limits on calls.
-#[derive(Clone, Default)]
-pub(crate) struct Workers(Arc<Pool>);
+static POOL: Pool = Pool { idle: Mutex::new(Vec::new()), busy: AtomicUsize::new(0) };
 
-#[derive(Default)]
+thread_local! {
+    static IS_OWN: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Says that this thread does nothing else while it waits for toolyard, and so may spin and block.
+pub fn lend_thread() {
+    IS_OWN.set(true);
+}
+
+pub(crate) fn is_own_thread() -> bool {
+    IS_OWN.get()
+}
+
+/// The process's one pool, which grows with the jobs. Those are bounded by the limits on calls.
+#[derive(Clone)]
+pub(crate) struct Workers;
+
 struct Pool {
     idle: Mutex<Vec<Arc<Mailbox>>>,
     busy: AtomicUsize,
@@ -69,27 +87,53 @@ impl Workers {
             become_idle();
             let _ = sender.send(result);
         }))?;
-        self.0.spin(1, || !receiver.is_empty());
+        if is_own_thread() {
+            POOL.spin(1, || !receiver.is_empty());
+        }
         match receiver.await {
             Ok(result) => result.map_err(|panic| WorkerFailed(panic_text(&*panic).to_owned())),
             Err(_) => Err(WorkerFailed("a worker thread ended".into())),
         }
     }
 
+    /// Awaits `work`, which blocks now and then, on a thread that may. Dropping the future stops it.
+    pub async fn drive<T: Send + 'static>(
+        &self,
+        work: impl Future<Output = T> + Send + 'static,
+    ) -> Result<T, WorkerFailed> {
+        let work = Box::pin(work);
+        if is_own_thread() {
+            return Ok(work.await);
+        }
+        let (runtime, stop) = (Handle::current(), CancellationToken::new());
+        let _stop_on_drop = stop.clone().drop_guard();
+        let log = tracing::dispatcher::get_default(Clone::clone);
+        let finish = move || runtime.block_on(stop.run_until_cancelled(work));
+        let done = self.run(move || tracing::dispatcher::with_default(&log, finish)).await?;
+        Ok(done.expect("it is stopped only once nobody waits for it"))
+    }
+
+    /// Starts `job`, and does not wait for it.
+    pub fn detach(&self, job: impl FnOnce() + Send + 'static) -> Result<(), WorkerFailed> {
+        self.start(Box::new(move |become_idle| {
+            let _ = catch_unwind(AssertUnwindSafe(job));
+            become_idle();
+        }))
+    }
+
     fn start(&self, job: Job) -> Result<(), WorkerFailed> {
-        self.0.busy.fetch_add(1, Ordering::Relaxed);
-        let mailbox = self.0.idle.lock().pop();
+        POOL.busy.fetch_add(1, Ordering::Relaxed);
+        let mailbox = POOL.idle.lock().pop();
         if let Some(mailbox) = mailbox {
             *mailbox.job.lock() = Some(job);
             mailbox.filled.store(true, Ordering::Release);
             mailbox.thread.unpark();
             return Ok(());
         }
-        let pool = self.0.clone();
         let spawned =
-            thread::Builder::new().name("toolyard-call".into()).spawn(move || pool.work(job));
+            thread::Builder::new().name("toolyard-call".into()).spawn(move || POOL.work(job));
         spawned.map(drop).map_err(|error| {
-            self.0.busy.fetch_sub(1, Ordering::Relaxed);
+            POOL.busy.fetch_sub(1, Ordering::Relaxed);
             WorkerFailed(format!("cannot start a thread: {error}"))
         })
     }
@@ -97,6 +141,7 @@ impl Workers {
 
 impl Pool {
     fn work(&self, first: Job) {
+        lend_thread();
         let mailbox = Arc::new(Mailbox {
             job: Mutex::new(None),
             filled: AtomicBool::new(false),

@@ -4,6 +4,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Map, Value, json};
 use toolyard_files::Change;
 
+use super::Outcome;
+
 /// The key of the host's notes in MCP's `structuredContent`.
 pub(super) const NOTES: &str = "toolyard_notes";
 
@@ -13,6 +15,8 @@ pub struct Answer {
     pub(crate) content: Vec<Content>,
     pub(crate) structured: Option<Map<String, Value>>,
     pub(crate) is_error: bool,
+    /// Why it is an error, if the host knows more than that the tool failed.
+    pub(crate) cause: Option<Outcome>,
     pub(crate) change: Change,
     /// The host's own words, which are in `content` too.
     pub(crate) notes: Vec<String>,
@@ -74,6 +78,11 @@ impl Answer {
         self.is_error
     }
 
+    /// How the call ended: why it is an error, if it is one.
+    pub fn outcome(&self) -> Outcome {
+        if self.is_error { self.cause.unwrap_or(Outcome::Failed) } else { Outcome::Ok }
+    }
+
     /// The files that the call changed or, in a dry run, would have changed.
     pub fn change(&self) -> &Change {
         &self.change
@@ -123,6 +132,10 @@ impl Answer {
 
     pub(crate) fn failure(text: impl Into<String>) -> Self {
         Self { is_error: true, ..Self::from_text(text) }
+    }
+
+    pub(crate) fn ended(cause: Outcome, text: impl Into<String>) -> Self {
+        Self { cause: Some(cause), ..Self::failure(text) }
     }
 
     /// Adds the host's own words, apart from the tool's.

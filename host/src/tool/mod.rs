@@ -6,6 +6,7 @@ mod denied_reads;
 mod list;
 mod name;
 mod observer;
+mod outcome;
 mod report;
 mod runner;
 pub(crate) mod schema;
@@ -21,6 +22,7 @@ pub use self::list::ToolList;
 pub(crate) use self::list::{signature, summary};
 pub(crate) use self::name::{is_valid_name, tool_name};
 pub(crate) use self::observer::{Observations, RunObserver};
+pub use self::outcome::Outcome;
 pub use self::report::Progress;
 pub(crate) use self::report::{LogSink, ProgressSink, Reporter};
 pub(crate) use self::runner::{Arguments, Containment, Reach, Run, RunOutput, Runner};
@@ -81,7 +83,7 @@ impl Tool {
             Reach::Unsandboxed => Containment::Unsandboxed,
             Reach::Plugin(entitlement) if entitlement.is_connected() => Containment::Connected,
             Reach::ScopeAndNetwork => Containment::Connected,
-            Reach::Plugin(_) | Reach::Scope => Containment::Staged,
+            Reach::Plugin(_) | Reach::Scope | Reach::NativeFiles => Containment::Staged,
         }
     }
 

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use toolyard_files::{FileObserver, Overrun, Refusal, readable_size};
 
 use super::denied_reads::{DeniedRead, mattered};
-use super::{Answer, JsonObject};
+use super::{Answer, JsonObject, Outcome};
 use crate::policy::limits::exceeded;
 
 /// A guest in a loop must not fill the host's memory, an answer or the log.
@@ -26,6 +26,8 @@ pub(crate) struct Observations {
     denied_reads: Vec<DeniedRead>,
     /// The first limit that the call went past.
     pub exceeded: Option<String>,
+    /// What the call's failure is to be put down to.
+    pub cause: Option<Outcome>,
     /// Whether the call's other writes are only a part of what it meant to do.
     pub write_refused: bool,
     pub opened: Vec<PathBuf>,
@@ -84,7 +86,13 @@ impl RunObserver {
 
     /// Fails the call, whatever the guest goes on to return.
     pub fn exceed(&self, message: impl Into<String>) {
+        self.blame(Outcome::LimitExceeded);
         self.0.lock().exceeded.get_or_insert_with(|| message.into());
+    }
+
+    /// Says why the run is about to fail. The first cause stands.
+    pub fn blame(&self, cause: Outcome) {
+        self.0.lock().cause.get_or_insert(cause);
     }
 
     pub fn contacted(&self, host: impl Into<String>) {
@@ -125,6 +133,7 @@ impl FileObserver for RunObserver {
                 exceeded("The call held more files open than", most, "handles")
             }
             Overrun::Staging { folder, error } => {
+                self.blame(Outcome::Failed);
                 format!("Cannot stage the call's writes in {}: {error}.", folder.display())
             }
         });

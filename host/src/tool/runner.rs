@@ -56,7 +56,9 @@ pub(crate) enum Reach<'a> {
     Scope,
     /// Those, and hosts that the operator granted.
     ScopeAndNetwork,
-    /// Nothing, since it does not go through the host.
+    /// The files of its caller's scope, which its author promises are all that it changes.
+    NativeFiles,
+    /// Those files, though it need not go through the host at all.
     Unsandboxed,
 }
 

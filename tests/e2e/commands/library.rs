@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use serde_json::json;
-use toolyard::{Approval, ApprovalRequest, Approver, Decision, Exec};
+use toolyard::{Approval, ApprovalRequest, Approver, Decision, Exec, Outcome};
 
 use super::{Agent, Site, assert_lacks};
 use crate::support::{Yard, assert_has};
@@ -107,4 +107,16 @@ fn commands_are_off_until_asked_for() {
     assert_has(&yard.run(&["tools"]).stdout, &["run_command"]);
     yard.write("../home/config/toolyard.toml", "[exec]\ncaches = ['../out']");
     assert_has(&yard.run(&["tools"]).stderr, &["toolyard.toml:2", "no cache folder"]);
+}
+
+#[tokio::test]
+#[ignore = "needs user namespaces or Landlock"]
+async fn a_commands_time_out_and_refusal_have_their_outcomes() {
+    let (yard, mut exec) = (Yard::new(), Exec::default());
+    (exec.allow, exec.timeout) = (Some(vec!["sleep".into()]), std::time::Duration::from_secs(1));
+    let host = yard.builder().exec(exec).build().await.unwrap();
+    for (command, outcome) in [("sleep 600", Outcome::TimedOut), ("true", Outcome::Refused)] {
+        let answer = host.call("run_command", json!({ "command": command })).await.unwrap();
+        assert_eq!(answer.outcome(), outcome, "{}", answer.text());
+    }
 }

@@ -19,12 +19,12 @@ async fn nothing_is_granted_by_default_and_a_refusal_names_the_flag() {
     let (read, write) = (json!({ "path": "a.txt" }), json!({ "path": "a.txt", "text": "new" }));
 
     let host = granted(&yard, []).await;
-    fails(host.call("read", read.clone()), &["Refused", "a.txt", "--grant probe:workspace=read"])
+    fails(host.call("read", read.clone()), &["Refused", "a.txt", "`workspace=read` for `probe`"])
         .await;
 
     let host = granted(&yard, [Grant::Workspace(Access::Read)]).await;
     assert_eq!(ok(host.call("read", read)).await, "text");
-    fails(host.call("write", write.clone()), &["--grant probe:workspace=write"]).await;
+    fails(host.call("write", write.clone()), &["`workspace=write` for `probe`"]).await;
 
     let host = granted(&yard, [Grant::Workspace(Access::Write)]).await;
     ok(host.call("write", write)).await;
@@ -59,7 +59,7 @@ async fn folders_can_be_granted_one_by_one() {
     ok(host.call("read", json!({ "path": "src/a" }))).await;
     ok(host.call("write", json!({ "path": "out/a", "text": "new" }))).await;
     fails(host.call("write", json!({ "path": "src/a", "text": "new" })), &["Refused"]).await;
-    fails(host.call("read", json!({ "path": "other/a" })), &["Refused", "--grant probe:"]).await;
+    fails(host.call("read", json!({ "path": "other/a" })), &["Refused", "for `probe`"]).await;
 }
 
 #[tokio::test]
@@ -101,7 +101,7 @@ async fn a_directory_argument_is_all_that_the_call_sees() {
 
     let ungranted = granted(&yard, []).await;
     let call = ungranted.call("read_in", json!({ "folder": "notes", "path": "a" }));
-    fails(call, &["--grant probe:workspace=read"]).await;
+    fails(call, &["`workspace=read` for `probe`"]).await;
 }
 
 #[test]

@@ -124,7 +124,7 @@ async fn a_component_built_without_the_sdk_gets_what_it_is_granted() {
     );
 
     let host = yard.builder().plugin(plain).build().await.unwrap();
-    fails(host.call("my_plain_read", file), &["--grant my-plain:workspace=read"]).await;
+    fails(host.call("my_plain_read", file), &["`workspace=read` for `my-plain`"]).await;
 }
 
 #[tokio::test]
@@ -188,7 +188,8 @@ fn listing_tools_compiles_nothing() {
 #[tokio::test]
 async fn warming_up_fills_the_cache_without_a_call() {
     let yard = Yard::with_empty_cache();
-    let host = yard.builder().plugin(Plugin::bytes("p", constant(1))).build().await.unwrap();
+    // Hosts share their code, so it is one that no other test loads.
+    let host = yard.builder().plugin(Plugin::bytes("p", constant(7001))).build().await.unwrap();
     host.warm_up();
     crate::support::eventually("it is cached", async || cache_entries(&yard).len() == 1).await;
 }
@@ -252,7 +253,7 @@ async fn a_first_call_waits_for_the_compiler_with_progress_and_outside_its_deadl
     let mut limits = toolyard::Limits::default();
     limits.timeout = std::time::Duration::from_secs(1);
     let host =
-        || yard.builder().plugin(Plugin::bytes("p", constant(1)).limits(limits.clone())).build();
+        || yard.builder().plugin(Plugin::bytes("p", constant(7002)).limits(limits.clone())).build();
     ok(host().await.unwrap().call("p_answer", json!({}))).await;
     // This is what another process holds while it compiles the same plugin.
     let entry = cache_entries(&yard).remove(0);
@@ -268,5 +269,5 @@ async fn a_first_call_waits_for_the_compiler_with_progress_and_outside_its_deadl
         assert_has(&reports.recv().await.unwrap().message.unwrap(), &["Compiling `p`"]);
     }
     drop(compiling);
-    assert_eq!(waiting.await.unwrap(), r#"{"result":1}"#);
+    assert_eq!(waiting.await.unwrap(), r#"{"result":7002}"#);
 }

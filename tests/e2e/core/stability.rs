@@ -14,7 +14,7 @@ async fn a_preliminary_tool_is_not_listed_and_its_call_names_the_flag() {
     let yard = Yard::new();
     let host = echo(&yard).await;
     assert!(host.tools().find("draft").is_none());
-    fails(host.call("draft", json!({ "fail": false })), &["--preliminary"]).await;
+    fails(host.call("draft", json!({ "fail": false })), &["with `preliminary`"]).await;
 }
 
 #[tokio::test]
@@ -81,7 +81,7 @@ async fn the_operator_can_override_a_tools_stability_and_effect() {
         .build()
         .await
         .unwrap();
-    fails(host.call("read_file", json!({ "path": "a" })), &["--preliminary"]).await;
+    fails(host.call("read_file", json!({ "path": "a" })), &["with `preliminary`"]).await;
     fails(host.call("save_to_file", json!({ "path": "a", "content": "" })), &["`@effect read`"])
         .await;
 }

@@ -231,3 +231,18 @@ fn the_cache_serves_when_the_token_service_is_down_but_not_when_it_refuses() {
     status.store(401, Relaxed);
     user.fails(&CALL, "docker login");
 }
+
+#[tokio::test]
+#[ignore = "needs docker-registry"]
+async fn a_program_adds_a_plugin_from_a_registry() {
+    let registry = Registry::open();
+    let user = User::of_registry(&registry);
+    user.push(&registry, &plugin(3, &[]));
+    let host = user.yard.builder().build().await.unwrap();
+    host.add_plugin(toolyard::Plugin::oci(registry.reference("team/notes:1"))).await.unwrap();
+    let answer = host.call("notes_edition", json!({})).await.unwrap();
+    assert_eq!(answer.text(), r#"{"result":3}"#);
+
+    let missing = toolyard::Plugin::oci(format!("oci://{}", registry.reference("team/other:1")));
+    assert!(host.add_plugin(missing).await.unwrap_err().to_string().contains("`other`"));
+}

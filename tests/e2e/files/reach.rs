@@ -11,14 +11,14 @@ async fn call_in(scope: &Scope, tool: &str, folder: &str, script: &str) -> Answe
 async fn nothing_is_granted_by_default() {
     let yard = yard_with(&["a"]);
     let (_host, scope) = start(yard.builder().plugin(plugin())).await;
-    refused(&yard, &scope, "read a", &["read a", "--grant files:workspace=read"]).await;
+    refused(&yard, &scope, "read a", &["read a", "`workspace=read` for `files`"]).await;
     refused(&yard, &scope, "ls .", &["list ."]).await;
 
     let (_host, scope) =
         start(yard.builder().plugin(plugin().grant(Grant::Workspace(Access::Read)))).await;
     assert_steps(&run(&scope, "read a; ls .").await, "<a>; [a]");
     for script in ["write a x", "write b x", "mkdirs b/c", "rm a", "mv a b"] {
-        refused(&yard, &scope, script, &["--grant files:workspace=write"]).await;
+        refused(&yard, &scope, script, &["`workspace=write` for `files`"]).await;
     }
 }
 

@@ -17,6 +17,7 @@ mod notices;
 mod official;
 #[cfg(target_os = "linux")]
 mod replicas;
+mod service;
 mod stdio;
 
 use std::process::Command;

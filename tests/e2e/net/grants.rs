@@ -19,7 +19,7 @@ fn hello() -> Server {
 async fn a_request_needs_a_grant_and_the_refusal_names_it() {
     let server = hello();
     let refusal = Probe::new([]).await.refused("send", json!({ "url": server.url("/") })).await;
-    assert_has(&refusal, &["HTTP GET", "grants", &format!("--grant net:net={}", server.host())]);
+    assert_has(&refusal, &["HTTP GET", "grants", &format!("`net={}` for `net`", server.host())]);
     assert!(server.requests().is_empty());
 
     let granted = Probe::new([net(server.host())]).await;

@@ -15,7 +15,7 @@ async fn fetch(server: &Server, path: &str) -> String {
 #[tokio::test]
 async fn out_of_the_box_there_is_no_network() {
     let server = Server::always(Reply::new("hello"));
-    let remedy = format!("--grant research:net={}", server.host());
+    let remedy = format!("`net={}` for `research`", server.host());
     Toolbox::new().await.fails("fetch_url", json!({ "url": server.url("/") }), &[&remedy]).await;
     assert!(server.requests().is_empty());
 }

@@ -158,7 +158,7 @@ async fn the_camera_command_runs_only_with_the_grant() {
     for output in ["-f mjpeg -", "{output}"] {
         let command = format!("camera_command = \"ffmpeg {TEST_SOURCE} -frames:v 1 {output}\"");
         let refused = Toolbox::with_camera(&command).await;
-        refused.fails("capture_image", json!({}), &["--grant system:camera"]).await;
+        refused.fails("capture_image", json!({}), &["`camera` for `system`"]).await;
 
         let granted = Toolbox::with_camera(&format!("camera = true\n{command}")).await;
         assert_eq!(granted.probe(&granted.ok("capture_image", json!({})).await), "mjpeg,320,240");

@@ -151,7 +151,7 @@ async fn only_the_operator_can_vouch_for_a_tool() {
     let readable = host.scope().child().allow("up_*").read_only().build().unwrap().tools();
     assert_eq!(readable.iter().map(|tool| tool.name()).collect::<Vec<_>>(), ["up_label"]);
     assert_eq!(succeed(&host, "up_label", json!({})).await, "up");
-    assert!(fail(&host, "up_pid", json!({})).await.contains("--preliminary"));
+    assert!(fail(&host, "up_pid", json!({})).await.contains("with `preliminary`"));
     assert!(fail(&host, "up_record", json!({ "entry": "x" })).await.contains("approv"));
     assert!(!journal(&yard).contains(&"recorded x".into()));
 

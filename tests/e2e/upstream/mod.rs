@@ -6,6 +6,7 @@ mod calls;
 mod conformance;
 mod example_agent;
 mod file;
+mod from_code;
 mod http;
 mod login;
 mod model_apis;

@@ -15,7 +15,7 @@ use crate::{Need, Section, shape};
 pub const LARGEST_COMPONENT: u64 = 512 << 20;
 
 /// What a plugin says of itself.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Declaration {
     pub tools: Vec<Function>,
     /// The imports that hold functions or resources.

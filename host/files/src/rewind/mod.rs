@@ -128,7 +128,7 @@ impl Transaction {
         if overlaps.len() > MOST_NAMED {
             text += &format!("\n  and {} more", overlaps.len() - MOST_NAMED);
         }
-        text += "\nA person can rewind only the other paths, or overwrite these with `--force`.";
+        text += "\nA person can rewind only the other paths, or overwrite these with `force`.";
         if overlaps.keys().any(|path| is_gits(path, self.cwd())) {
             text += "\nForcing git's files back drops later commits from their branch. \
                      To keep those, name the paths to rewind, or use `git revert`.";

@@ -124,7 +124,7 @@ pub(super) async fn run(
         "the current folder is too wide to be a workspace: run this in a project, or pass --workspace",
     )?;
 
-    let program = std::env::current_exe().context("cannot find toolyard's own path")?;
+    let program = crate::support::program::path().context("cannot find toolyard's own path")?;
     let mut server =
         json!({ "command": absolute(program)?, "args": arguments(workspace, common)? });
     for name in FOLDER_VARIABLES {

@@ -29,6 +29,11 @@ struct BundledRecord {
 
 /// The components of each bundled plugin.
 pub(crate) fn all() -> BTreeMap<String, Vec<PluginComponent>> {
+    static READ_ONCE: LazyLock<BTreeMap<String, Vec<PluginComponent>>> = LazyLock::new(read_all);
+    READ_ONCE.clone()
+}
+
+fn read_all() -> BTreeMap<String, Vec<PluginComponent>> {
     let mut plugins = BTreeMap::<_, Vec<_>>::new();
     for (description, compressed) in COMPONENTS {
         let BundledRecord { plugin, digest, declaration } =

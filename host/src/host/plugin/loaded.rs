@@ -10,10 +10,11 @@ use crate::host::settings::PluginSettings;
 use crate::host::state::HostState;
 use crate::policy::{Entitlement, Grants};
 use crate::runners::wasm::{Binary, PluginCode, WasmTool};
-use crate::support::{folder_from, real_folder};
+use crate::support::{folder_from, program, real_folder};
 use crate::tool::{Origin, Tool, is_valid_name, tool_name};
 
 /// A component that has been read but not compiled. The bundled `coding` plugin has two.
+#[derive(Clone)]
 pub(crate) struct PluginComponent {
     pub digest: String,
     pub declaration: Declaration,
@@ -55,7 +56,8 @@ impl LoadedPlugin {
     ) -> Result<Self, String> {
         if !is_valid_name(name) {
             let rule = "a plugin's name has 1 to 64 letters, digits, `_` and `-`";
-            return Err(format!("{rule}: give it one, as in `--plugin NAME=FILE`"));
+            let how = program::worded(", as in `--plugin NAME=FILE`", "");
+            return Err(format!("{rule}: give it one{how}"));
         }
         let grants = Arc::new(settle(state, settings.grants.clone())?);
         state.calls.secrets.keep(grants.secrets.values());

@@ -20,7 +20,7 @@ pub use self::spec::Plugin;
 use crate::host::distribution::LockFile;
 use crate::host::settings::{PluginSettings, PluginSource};
 use crate::host::state::HostState;
-use crate::support::{Error, WatchedFile};
+use crate::support::{Error, WatchedFile, Workers};
 use crate::tool::Origin;
 
 #[derive(Default)]
@@ -243,7 +243,9 @@ fn follow(
         loop {
             futures::future::select_all(watched.iter_mut().map(|it| Box::pin(it.changed()))).await;
             let Some(state) = host.upgrade() else { return };
-            match reload(&state, &name, &settings).await {
+            let (host, plugin, settings) = (state.clone(), name.clone(), settings.clone());
+            let reloaded = Workers.drive(async move { reload(&host, &plugin, &settings).await });
+            match reloaded.await.unwrap_or_else(|failure| Err(failure.into())) {
                 Ok(()) => tracing::info!("reloaded the plugin `{name}`"),
                 Err(error) => {
                     state.warn(format!("{error}; the version before, if any, goes on serving"))

@@ -12,10 +12,11 @@ pub(super) fn misplaced_programs(settings: &Settings) -> Option<String> {
     let listed = settings.plugins.get("coding")?.grants.env.get("COMMANDS")?.split_whitespace();
     let programs = listed.filter(|name| PROGRAMS.split_whitespace().any(|it| it == *name));
     let names = programs.map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ");
+    let exec = crate::support::program::worded("`--exec`", "The host's `exec`");
     (!names.is_empty()).then(|| {
         format!(
             "`commands` under [plugins.coding] lists {names}, but `run_shell` starts no programs. \
-             `--exec`, or `allow` under [exec], offers `run_command`, which does"
+             {exec}, or `allow` under [exec], offers `run_command`, which does"
         )
     })
 }

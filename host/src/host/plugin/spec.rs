@@ -33,6 +33,20 @@ impl Plugin {
         Self::new(name.into(), PluginSource::Bytes(component.into()))
     }
 
+    /// The component in an OCI registry, named after the last part of its repository.
+    /// The reference is `REGISTRY/NAME:TAG` or `REGISTRY/NAME@DIGEST`, with or without `oci://`.
+    #[cfg(feature = "oci")]
+    pub fn oci(reference: impl AsRef<str>) -> Self {
+        let reference = reference.as_ref();
+        Self::in_registry(reference.strip_prefix("oci://").unwrap_or(reference))
+    }
+
+    fn in_registry(reference: &str) -> Self {
+        let repository = reference.split('@').next().and_then(|name| name.rsplit('/').next());
+        let name = repository.and_then(|name| name.split(':').next()).unwrap_or_default();
+        Self::new(name.to_owned(), PluginSource::Oci(reference.to_owned()))
+    }
+
     /// From `[NAME=]FILE`, where the file may be an `oci://` reference.
     pub(crate) fn from_flag(flag: &str) -> Self {
         let named = flag.split_once('=').filter(|(name, _)| crate::tool::is_valid_name(name));
@@ -40,13 +54,8 @@ impl Plugin {
             Some((name, source)) if !std::path::Path::new(flag).exists() => (Some(name), source),
             _ => (None, flag),
         };
-        let mut plugin = Self::file(source);
-        if let Some(reference) = source.strip_prefix("oci://") {
-            let repository = reference.split('@').next().and_then(|name| name.rsplit('/').next());
-            plugin.name =
-                repository.and_then(|name| name.split(':').next()).unwrap_or_default().to_owned();
-            plugin.settings.source = Some(PluginSource::Oci(reference.to_owned()));
-        }
+        let plugin =
+            source.strip_prefix("oci://").map_or_else(|| Self::file(source), Self::in_registry);
         match name {
             Some(name) => plugin.name(name),
             None => plugin,

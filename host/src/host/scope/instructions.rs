@@ -42,7 +42,7 @@ impl Scope {
                  A call's file changes land whole or not at all.\n",
                 folder.display()
             ),
-            None => format!("There is no workspace. {}\n", crate::policy::NO_WORKSPACE),
+            None => format!("There is no workspace. {}\n", crate::policy::no_workspace()),
         };
         // A scope with a folder of its own reaches no other.
         let further = &self.state().calls.folders.further;

@@ -1,9 +1,11 @@
-//! Brings the running servers, and their tools in the registry, in line with the files.
+//! Brings the running servers, and their tools in the registry, in line with the files and the code.
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::path::PathBuf;
 use std::sync::Weak;
+
+use tokio::sync::oneshot;
 
 use crate::host::state::HostState;
 use crate::runners::upstream::mcp_json::{self, ServerDefinition, ServerDefinitions};
@@ -15,6 +17,8 @@ pub(super) struct ServerSet {
     context: SupervisorContext,
     /// What each file said when it last made sense.
     files: Vec<(PathBuf, ServerDefinitions)>,
+    /// The servers that code has added.
+    added: BTreeMap<String, ServerDefinition>,
     slots: BTreeMap<String, ServerVersions>,
 }
 
@@ -25,12 +29,16 @@ struct ServerVersions {
     /// Takes over once it has listed its tools, and no sooner.
     starting: Option<UpstreamServer>,
     has_reported: bool,
+    /// The code that has added it, and waits to hear that it runs.
+    adder: Option<Adder>,
 }
+
+pub(super) type Adder = oneshot::Sender<Result<(), String>>;
 
 impl ServerSet {
     pub fn new(host: Weak<HostState>, context: SupervisorContext, paths: Vec<PathBuf>) -> Self {
         let files = paths.into_iter().map(|path| (path, ServerDefinitions::new())).collect();
-        Self { host, context, files, slots: BTreeMap::new() }
+        Self { host, context, files, added: BTreeMap::new(), slots: BTreeMap::new() }
     }
 
     /// Reads one of the files. If it is broken, what it said before still holds.
@@ -63,10 +71,28 @@ impl ServerSet {
         }
     }
 
+    pub fn add(&mut self, name: String, definition: ServerDefinition, adder: Adder) {
+        if self.slots.contains_key(&name) {
+            let _ = adder.send(Err("there is a server of that name".into()));
+            return;
+        }
+        self.slots.entry(name.clone()).or_default().adder = Some(adder);
+        self.added.insert(name, definition);
+        self.apply();
+    }
+
+    /// False unless code has added a server of this name.
+    pub fn remove(&mut self, name: &str) -> bool {
+        let was_added = self.added.remove(name).is_some();
+        self.apply();
+        was_added
+    }
+
     /// Starts what is new or changed, and lets go of what the files no longer name.
     pub fn apply(&mut self) {
         let Some(host) = self.host.upgrade() else { return };
-        let wanted = wanted(&self.files, &host);
+        let mut wanted = wanted(&self.files, &host);
+        wanted.extend(self.added.iter().map(|(name, definition)| (name, Some(definition))));
         for (name, _) in self.slots.extract_if(.., |name, _| !wanted.contains_key(name)) {
             host.registry.remove(&Origin::Upstream(name));
         }
@@ -87,11 +113,13 @@ impl ServerSet {
 
     pub fn receive(&mut self, report: &ServerReport) {
         let Some(host) = self.host.upgrade() else { return };
+        let mut heard = None;
         for (name, slot) in &mut self.slots {
             if let Some(server) = &slot.starting
                 && server.is_subject_of(report)
             {
                 slot.has_reported = true;
+                heard = slot.adder.take().map(|adder| (name.clone(), adder));
                 if report.listing.is_some() {
                     slot.serving = slot.starting.take();
                 }
@@ -105,6 +133,12 @@ impl ServerSet {
                 }
             }
         }
+        let Some((name, adder)) = heard else { return };
+        // A server whose adder gets an error, or has given up, is not kept.
+        if report.failure.is_some() || adder.is_closed() {
+            self.remove(&name);
+        }
+        let _ = adder.send(report.failure.clone().map_or(Ok(()), Err));
     }
 
     /// The servers that have yet to list their tools, or to fail, for the first time.

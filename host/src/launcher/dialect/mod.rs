@@ -150,10 +150,11 @@ impl AgentRun {
 
     /// The shell command with which the CLI calls toolyard back: see `hook.rs`.
     fn hook_command(&self) -> Result<String> {
-        let toolyard = std::env::current_exe()?.display().to_string();
+        let toolyard = crate::support::program::words()?;
         let (cli, mode) = (self.cli.to_string(), self.mode.to_string());
         let silence = format!("--max-silence={}ms", self.max_silence.as_millis());
-        Ok(shlex::try_join([&*toolyard, "agent", &cli, "--mode", &mode, &silence, "--hook"])?)
+        let arguments = ["agent", &cli, "--mode", &mode, &silence, "--hook"];
+        Ok(shlex::try_join(toolyard.iter().map(String::as_str).chain(arguments))?)
     }
 }
 

@@ -1,5 +1,6 @@
 //! Reads requests' bodies, within bounds on each and on all that are being served.
 
+use std::fmt::Display;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -7,7 +8,7 @@ use bytes::Bytes;
 use http::StatusCode;
 use http_body::Body;
 use http_body_util::BodyExt;
-use hyper::body::Incoming;
+use http_body_util::combinators::UnsyncBoxBody;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::LINGER;
@@ -20,6 +21,15 @@ const BODY_TIMEOUT: Duration = Duration::from_secs(60);
 /// A request takes one share, and another for each of these.
 const BYTES_PER_SHARE: usize = 128 << 10;
 const SHARES: usize = 2048;
+
+pub(super) type RequestBody = UnsyncBoxBody<Bytes, String>;
+
+/// One type for the bodies of every server.
+pub(super) fn request_body(
+    body: impl Body<Data = Bytes, Error: Display> + Send + 'static,
+) -> RequestBody {
+    body.map_err(|error| error.to_string()).boxed_unsync()
+}
 
 /// What one path's open requests may hold. A call of the old generation outlives its connection,
 /// so the bound on connections is none on calls.
@@ -38,7 +48,7 @@ impl RequestBudget {
         Self { shares: Arc::new(Semaphore::new(shares)), longest }
     }
 
-    pub async fn read(&self, mut body: Incoming) -> Result<(Bytes, BudgetShares), HttpRefusal> {
+    pub async fn read(&self, mut body: RequestBody) -> Result<(Bytes, BudgetShares), HttpRefusal> {
         let Ok(read) = tokio::time::timeout(BODY_TIMEOUT, self.collect(&mut body)).await else {
             let why = "The body did not arrive in time.";
             return Err(HttpRefusal::new(StatusCode::REQUEST_TIMEOUT, why));
@@ -64,7 +74,7 @@ impl RequestBudget {
         })
     }
 
-    async fn collect(&self, body: &mut Incoming) -> Result<(Bytes, BudgetShares), HttpRefusal> {
+    async fn collect(&self, body: &mut RequestBody) -> Result<(Bytes, BudgetShares), HttpRefusal> {
         let (mut bytes, mut shares) = (Vec::new(), BudgetShares::default());
         loop {
             if bytes.len() as u64 + body.size_hint().lower() > self.longest as u64 {

@@ -8,7 +8,9 @@ use http::{HeaderMap, HeaderName, StatusCode};
 
 use super::reply::HttpRefusal;
 use super::{Auth, Token};
+use crate::support::program;
 
+#[derive(Clone)]
 pub(super) struct Gate {
     pub auth: Auth,
     /// The names under which the server is reached, besides `localhost` and IP addresses.
@@ -27,7 +29,8 @@ impl Gate {
         };
         if !self.goes_by(host.host()) {
             let name = host.host();
-            let why = format!("This server is not known as {name}: `--allow-host {name}` adds it.");
+            let remedy = program::worded(format!("`--allow-host {name}`"), "`allow_host`".into());
+            let why = format!("This server is not known as {name}: {remedy} adds it.");
             return Err(HttpRefusal::new(StatusCode::FORBIDDEN, why));
         }
         let origin = single(headers, ORIGIN).and_then(|origin| origin.split_once("://"));

@@ -6,6 +6,7 @@ mod gate;
 mod lobby;
 mod reply;
 mod router;
+mod service;
 mod token;
 
 use std::collections::BTreeMap;
@@ -19,6 +20,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::gate::Gate;
 use self::router::{Route, Router};
+pub use self::service::{HttpBody, HttpService};
 pub(crate) use self::token::Token;
 use super::Endpoint;
 use crate::host::{Host, Scope};
@@ -30,6 +32,7 @@ const IDLE_SESSION: Duration = Duration::from_secs(30 * 60);
 const LINGER: Duration = Duration::from_secs(5);
 
 /// What a client must show.
+#[derive(Clone)]
 pub(crate) enum Auth {
     /// This token, which opens every path, or a profile's own.
     Bearer(Token),

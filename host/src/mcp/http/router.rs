@@ -16,7 +16,7 @@ use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, Stream
 use tokio_util::sync::CancellationToken;
 
 use super::Token;
-use super::body::{BudgetShares, RequestBudget};
+use super::body::{BudgetShares, RequestBody, RequestBudget, request_body};
 use super::gate::Gate;
 use super::lobby::Visitor;
 use super::reply::{self, HttpRefusal, Response};
@@ -57,7 +57,7 @@ impl Router {
                 format!("MCP is served at {paths}."),
             ));
         };
-        route.serve(request).await
+        route.serve(request.map(request_body)).await
     }
 }
 
@@ -93,7 +93,7 @@ impl Route {
         Self { endpoint, token, budget, service }
     }
 
-    async fn serve(&self, request: Request<Incoming>) -> Result<Response, HttpRefusal> {
+    pub async fn serve(&self, request: Request<RequestBody>) -> Result<Response, HttpRefusal> {
         let (head, body) = request.into_parts();
         let listens = head.method == Method::GET && !head.headers.contains_key("last-event-id");
         let (body, shares) = self.budget.read(body).await?;

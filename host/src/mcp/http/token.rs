@@ -20,15 +20,18 @@ impl Token {
     /// The token in an environment variable, if that is set.
     pub fn from_env(variable: &str) -> Result<Option<Self>, Error> {
         let Some(value) = std::env::var_os(variable) else { return Ok(None) };
-        // A token read from a file tends to bring its line break along.
-        match value.to_str().map(str::trim) {
-            Some(text) if !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_graphic()) => {
-                Ok(Some(Self(text.to_owned())))
-            }
-            _ => Err(Error::Config(format!(
+        value.to_str().and_then(Self::parse).map(Some).ok_or_else(|| {
+            Error::Config(format!(
                 "{variable} is set, but not to a token: give it ASCII characters without spaces"
-            ))),
-        }
+            ))
+        })
+    }
+
+    pub fn parse(text: &str) -> Option<Self> {
+        // A token read from a file tends to bring its line break along.
+        let text = text.trim();
+        let is_valid = !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_graphic());
+        is_valid.then(|| Self(text.to_owned()))
     }
 
     pub fn reveal(&self) -> &str {

@@ -183,10 +183,8 @@ impl RequestPolicy {
 
     fn how_to_grant(&self, target: &Destination) -> String {
         let Self { plugin, table, .. } = self;
-        format!(
-            "`--grant {plugin}:net={target}` allows it, \
-             as does `net` under [{table}] in toolyard.toml."
-        )
+        let grant = crate::policy::grant::granting(plugin, format_args!("net={target}"));
+        format!("{grant} allows it, as does `net` under [{table}] in toolyard.toml.")
     }
 }
 
@@ -223,7 +221,7 @@ mod tests {
         let (wiki, found) = (target("https://wiki.test/"), addresses(&["10.0.0.5:443"]));
         for rules in [&["*"][..], &["wiki.test"], &["wiki.test", "10.0.0.5:80"]] {
             let refusal = granted(rules).admit_addresses(&wiki, found.clone()).unwrap_err();
-            assert!(refusal.remedy.contains("--grant p:net=10.0.0.5:443"), "{refusal}");
+            assert!(refusal.remedy.contains("`net=10.0.0.5:443` for `p`"), "{refusal}");
         }
         let policy = granted(&["wiki.test", "10.0.0.5"]);
         assert_eq!(policy.admit_addresses(&wiki, found.clone()), Ok(found));

@@ -113,7 +113,10 @@ pub(crate) fn point_to_commands(
     if is_shell && answer.is_error && answer.text().contains("The shell starts no programs") {
         answer.note(match has_commands() {
             true => "`run_command` runs real programs.",
-            false => "With `--exec`, toolyard also offers `run_command`, which runs real programs, confined.",
+            false => crate::support::program::worded(
+                "With `--exec`, toolyard also offers `run_command`, which runs real programs, confined.",
+                "A host with `exec` also offers `run_command`, which runs real programs, confined.",
+            ),
         });
     }
     answer

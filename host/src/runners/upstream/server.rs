@@ -29,6 +29,7 @@ const CHECK_INTERVAL: Duration = Duration::from_secs(60);
 const LIST_SPACING: Duration = Duration::from_millis(50);
 const FIRST_RETRY: Duration = Duration::from_millis(500);
 const SLOWEST_RETRY: Duration = Duration::from_secs(60);
+const SKIPPED: &str = "is skipped, and will be retried: ";
 
 type ConnectionRequest = oneshot::Sender<Result<Arc<Connection>, String>>;
 
@@ -45,6 +46,8 @@ pub(crate) struct UpstreamServer {
 pub(crate) struct ServerReport {
     definition: Arc<ServerDefinition>,
     pub listing: Option<ServerListing>,
+    /// Why it could not start, if that is the news.
+    pub failure: Option<String>,
 }
 
 pub(crate) struct ServerListing {
@@ -66,7 +69,17 @@ pub(crate) struct SupervisorContext {
 
 impl SupervisorContext {
     fn report(&self, definition: &Arc<ServerDefinition>, listing: Option<ServerListing>) {
-        let _ = self.reports.send(ServerReport { definition: definition.clone(), listing });
+        let _ = self.reports.send(ServerReport {
+            definition: definition.clone(),
+            listing,
+            failure: None,
+        });
+    }
+
+    fn report_down(&self, definition: &Arc<ServerDefinition>, problem: &str) {
+        let failure = problem.strip_prefix(SKIPPED).map(|cause| definition.redact(cause));
+        let report = ServerReport { definition: definition.clone(), listing: None, failure };
+        let _ = self.reports.send(report);
     }
 }
 
@@ -144,11 +157,11 @@ impl Supervisor {
                 }
                 Err(cause) => {
                     self.callers.answer(&Err(cause.clone()));
-                    format!("is skipped, and will be retried: {cause}{}", self.stop_process().await)
+                    format!("{SKIPPED}{cause}{}", self.stop_process().await)
                 }
             };
             self.warn(&problem);
-            self.context.report(&self.definition, None);
+            self.context.report_down(&self.definition, &problem);
             if self.callers.waiting.is_empty() {
                 tokio::select! {
                     () = sleep(jittered(pause.max(self.access.pause_left()))) => {}

@@ -10,9 +10,9 @@ use wasmtime::component::{ComponentType, Lift, Linker};
 use wasmtime::{Result, StoreContextMut};
 
 use super::CallState;
-use super::state::Stopped;
+use super::state::PastLimit;
 use crate::policy::limits::exceeded;
-use crate::tool::{Content, Progress, Reporter, Run};
+use crate::tool::{Content, Outcome, Progress, Reporter, Run};
 
 /// What an attachment costs besides its bytes, so that empty ones are bounded too.
 const ATTACHMENT_OVERHEAD: usize = 1 << 10;
@@ -55,9 +55,8 @@ impl Reports {
         self.attached_bytes += (bytes + ATTACHMENT_OVERHEAD) as u64;
         if self.attached_bytes > self.attachment_limit {
             let what = "The answer's attachments are larger than";
-            return Err(
-                Stopped(exceeded(what, readable_size(self.attachment_limit), "request")).into()
-            );
+            let message = exceeded(what, readable_size(self.attachment_limit), "request");
+            return Err(PastLimit(Outcome::LimitExceeded, message).into());
         }
         self.attachments.push(content());
         Ok(())

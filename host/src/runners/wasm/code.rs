@@ -12,7 +12,7 @@ use wasmtime::Engine;
 use wasmtime::component::{Component, InstancePre};
 
 use super::cache::CacheEntry;
-use super::runtime::LinkedEngine;
+use super::engine::LinkedEngine;
 use super::{CallState, Runtime};
 use crate::tool::{Progress, Reporter};
 
@@ -30,10 +30,16 @@ pub(crate) enum Binary {
 
 type Linked = Result<InstancePre<CallState>, String>;
 
+/// A component, as one host knows it.
 pub(crate) struct PluginCode {
     pub(super) runtime: Arc<Runtime>,
     pub(super) plugin: String,
     pub(super) digest: String,
+    shared: Arc<SharedCode>,
+}
+
+/// What all the hosts that have loaded one component share.
+pub(super) struct SharedCode {
     /// Dropped once it is linked.
     binary: Mutex<Option<Binary>>,
     linking: Mutex<Option<Shared<BoxFuture<'static, Linked>>>>,
@@ -47,8 +53,10 @@ enum Priority {
 
 impl PluginCode {
     pub fn new(runtime: Arc<Runtime>, plugin: &str, digest: String, binary: Binary) -> Self {
-        let (plugin, binary) = (plugin.to_owned(), Mutex::new(Some(binary)));
-        Self { runtime, plugin, digest, binary, linking: Mutex::default() }
+        let unlinked =
+            || SharedCode { binary: Mutex::new(Some(binary)), linking: Mutex::default() };
+        let shared = runtime.shared.code.get_or_make(digest.clone(), unlinked);
+        Self { runtime, plugin: plugin.to_owned(), digest, shared }
     }
 
     /// Compiles and links it now, to find out whether it can run.
@@ -59,7 +67,7 @@ impl PluginCode {
     /// The work goes on if the caller leaves, for the next one.
     pub(super) async fn linked(self: &Arc<Self>, reporter: Option<&Reporter>) -> Linked {
         let linking = {
-            let mut latest = self.linking.lock();
+            let mut latest = self.shared.linking.lock();
             match latest.as_ref().and_then(Shared::peek) {
                 Some(Ok(linked)) => return Ok(linked.clone()),
                 // What failed may have been the disk or the memory, so it is tried again.
@@ -83,7 +91,11 @@ impl PluginCode {
     fn start_linking(self: &Arc<Self>) -> Shared<BoxFuture<'static, Linked>> {
         let (sender, receiver) = tokio::sync::oneshot::channel();
         let code = self.clone();
-        let _ = spawn(move || drop(sender.send(code.link())));
+        let _ = spawn(move || {
+            let linked = code.link();
+            drop(code);
+            drop(sender.send(linked));
+        });
         receiver
             .map(|sent| sent.unwrap_or_else(|_| Err("the compiler failed".into())))
             .boxed()
@@ -95,7 +107,7 @@ impl PluginCode {
         let component = self.component(engine)?;
         let linked = linker.instantiate_pre(&component);
         linked
-            .inspect(|_| *self.binary.lock() = None)
+            .inspect(|_| *self.shared.binary.lock() = None)
             .map_err(|error| format!("it needs an import that toolyard does not offer: {error:#}"))
     }
 
@@ -140,7 +152,7 @@ impl PluginCode {
 
     fn compile(&self, entry: Option<&CacheEntry>, priority: Priority) -> Result<Vec<u8>, String> {
         let _span = tracing::debug_span!("compile", plugin = self.plugin).entered();
-        let binary = self.binary.lock().clone().ok_or("it is already linked")?;
+        let binary = self.shared.binary.lock().clone().ok_or("it is already linked")?;
         // A pool of its own, whose threads end with the work and leave the embedder's alone.
         let threads = rayon::ThreadPoolBuilder::new()
             .thread_name(|_| "toolyard-compile".into())
@@ -196,12 +208,12 @@ impl Binary {
 /// Compiles into the cache, one after another and the smallest first.
 pub(crate) fn warm_up<'a>(all: impl Iterator<Item = &'a Arc<PluginCode>>) {
     let mut waiting: Vec<_> = all.collect();
-    waiting.sort_by_key(|code| code.binary.lock().as_ref().map(Binary::size));
+    waiting.sort_by_key(|code| code.shared.binary.lock().as_ref().map(Binary::size));
     let waiting: Vec<_> = waiting.into_iter().map(Arc::downgrade).collect();
     let _ = spawn(move || {
         std::thread::sleep(WARM_UP_DELAY);
         for code in waiting.iter().filter_map(std::sync::Weak::upgrade) {
-            if code.linking.lock().is_none() {
+            if code.shared.linking.lock().is_none() {
                 code.precompile();
             }
         }

@@ -7,6 +7,7 @@ mod command;
 mod config;
 mod decode;
 mod encode;
+mod engine;
 #[cfg(feature = "bundled")]
 mod fetch;
 mod filesystem;

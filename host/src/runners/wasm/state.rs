@@ -18,7 +18,7 @@ use super::output::Captured;
 use crate::policy::Permit;
 use crate::policy::limits::exceeded;
 use crate::support::real_folder;
-use crate::tool::{Run, RunObserver};
+use crate::tool::{Outcome, Run, RunObserver};
 
 /// Streams and pollables have entries too, so this is a backstop above the limit on open files.
 const ENTRIES_PER_HANDLE: usize = 16;
@@ -139,6 +139,11 @@ pub(super) struct MemoryBudget {
     limit: u64,
 }
 
+/// Ends a call that has gone past a limit.
+#[derive(Debug, thiserror::Error)]
+#[error("{1}")]
+pub(super) struct PastLimit(pub Outcome, pub String);
+
 /// Ends a call for a reason that needs no further explanation.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
@@ -153,7 +158,8 @@ impl MemoryBudget {
         self.used = self.used.saturating_add(bytes as u64);
         if self.used > self.limit {
             let what = "The call ran out of memory: it needed more than";
-            return Err(Stopped(exceeded(what, readable_size(self.limit), "memory")).into());
+            let message = exceeded(what, readable_size(self.limit), "memory");
+            return Err(PastLimit(Outcome::LimitExceeded, message).into());
         }
         Ok(true)
     }

@@ -14,11 +14,11 @@ use toolyard_wit::{Access, Function};
 use wasmtime::component::{ComponentExportIndex, InstancePre, ResourceTableError, Val};
 use wasmtime::{Store, Trap, UpdateDeadline};
 
-use super::state::Stopped;
+use super::state::{PastLimit, Stopped};
 use super::{CallState, PluginCode, decode, encode, filesystem};
 use crate::policy::limits::{exceeded, timed_out};
 use crate::policy::{Entitlement, Limits, permission};
-use crate::tool::{Answer, Arguments, JsonObject, Reach, Run, RunOutput, Runner, Tool};
+use crate::tool::{Answer, Arguments, JsonObject, Outcome, Reach, Run, RunOutput, Runner, Tool};
 
 /// How Rust's `std::env::temp_dir` panics under WASI.
 const NO_TEMP_DIR: &str = "no filesystem on wasm";
@@ -48,7 +48,8 @@ impl WasmTool {
         let linked = self.code.linked(Some(&run.reporter)).await;
         let linked =
             linked.map_err(|why| format!("The plugin `{}` cannot run: {why}", self.code.plugin))?;
-        let slot = runtime.slot().await?;
+        let slot =
+            runtime.slot().await.inspect_err(|_| run.observer.blame(Outcome::LimitExceeded))?;
 
         let timeout = run.limits.timeout;
         let stop = CancellationToken::new();
@@ -68,7 +69,7 @@ impl WasmTool {
         // A guest that is stuck in a file call notices nothing, so the time is kept here as well.
         match tokio::time::timeout(timeout, running).await {
             Ok(outcome) => outcome.map_err(|failure| failure.to_string())?,
-            Err(_) => Err(timed_out(timeout)),
+            Err(_) => Ok(Answer::ended(Outcome::TimedOut, timed_out(timeout)).into()),
         }
     }
 
@@ -94,6 +95,7 @@ impl WasmTool {
         reports.printed(&stderr);
 
         let explain = |error: &wasmtime::Error, stderr: &str| {
+            limit_behind(error).inspect(|cause| run.observer.blame(*cause));
             explain(error, stderr, self.code.runtime.limits.stack, run.limits.handles)
         };
         let answer = match (result.ok_or("The call was stopped.")?, command) {
@@ -202,14 +204,24 @@ fn bound(store: &mut Store<CallState>, limits: &Limits, stop: CancellationToken)
     store.set_epoch_deadline(1);
     store.epoch_deadline_callback(move |_| {
         if stop.is_cancelled() || started.elapsed() >= timeout {
-            return Err(Stopped(timed_out(timeout)).into());
+            return Err(PastLimit(Outcome::TimedOut, timed_out(timeout)).into());
         }
         Ok(UpdateDeadline::Continue(1))
     });
 }
 
+fn limit_behind(error: &wasmtime::Error) -> Option<Outcome> {
+    let is_full = matches!(error.downcast_ref(), Some(Trap::StackOverflow))
+        || matches!(error.downcast_ref(), Some(ResourceTableError::Full));
+    let named = error.downcast_ref().map(|PastLimit(cause, _)| *cause);
+    named.or(is_full.then_some(Outcome::LimitExceeded))
+}
+
 /// Why a guest did not return.
 fn explain(error: &wasmtime::Error, stderr: &str, stack: u64, handles: usize) -> String {
+    if let Some(PastLimit(_, reason)) = error.downcast_ref() {
+        return reason.clone();
+    }
     if let Some(Stopped(reason)) = error.downcast_ref() {
         return reason.clone();
     }

@@ -19,7 +19,7 @@ use super::proxy::CommandProxy;
 use super::transcript::CommandTranscript;
 use crate::policy::Exec;
 use crate::policy::exec::command_exceeded;
-use crate::tool::{Progress, Reporter, RunObserver};
+use crate::tool::{Outcome, Progress, Reporter, RunObserver};
 
 /// How soon a stop is noticed.
 const TICK: Duration = Duration::from_millis(50);
@@ -83,7 +83,8 @@ impl Execution {
         let status = self.watch(process, &mut disk);
         self.proxy.closed.cancel();
         let status = status?;
-        disk.check(status == 128 + libc::SIGXFSZ)?;
+        disk.check(status == 128 + libc::SIGXFSZ)
+            .inspect_err(|_| self.observer.blame(Outcome::LimitExceeded))?;
         let has_cached = mirror.compare().map_err(failed("read the command's changes"))?;
         Ok(EndedCommand { status, mirror, has_cached })
     }
@@ -161,17 +162,19 @@ impl Execution {
             }
             if started.elapsed() > self.exec.timeout {
                 let limit = humantime::format_duration(self.exec.timeout);
+                self.observer.blame(Outcome::TimedOut);
                 return Err(command_exceeded("it ran past", limit, "timeout"));
             }
             if watched.elapsed() > WATCH {
                 if process.processes() > self.exec.processes {
+                    self.observer.blame(Outcome::LimitExceeded);
                     return Err(command_exceeded(
                         "it had more processes than",
                         self.exec.processes,
                         "processes",
                     ));
                 }
-                disk.check(false)?;
+                disk.check(false).inspect_err(|_| self.observer.blame(Outcome::LimitExceeded))?;
                 watched = Instant::now();
             }
         }

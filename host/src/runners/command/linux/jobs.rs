@@ -18,8 +18,8 @@ use super::proxy::CommandProxy;
 use super::transcript::CommandTranscript;
 use super::{CommandSetup, DEFAULT_WAIT, STILL_RUNNING};
 use crate::policy::net::RequestPolicy;
-use crate::policy::{Exec, NO_WORKSPACE};
-use crate::tool::{Answer, Run, RunObserver, RunOutput};
+use crate::policy::{Exec, no_workspace};
+use crate::tool::{Answer, Outcome, Run, RunObserver, RunOutput};
 
 /// Each has a mirror to itself until its end has been collected.
 const MOST_JOBS: usize = 8;
@@ -84,7 +84,7 @@ impl CommandJobs {
         run: Run,
         mut files: Transaction,
     ) -> Result<RunOutput, String> {
-        let root = files.cwd().ok_or(NO_WORKSPACE)?.to_owned();
+        let root = files.cwd().ok_or_else(no_workspace)?.to_owned();
         let typed = text(&run, "cwd").unwrap_or(".").to_owned();
         let find = move || (folder(&mut files, &typed), files);
         let (cwd, files) = self.setup.workers.run(find).await.map_err(|it| it.to_string())?;
@@ -144,7 +144,7 @@ impl CommandJobs {
         if line.len() > LONGEST_LINE || line.contains('\0') {
             return Err("A command may have at most 120 KiB, and no NUL. Save it as a script, and run that.".into());
         }
-        let words = self.exec.words(&line)?;
+        let words = self.exec.words(&line).inspect_err(|_| run.observer.blame(Outcome::Refused))?;
         let mut jobs = self.jobs.lock();
         // A client that has gone must not hold its places for good.
         jobs.retain(|_, job| job.started.elapsed() < self.exec.timeout.saturating_add(KEPT));
@@ -210,6 +210,7 @@ impl CommandJobs {
             .lock()
             .take()
             .unwrap_or_else(|| Err("The command's thread has failed.".into()));
+        job.observer.observed().cause.inspect(|cause| run.observer.blame(*cause));
         let ended = result.map_err(|why| format!("{output}{why} Nothing was changed."))?;
         let jobs = self.clone();
         let land = move || {
@@ -217,6 +218,9 @@ impl CommandJobs {
             let departures = match ended.mirror.land(&mut files, &run.observer) {
                 Ok(departures) => departures,
                 Err(error) => {
+                    if error.is_conflict() {
+                        run.observer.blame(Outcome::Conflict);
+                    }
                     return RunOutput::failure(format!("{text}\n{error} Nothing was changed."));
                 }
             };

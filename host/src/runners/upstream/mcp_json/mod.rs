@@ -100,6 +100,21 @@ pub(crate) fn read(path: &Path, workspace: Option<&Path>) -> Result<ServerDefini
     Ok(servers)
 }
 
+/// Reads an entry that code has made, as if it stood in a file in the current folder.
+pub(crate) fn from_code(entry: Value) -> Result<ServerDefinition, String> {
+    let tables = ["env", "headers"].into_iter().filter_map(|key| entry.get(key)?.as_object());
+    let secrets = tables.flatten().filter_map(|(name, value)| {
+        Some((name.clone(), value.as_str()?.trim_start_matches("Bearer ").to_owned()))
+    });
+    let variables = secrets.collect();
+    let source = std::path::absolute("mcp.json").map_err(|error| error.to_string())?;
+    let server = entry::read(entry, &source, Substitutions::none())?.ok_or("it is switched off")?;
+    match server.ignored_keys.first() {
+        Some(key) => Err(format!("a server of its kind has no `{key}`")),
+        None => Ok(ServerDefinition { variables, ..server }),
+    }
+}
+
 fn entries(text: &str) -> Result<Map<String, Value>, String> {
     let options = ParseOptions { allow_missing_commas: false, ..ParseOptions::default() };
     let file: Value =

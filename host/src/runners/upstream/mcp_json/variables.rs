@@ -7,12 +7,18 @@ pub(super) struct Substitutions<'a> {
     workspace: Option<&'a Path>,
     /// Whether the dialect expands `$NAME` wherever it stands.
     expands_bare_names: bool,
+    is_literal: bool,
     used: BTreeMap<String, String>,
 }
 
 impl<'a> Substitutions<'a> {
     pub fn new(workspace: Option<&'a Path>, expands_bare_names: bool) -> Self {
-        Self { workspace, expands_bare_names, used: BTreeMap::new() }
+        Self { workspace, expands_bare_names, is_literal: false, used: BTreeMap::new() }
+    }
+
+    /// Leaves every text as it is.
+    pub fn none() -> Self {
+        Self { is_literal: true, ..Self::new(None, false) }
     }
 
     /// Respells `{env:NAME}` and `$NAME` as `${NAME}`, if that variable is set.
@@ -20,6 +26,9 @@ impl<'a> Substitutions<'a> {
     /// A `$` may also be part of a password or a pattern. So in most dialects `$NAME` counts only
     /// as the whole value, as the start of a path, or as a header's token.
     pub fn respelled(&self, text: &str) -> String {
+        if self.is_literal {
+            return text.to_owned();
+        }
         let (mut respelled, mut rest) = (String::new(), text);
         while let Some(start) = rest.find(['$', '{']) {
             respelled.push_str(&rest[..start]);
@@ -52,6 +61,9 @@ impl<'a> Substitutions<'a> {
 
     /// Expands in one pass, so a value that holds `${…}` stays as it is. `$${` gives a plain `${`.
     pub fn expand(&mut self, mut text: &str) -> Result<String, String> {
+        if self.is_literal {
+            return Ok(text.to_owned());
+        }
         let mut expanded = String::new();
         while let Some((before, after)) = text.split_once("${") {
             expanded.push_str(before);

@@ -37,6 +37,12 @@ pub(crate) enum LandingError {
     Failed(String, String),
 }
 
+impl LandingError {
+    pub fn is_conflict(&self) -> bool {
+        matches!(self, Self::Conflict(_))
+    }
+}
+
 impl Differences {
     pub fn find(project: &Project, pairs: &FilePairs, after: &TreeListing) -> io::Result<Self> {
         let (mut found, mut departures, mut kept) = (BTreeMap::new(), Vec::new(), 0);

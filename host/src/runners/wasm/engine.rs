@@ -1,0 +1,164 @@
+//! The engine, which the hosts of a process share together with the code that it has loaded.
+
+use std::collections::HashMap;
+use std::hash::Hash;
+use std::sync::{Arc, LazyLock, OnceLock, Weak};
+
+use parking_lot::Mutex;
+use tokio::sync::Semaphore;
+use wasmtime::component::Linker;
+use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig};
+
+use super::CallState;
+use super::code::SharedCode;
+use super::ticker::Ticker;
+use crate::policy::Limits;
+use crate::support::program;
+
+/// Guests at once in all of a program's hosts, so that a few busy ones do not hold up the rest.
+const SHARED_SLOTS: usize = 256;
+// The pool holds this many for each slot, so that no call can use up another's.
+const MEMORIES: u32 = 4;
+const TABLES: u32 = 16;
+const CORE_INSTANCES: u32 = 256;
+const TABLE_ELEMENTS: usize = 200_000;
+/// Memory that is cleared and kept for a slot's next call, as that is cheaper than page faults.
+const KEEP_RESIDENT: usize = 1 << 20;
+/// Room for the host's own frames, below the guest's.
+const HOST_STACK: usize = 1 << 20;
+
+pub(super) struct SharedEngine {
+    size: EngineSize,
+    /// Made when it is first needed, so that listing tools does not pay for it.
+    linked: OnceLock<Result<LinkedEngine, String>>,
+    /// The pool's.
+    pub slots: Arc<Semaphore>,
+    /// By the component's digest.
+    pub code: WhileUsed<String, SharedCode>,
+}
+
+/// The limits that are built into an engine. Hosts that agree on them share one.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct EngineSize {
+    stack: u64,
+    slots: usize,
+}
+
+/// Values that are shared for as long as someone holds them.
+pub(super) struct WhileUsed<K, V>(Mutex<HashMap<K, Weak<V>>>);
+
+pub(super) struct LinkedEngine {
+    pub engine: Engine,
+    pub linker: Linker<CallState>,
+    pub ticker: Ticker,
+    /// For an engine that makes the same code, but has no pool.
+    compiling: Config,
+}
+
+impl SharedEngine {
+    pub fn with(limits: &Limits) -> Arc<Self> {
+        static ENGINES: LazyLock<WhileUsed<EngineSize, SharedEngine>> =
+            LazyLock::new(WhileUsed::new);
+        let least = if program::is_command() { 0 } else { SHARED_SLOTS };
+        let size = EngineSize { stack: limits.stack, slots: limits.calls.max(least) };
+        ENGINES.get_or_make(size, || Self {
+            size,
+            linked: OnceLock::new(),
+            slots: Arc::new(Semaphore::new(size.slots)),
+            code: WhileUsed::new(),
+        })
+    }
+
+    pub fn linked(&self) -> Result<&LinkedEngine, String> {
+        let start =
+            || LinkedEngine::new(self.size).map_err(|e| format!("cannot start wasmtime: {e:#}"));
+        self.linked.get_or_init(start).as_ref().map_err(String::clone)
+    }
+}
+
+impl<K: Eq + Hash, V> WhileUsed<K, V> {
+    fn new() -> Self {
+        Self(Mutex::default())
+    }
+
+    pub fn get_or_make(&self, key: K, make: impl FnOnce() -> V) -> Arc<V> {
+        let mut all = self.0.lock();
+        all.get(&key).and_then(Weak::upgrade).unwrap_or_else(|| {
+            let value = Arc::new(make());
+            all.retain(|_, other| other.strong_count() > 0);
+            all.insert(key, Arc::downgrade(&value));
+            value
+        })
+    }
+}
+
+impl LinkedEngine {
+    fn new(size: EngineSize) -> wasmtime::Result<Self> {
+        let (engine, compiling) = match Engine::new(&pooled(size)) {
+            Ok(engine) => (engine, common(size)),
+            Err(error) => {
+                tracing::info!("running without the instance pool, which is slower: {error:#}");
+                (Engine::new(&compact(size))?, compact(size))
+            }
+        };
+        let mut linker = Linker::new(&engine);
+        linker.allow_shadowing(true);
+        wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
+        super::sockets::link(&mut linker)?;
+        super::filesystem::link(&mut linker)?;
+        super::http::link(&mut linker)?;
+        super::config::link(&mut linker)?;
+        super::answer::link(&mut linker)?;
+        super::system::link(&mut linker)?;
+        Ok(Self { ticker: Ticker::start(&engine)?, engine, linker, compiling })
+    }
+
+    /// Uses an engine of its own, since one keeps its compiler's buffers for as long as it lives.
+    pub fn compile(&self, component: &[u8]) -> wasmtime::Result<Vec<u8>> {
+        Engine::new(&self.compiling)?.precompile_component(component)
+    }
+}
+
+fn common(size: EngineSize) -> Config {
+    let stack = size.stack as usize;
+    let mut config = Config::new();
+    config.epoch_interruption(true).max_wasm_stack(stack).async_stack_size(stack + HOST_STACK);
+    // Both only serve debuggers, and make up much of a compiled file.
+    config.generate_address_map(false).native_unwind_info(cfg!(windows));
+    config
+}
+
+fn pooled(size: EngineSize) -> Config {
+    let slots = size.slots as u32;
+    let mut pool = PoolingAllocationConfig::new();
+    pool.total_component_instances(slots)
+        .total_stacks(slots)
+        .total_memories(slots * MEMORIES)
+        .max_memories_per_component(MEMORIES)
+        .max_memories_per_module(MEMORIES)
+        .total_tables(slots * TABLES)
+        .max_tables_per_component(TABLES)
+        .max_tables_per_module(TABLES)
+        .table_elements(TABLE_ELEMENTS)
+        .total_core_instances(slots * CORE_INSTANCES)
+        .max_core_instances_per_component(CORE_INSTANCES)
+        .max_component_instance_size(16 << 20)
+        .max_core_instance_size(8 << 20)
+        .max_unused_warm_slots(slots.min(8))
+        .linear_memory_keep_resident(KEEP_RESIDENT)
+        .table_keep_resident(64 << 10)
+        .pagemap_scan(Enabled::Auto);
+    let mut config = common(size);
+    config.allocation_strategy(pool);
+    config
+}
+
+/// For a process whose address space is limited: bounds checks in place of reserved memory.
+fn compact(size: EngineSize) -> Config {
+    let mut config = common(size);
+    config
+        .memory_reservation(0)
+        .memory_guard_size(64 << 10)
+        .memory_reservation_for_growth(16 << 20);
+    config
+}
