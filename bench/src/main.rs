@@ -6,6 +6,7 @@ mod authoring;
 mod calls;
 mod client;
 mod commands;
+mod embedding;
 mod measure;
 mod search;
 mod setup;
@@ -24,7 +25,7 @@ const ACT: &str = "act";
 
 type Part = fn(&Setup);
 
-const PARTS: [(&str, Part); 9] = [
+const PARTS: [(&str, Part); 10] = [
     ("calls", calls::read_and_echo),
     ("busy", calls::beside_endless_guests),
     ("load", calls::under_load),
@@ -34,6 +35,7 @@ const PARTS: [(&str, Part); 9] = [
     ("search", search::search),
     ("commands", commands::commands),
     ("authoring", authoring::edit_to_answer),
+    ("embedding", embedding::embedding),
 ];
 
 fn main() {

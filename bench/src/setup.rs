@@ -82,6 +82,13 @@ impl Setup {
         Command::new(self.tools.join("bench-python/bin/python3"))
     }
 
+    /// One that has toolyard's package and the official MCP client.
+    pub fn python_with_package(&self) -> Command {
+        let mut command = Command::new(self.tools.join("bench-embedding/bin/python3"));
+        command.env("TOOLYARD_HOME", self.scratch.join("home"));
+        command
+    }
+
     pub fn ripgrep(&self) -> Command {
         Command::new(self.tools.join("ripgrep/bin/rg"))
     }
