@@ -251,7 +251,10 @@ impl LogFollower {
         let mut bytes = Vec::new();
         let mut read = || {
             if !self.read_on(CURRENT, &mut bytes)? {
-                self.read_on(PREVIOUS, &mut bytes)?;
+                // With no start to know it by, the old file would be read again from its top.
+                if !self.start.is_empty() {
+                    self.read_on(PREVIOUS, &mut bytes)?;
+                }
                 (self.start, self.read) = (Vec::new(), 0);
                 self.read_on(CURRENT, &mut bytes)?;
             }
