@@ -94,3 +94,8 @@ def test_the_wheel_has_the_code_once_with_its_types_and_needs_nothing_else():
     assert {"py.typed", "_native.pyi", "__init__.pyi"} <= {it.name for it in files}
     assert all("extra ==" in it for it in metadata.requires("toolyard"))
     assert toolyard.__version__ == metadata.version("toolyard")
+
+
+def test_it_starts_without_loading_the_library():
+    _, _, imports = run(SCRIPT, "--version", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+    assert b"toolyard._native" in imports and b"asyncio" not in imports

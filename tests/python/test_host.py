@@ -141,6 +141,7 @@ def test_the_hosts_approver_serves_its_scopes_until_the_request_expires(repo):
         assert answer.outcome == Outcome.UNAPPROVED and "expired" in answer.text
 
 
+@pytest.mark.filterwarnings("ignore:plugin `guest_echo`")
 def test_plugins_and_configuration(repo):
     Path("toolyard.toml").write_text("[profiles.reader]\nread_only = true\n")
     probe = Plugin(guest("probe"), name="probe", grants=Grants(dirs={"tests": "read"}))

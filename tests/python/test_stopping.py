@@ -80,9 +80,13 @@ def report(progress):
 @host.tool
 def plain(call: toolyard.ToolCall):
     call.progress(1)
-    if threading.current_thread().name != "toolyard-tool":
-        report(toolyard.Progress(1, None, None))
     time.sleep(3600)
+
+@host.tool
+def on_the_callers_thread():
+    report(toolyard.Progress(1, None, None))
+    while True:
+        time.sleep(0.01)
 
 @host.tool
 async def awaited(call: toolyard.ToolCall):
@@ -93,7 +97,7 @@ CALLS = [
     form.format(f"{tool!r}, on_progress=report")
     for tool in ("spin", "plain", "awaited")
     for form in ("host.call({})", "asyncio.run(host.call_async({}))")
-]
+] + ["host.call('on_the_callers_thread')"]
 
 
 @pytest.mark.parametrize("call", CALLS)

@@ -11,13 +11,14 @@ The adapters are `toolyard.openai_agents`, `toolyard.pydantic_ai` and `toolyard.
 
 
 def __getattr__(name: str) -> object:
-    from importlib import import_module
+    # `from . import _native` asks here before it imports.
+    if name[:1].isupper() or name in ("__all__", "__version__"):
+        from . import _api
 
-    api = import_module("._api", __name__)
-    if name != "__all__" and name not in api.__all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    globals()[name] = value = getattr(api, name)
-    return value
+        if name == "__all__" or name in _api.__all__:
+            globals()[name] = value = getattr(_api, name)
+            return value
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

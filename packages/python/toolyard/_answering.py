@@ -29,8 +29,9 @@ running_tasks: set[asyncio.Task[None]] = set()
 class Answering:
     """Handles the events of one call.
 
-    Without a loop, a plain function runs on the caller's thread unless it has a time limit.
-    With one, an async function runs in that loop. Everything else gets a thread of its own.
+    Without a loop, a plain function runs on the caller's thread, unless that must stay free to keep
+    a time limit or pass on progress. With one, an async function runs in that loop. Everything
+    else gets a thread of its own.
     """
 
     def __init__(
@@ -83,7 +84,8 @@ class Answering:
                 native_call.blame_arguments()
                 return question.fail(encodable(f"Invalid arguments: {error}"))
             job = ToolJob(question, work, self._loop)
-            is_async, may_block = inspect.iscoroutinefunction(tool.function), not tool.has_timeout
+            is_async = inspect.iscoroutinefunction(tool.function)
+            may_block = not tool.has_timeout and self._on_progress is None
 
         self._jobs[question.id] = job
         context = contextvars.copy_context()
