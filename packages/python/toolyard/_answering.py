@@ -159,6 +159,9 @@ class Job:
         try:
             self.returned(await result)
         except BaseException as error:
+            if isinstance(error, asyncio.CancelledError):
+                # A loop that ends cancels all of its tasks, and the caller's may come after this.
+                await asyncio.sleep(0)
             if not self._is_cancelled:
                 self.raised(error)
             if isinstance(error, KeyboardInterrupt | GeneratorExit):

@@ -62,6 +62,9 @@ class Forms:
     def of(self, hint: Any) -> Form:
         hint = types.NoneType if hint is None else hint
         origin, arguments = typing.get_origin(hint) or hint, typing.get_args(hint)
+        if isinstance(hint, str):
+            # Python 3.10 leaves the name in `list["Node"]` as it is.
+            origin = hint = next((kind for kind in self._classes if kind.__name__ == hint), hint)
         if hint is Any or hint is object:
             return Form({}, lambda value: value)
         if origin is Annotated:
