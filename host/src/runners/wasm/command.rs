@@ -10,7 +10,7 @@ use wasmtime_wasi::p2::pipe::{MemoryInputPipe, MemoryOutputPipe};
 use wasmtime_wasi::{I32Exit, WasiCtxBuilder};
 
 use crate::policy::limits::exceeded;
-use crate::tool::{Answer, Run};
+use crate::tool::{Answer, Outcome, Run};
 
 /// Wraps a WASI 0.1 command, so that it meets the same host as every other plugin.
 pub(super) fn as_component(bytes: Cow<'_, [u8]>) -> wasmtime::Result<Cow<'_, [u8]>> {
@@ -67,7 +67,8 @@ impl CommandOutput {
         let printed = [&self.stdout, &self.stderr].map(MemoryOutputPipe::contents);
         if printed.iter().any(|bytes| bytes.len() as u64 > self.limit) {
             let what = "The command printed more than";
-            return Answer::failure(exceeded(what, readable_size(self.limit), "request"));
+            let message = exceeded(what, readable_size(self.limit), "request");
+            return Answer::ended(Outcome::LimitExceeded, message);
         }
         let [stdout, stderr] = printed.map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
         let status = match ended {
