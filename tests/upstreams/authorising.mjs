@@ -5,6 +5,7 @@
 // token, and `admin` needs a scope that is not suggested.
 //
 //   --client ID:SECRET   take only this client, and register none
+//   --loose              stray from the RFCs, as some providers do
 
 import { createHash, randomUUID } from "node:crypto";
 import { appendFileSync } from "node:fs";
@@ -12,7 +13,7 @@ import { createServer } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
 
-const { values: flags } = parseArgs({ options: { client: { type: "string" } } });
+const { values: flags } = parseArgs({ options: { client: { type: "string" }, loose: { type: "boolean" } } });
 const note = (line) => appendFileSync("journal", `${line}\n`);
 const clients = new Map(flags.client ? [[flags.client.split(":")[0], {}]] : []);
 const codes = new Map();
@@ -21,7 +22,8 @@ let login = {};
 
 function issue(scope) {
   login = { access: `access-${randomUUID()}`, refresh: randomUUID(), scope };
-  return [200, { access_token: login.access, refresh_token: login.refresh, token_type: "Bearer", expires_in: 3600 }];
+  const rest = flags.loose ? { expires_in: "3600", scope: [scope] } : { token_type: "Bearer", expires_in: 3600 };
+  return [200, { access_token: login.access, refresh_token: login.refresh, ...rest }];
 }
 
 const routes = {
@@ -44,7 +46,7 @@ const routes = {
   "/register"({ body }) {
     const client_id = randomUUID();
     clients.set(client_id, JSON.parse(body));
-    return [201, { ...clients.get(client_id), client_id }];
+    return [201, { ...(flags.loose ? {} : clients.get(client_id)), client_id }];
   },
   "/authorize"({ query }) {
     const client = clients.get(query.client_id);

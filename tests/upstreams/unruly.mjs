@@ -26,10 +26,14 @@ const lines = {
   bare_result: (id) => answer(id, 42),
   oversized: (id) => answer(id, text("x".repeat(17 << 20))),
   large_record: (id) => answer(id, { content: [], structuredContent: { rows, total: rows.length } }),
+  large_file: (id) => answer(id, { content: [], structuredContent: { file: "QUJD".repeat(20000) } }),
+  id_as_text: (id) => answer(`${id}`, text("fine")),
+  null_error: (id) => JSON.stringify({ jsonrpc: "2.0", id, result: text("fine"), error: null }),
   calls: (id, args) => answer(id, text(JSON.stringify(args))),
   overload: (id) => answer(id, text("served")),
 };
 const schemas = {
+  large_file: { outputSchema: { type: "object", properties: { file: { type: "string", pattern: "^[A-Z]*$" } } } },
   large_record: {
     outputSchema: {
       type: "object",
@@ -65,7 +69,7 @@ function lineFor({ id, method, params }) {
   if (method === "tools/list") return answer(id, page(params?.cursor));
   if (method === "tools/call") return lines[params.name](id, params.arguments);
   if (method !== "initialize") return JSON.stringify({ jsonrpc: "2.0", id, error: { code: -32601, message: "no such method" } });
-  const serverInfo = { name: "unruly", version: "1" };
+  const serverInfo = { name: "unruly" };
   return answer(id, { protocolVersion: "2025-06-18", capabilities: { tools: {} }, serverInfo, instructions: "Mind the gap." });
 }
 
@@ -77,7 +81,7 @@ if (flags.http) {
     appendFileSync("journal", `${message.params?.name ?? message.method}\n`);
     if (message.params?.name === "overload" && overloads-- > 0) return response.writeHead(429, { "retry-after": "3" }).end();
     const line = lineFor(message);
-    if (!line) return response.writeHead(202).end();
+    if (!line || message.params?.arguments?.silent) return response.writeHead(202).end();
     if (flags.http === "json") return response.writeHead(200, { "content-type": "application/json" }).end(line);
     // The stream stays open, so nothing but the event itself can end the wait.
     response.writeHead(200, { "content-type": "text/event-stream" }).write(`data: ${line}\n\n`);

@@ -137,6 +137,42 @@ fn write_adds_the_entry_and_keeps_the_rest() {
 }
 
 #[test]
+fn write_keeps_the_users_variables_and_names_an_unset_one() {
+    let yard = Yard::new();
+    let server = |name| json!({ "command": "x", "env": { "A": format!("${{{name}}}") } });
+    yard.write("up.json", json!({ "a": server("TOKEN"), "b": server("UNSET_ONE") }).to_string());
+    for (client, file, old, kept) in [
+        (
+            "codex",
+            ".codex/config.toml",
+            "mcp_servers.toolyard.env_vars = ['MINE']",
+            "'MINE', \"TOKEN\"",
+        ),
+        (
+            "claude-code",
+            ".mcp.json",
+            r#"{"mcpServers":{"toolyard":{"env":{"TOKEN":"own"}}}}"#,
+            "\"own\"",
+        ),
+    ] {
+        yard.write(file, old);
+        let mut command = yard.command();
+        command.env("TOKEN", "1").args(["connect", client, "--write", "--mcp-config=up.json"]);
+        assert_has(&String::from_utf8(command.output().unwrap().stderr).unwrap(), &["UNSET_ONE"]);
+        assert_has(&yard.read(file), &[kept, "--mcp-config"]);
+    }
+}
+
+#[test]
+fn a_server_does_not_start_itself_from_its_clients_file() {
+    let yard = Yard::new();
+    yard.write(".mcp.json", r#"{"mcpServers": {}}"#);
+    yard.run(&["connect", "claude-code", "--write", "--mcp-config=.mcp.json"]);
+    let listed = yard.run(&["tools", "--mcp-config=.mcp.json"]).stdout;
+    assert!(listed.contains("toolyard_read_file") && !listed.contains("toolyard_toolyard_"));
+}
+
+#[test]
 fn write_refuses_a_file_that_it_cannot_parse() {
     let yard = Yard::new();
     for (client, file, old, cause) in [
@@ -144,6 +180,7 @@ fn write_refuses_a_file_that_it_cannot_parse() {
         ("claude-code", ".mcp.json", b"[]", "no JSON object"),
         ("claude-code", ".mcp.json", b"{\"mcpServers\": 1}", "`mcpServers` is no object"),
         ("claude-code", ".mcp.json", b"{\"caf\xe9\": 1}", "not UTF-8"),
+        ("codex", ".codex/config.toml", b"[mcp_servers.toolyard]\nurl = 'x'", "at a URL"),
         ("codex", ".codex/config.toml", b"a = \n", "line 1"),
     ] {
         yard.write(file, old);

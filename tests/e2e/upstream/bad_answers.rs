@@ -17,6 +17,15 @@ async fn a_broken_answer_fails_its_own_call_with_the_cause() {
         let entry = server.as_ref().map_or(unruly(&[]), |it| json!({ "url": it.url() }));
         let host = serving(builder(&yard, json!({ "up": entry })), "up_fine").await;
         assert_eq!(succeed(&host, "up_half_character", json!({})).await, "cut \u{fffd}");
+        for tool in ["up_id_as_text", "up_null_error"] {
+            assert_eq!(succeed(&host, tool, json!({})).await, "fine", "{transport}");
+        }
+        if transport != "stdio" {
+            assert_has(
+                &fail(&host, "up_fine", json!({ "silent": true })).await,
+                &["empty (HTTP 202"],
+            );
+        }
         for (tool, cause) in [
             ("up_broken_off", "not JSON"),
             ("up_broken_before_id", "not JSON"),
@@ -54,6 +63,12 @@ async fn a_large_record_is_cut_and_stays_a_success() {
     assert_eq!((&answer["isError"], &record["total"]), (&json!(false), &json!(7000)));
     assert!((5000..7000).contains(&record["rows"].as_array().unwrap().len()));
     assert_has(record["toolyard_notes"][0].as_str().unwrap(), &["Cut here", "do not repeat"]);
+
+    let file = host.call("up_large_file", json!({})).await.unwrap();
+    assert!(file.structured().unwrap()["file"].as_str().unwrap().ends_with('…'));
+    let tools = host.tools();
+    let schema = tools.iter().find(|it| it.name() == "up_large_file").unwrap().output_schema();
+    assert_eq!(schema.unwrap()["properties"]["file"], json!({ "type": "string" }));
 
     let listed = host.tools().to_mcp();
     let tool =

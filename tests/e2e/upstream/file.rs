@@ -172,6 +172,7 @@ fn paths_and_variables_mean_what_their_dialect_means() {
     let script = std::fs::read(repo().join("tests/upstreams/scripted.mjs")).unwrap();
     yard.write("../user/up.mjs", &script);
     yard.write("tools/up.mjs", &script);
+    yard.write("key", "from a file\n");
     let label = |file: &str, script: &str, label: &str| {
         let entry =
             json!({ "command": installed("node/bin/node"), "args": [script, "--label", label] });
@@ -189,10 +190,18 @@ fn paths_and_variables_mean_what_their_dialect_means() {
         ("mcp.json", "$NOT_SET", "$NOT_SET"),
         ("mcp.json", "~/missing", "~/missing"),
         (".gemini/settings.json", "key=$WORD.", "key=set."),
+        ("opencode.json", "Bearer {file:./key}", "Bearer from a file"),
+        ("mcp.json", "${workspaceFolderBasename}", "ws"),
     ] {
         assert_eq!(label(file, "~/up.mjs", given), meant);
     }
     assert_eq!(label(".vscode/mcp.json", "tools/up.mjs", "found"), "found");
+    let node = installed("node/bin/node");
+    let entry = json!({ "command": node, "args": ["up.mjs", "--label", "in"], "cwd": "tools" });
+    let file = json!({ "mcp": { "excluded": ["off"] }, "mcpServers": { "up": entry, "off": {} } });
+    yard.write(".gemini/settings.json", file.to_string());
+    let ran = yard.run(&["call", "up_label", "--mcp-config=.gemini/settings.json"]);
+    assert_eq!((&*ran.stdout, &*ran.stderr), ("in\n", ""));
     for script in ["tools/up.mjs", ".vscode/tools/up.mjs"] {
         let path = format!("path={script}");
         yard.run(&[

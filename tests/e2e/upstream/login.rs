@@ -105,6 +105,25 @@ fn processes_that_share_a_login_renew_it_once() {
 
 #[test]
 #[ignore = "needs Node.js"]
+fn a_renewal_is_finished_before_toolyard_ends() {
+    let yard = Yard::new();
+    let _server = start(&yard, &["--loose"], Value::Null);
+    log_in(&yard);
+    run(&yard, &["call", "up_expire"]);
+    let mut command = yard.command();
+    let command = command.args(["serve", "--mcp-config=mcp.json"]).stdin(Stdio::piped());
+    let mut server = command.spawn().unwrap();
+    while journal(&yard).len() < 2 {
+        assert!(server.try_wait().unwrap().is_none());
+        std::thread::sleep(std::time::Duration::from_millis(10));
+    }
+    // This closes its input.
+    server.wait().unwrap();
+    assert_has(&run(&yard, &["call", "up_whoami"]), &["read with"]);
+}
+
+#[test]
+#[ignore = "needs Node.js"]
 fn a_client_that_was_registered_by_hand_can_be_named() {
     let yard = Yard::new();
     let server = start(&yard, &["--client", "mine:sesame"], Value::Null);

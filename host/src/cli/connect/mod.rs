@@ -180,10 +180,15 @@ fn variables_in_use(workspace: &Path, common: &CommonFlags) -> anyhow::Result<BT
         let secrets = values(&config["plugins"]).flat_map(|plugin| values(&plugin["secrets"]));
         names.extend(secrets.filter_map(|secret| secret["env"].as_str().map(str::to_owned)));
     }
-    // The server warns of a file or an entry that is faulty.
+    // The server warns of a file that is faulty.
     let files = settings.mcp_configs.iter().flat_map(|file| mcp_json::read(file, Some(workspace)));
-    for server in files.flat_map(|servers| servers.into_values().flatten()) {
-        names.extend(server.variable_names().cloned());
+    for (name, server) in files.flatten() {
+        match server {
+            Ok(server) => names.extend(server.variable_names().cloned()),
+            Err(problem) => tracing::warn!(
+                "the server `{name}` may need variables that are not passed on, since {problem}"
+            ),
+        }
     }
     // Every client passes these on.
     names.retain(|name| {

@@ -97,8 +97,13 @@ fn merge_json(object: &CstObject, settings: &Value) -> anyhow::Result<()> {
             object.append(key, json_value(value));
             continue;
         };
+        // The user has given it a value.
+        if value.as_str().is_some_and(|text| text.starts_with("${")) {
+            continue;
+        }
         if value.is_object() {
             let inner = present.object_value().with_context(|| format!("`{key}` is no object"))?;
+            require_local(key, value, inner.get("url").is_some())?;
             merge_json(&inner, value)?;
             continue;
         }
@@ -107,6 +112,14 @@ fn merge_json(object: &CstObject, settings: &Value) -> anyhow::Result<()> {
             present.set_value(json_value(value));
         }
     }
+    Ok(())
+}
+
+fn require_local(key: &str, settings: &Value, has_url: bool) -> anyhow::Result<()> {
+    ensure!(
+        !(has_url && settings.get("command").is_some()),
+        "its entry `{key}` is a server at a URL: remove or rename that first"
+    );
     Ok(())
 }
 
@@ -131,8 +144,19 @@ fn merge_toml(table: &mut dyn TableLike, settings: &Value) -> anyhow::Result<()>
                     table.insert(key, Item::Table(empty));
                 }
                 let inner = table.get_mut(key).and_then(Item::as_table_like_mut);
-                merge_toml(inner.with_context(|| format!("`{key}` is no table"))?, value)?;
+                let inner = inner.with_context(|| format!("`{key}` is no table"))?;
+                require_local(key, value, inner.contains_key("url"))?;
+                merge_toml(inner, value)?;
                 continue;
+            }
+            Value::Array(names) if key == "env_vars" => {
+                let mut all = table.get(key).and_then(Item::as_array).cloned().unwrap_or_default();
+                for name in names.iter().filter_map(Value::as_str) {
+                    if all.iter().all(|it| it.as_str() != Some(name)) {
+                        all.push(name);
+                    }
+                }
+                all.into()
             }
             Value::Array(items) => items.iter().filter_map(Value::as_str).collect(),
             text => text.as_str().unwrap_or_default().into(),

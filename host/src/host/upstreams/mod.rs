@@ -100,6 +100,7 @@ impl Upstreams {
         self.context.stop.cancel();
         self.context.tasks.close();
         self.context.tasks.wait().await;
+        crate::runners::upstream::oauth::finish_renewals().await;
     }
 }
 

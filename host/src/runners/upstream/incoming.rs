@@ -16,14 +16,34 @@ pub(super) fn too_long() -> String {
     format!("it is larger than {} MiB", LONGEST_MESSAGE >> 20)
 }
 
-/// The message, or what is wrong with it. Broken characters become U+FFFD.
+/// The message, or what is wrong with it.
 pub(super) fn decode(bytes: &[u8]) -> Result<ServerJsonRpcMessage, String> {
+    serde_json::from_value(mended(bytes)?).map_err(|_| "it is no JSON-RPC 2.0 message".to_owned())
+}
+
+/// Broken characters become U+FFFD.
+pub(super) fn mended(bytes: &[u8]) -> Result<Value, String> {
     let text = String::from_utf8_lossy(bytes);
     let text = without_lone_surrogates(text.trim_start_matches('\u{feff}'));
-    serde_json::from_str(&text).map_err(|_| match serde_json::from_str::<Value>(&text) {
-        Ok(_) => "it is no JSON-RPC 2.0 message".to_owned(),
-        Err(error) => format!("it is not JSON ({error})"),
-    })
+    let mut message: Value =
+        serde_json::from_str(&text).map_err(|error| format!("it is not JSON ({error})"))?;
+    forgive(&mut message);
+    Ok(message)
+}
+
+/// Mends the slips of hand-written servers that leave no doubt about what they mean.
+fn forgive(message: &mut Value) {
+    if let Some(Value::Object(server)) = message.pointer_mut("/result/serverInfo") {
+        server.entry("version").or_insert("".into());
+    }
+    let Value::Object(fields) = message else { return };
+    if let Some(unused) =
+        ["error", "result"].iter().find(|it| fields.get(**it) == Some(&Value::Null))
+        && fields.contains_key("error")
+        && fields.contains_key("result")
+    {
+        fields.remove(*unused);
+    }
 }
 
 /// Whether what could not be read was meant as an answer, and not as a notice or a log line.
@@ -38,7 +58,7 @@ pub(super) fn unreadable(id: RequestId, cause: String) -> ServerJsonRpcMessage {
 }
 
 /// JavaScript writes half of a character where a text was cut between the two halves.
-pub(super) fn without_lone_surrogates(json: &str) -> Cow<'_, str> {
+fn without_lone_surrogates(json: &str) -> Cow<'_, str> {
     let unit_at =
         |at: usize| u16::from_str_radix(json.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
     let (mut mended, mut at) = (Cow::Borrowed(json), 0);

@@ -72,7 +72,7 @@ impl ServerPipes {
     }
 
     fn is_awaited(&self, message: &ServerJsonRpcMessage) -> bool {
-        answered_by(message).is_some_and(|id| self.unanswered.contains(id))
+        answered_by(message).is_some_and(|id| self.unanswered.contains(&id))
     }
 
     fn next_given_up(&mut self) -> Option<ServerJsonRpcMessage> {
@@ -86,12 +86,14 @@ impl ServerPipes {
     }
 }
 
-fn answered_by(message: &ServerJsonRpcMessage) -> Option<&RequestId> {
-    match message {
-        JsonRpcMessage::Response(response) => Some(&response.id),
-        JsonRpcMessage::Error(error) => error.id.as_ref(),
-        JsonRpcMessage::Request(_) | JsonRpcMessage::Notification(_) => None,
-    }
+fn answered_by(message: &ServerJsonRpcMessage) -> Option<RequestId> {
+    let id = match message {
+        JsonRpcMessage::Response(response) => &response.id,
+        JsonRpcMessage::Error(error) => error.id.as_ref()?,
+        JsonRpcMessage::Request(_) | JsonRpcMessage::Notification(_) => return None,
+    };
+    // Some servers give our number back as text, and rmcp takes that.
+    id.to_string().parse().ok().map(RequestId::Number)
 }
 
 impl Transport<RoleClient> for ServerPipes {
@@ -128,7 +130,7 @@ impl Transport<RoleClient> for ServerPipes {
             }
             let line = self.lines.next().await?;
             if let Some(message) = self.read(line) {
-                answered_by(&message).map(|id| self.unanswered.remove(id));
+                answered_by(&message).map(|id| self.unanswered.remove(&id));
                 return Some(message);
             }
         }

@@ -11,7 +11,7 @@ use toolyard_wit::Effect;
 
 use super::mcp_json::ServerAddress;
 use super::server::{ServerListing, UpstreamServer};
-use crate::tool::schema::portable;
+use crate::tool::schema::{cuttable, portable};
 use crate::tool::{Answer, Content, JsonObject, Origin, Run, RunOutput, Runner, Tool, tool_name};
 
 /// The tools in a server's list, named `<server>_<tool>`.
@@ -45,7 +45,8 @@ fn describe(name: String, listed: &Value, remote: Remote) -> Tool {
     let input_schema = portable(listed["inputSchema"].clone());
     let output_schema = &listed["outputSchema"];
     Tool {
-        output_schema: (output_schema["type"] == "object").then(|| portable(output_schema.clone())),
+        output_schema: (output_schema["type"] == "object")
+            .then(|| cuttable(portable(output_schema.clone()))),
         // Its own hints are only its word. The operator can vouch for it under `[tools.NAME]`.
         effect: Effect::Destructive,
         ..Tool::new(name, description, input_schema, origin, Arc::new(remote))

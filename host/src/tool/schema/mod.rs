@@ -14,6 +14,8 @@ use serde_json::{Map, Value};
 pub(crate) use conform::conform;
 pub(crate) use keys::with_keys;
 pub(crate) use portable::portable;
+#[cfg(feature = "mcp")]
+pub(crate) use shrink::cuttable;
 pub(crate) use shrink::shrink;
 pub(crate) use strict::strict;
 

@@ -148,7 +148,8 @@ fn plain_keywords(source: &Schema) -> Schema {
     }
     for (keyword, value) in source {
         let keep = match keyword.as_str() {
-            "title" | "description" | "pattern" | "contentEncoding" => value.is_string(),
+            "title" | "description" | "contentEncoding" => value.is_string(),
+            "pattern" => value.as_str().is_some_and(|pattern| !is_broken(pattern)),
             "minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum" | "multipleOf" => {
                 value.is_number()
             }
@@ -168,6 +169,16 @@ fn plain_keywords(source: &Schema) -> Schema {
     }
     schema.retain(|_, value| !holds_a_huge_number(value));
     schema
+}
+
+/// Whether no dialect of regular expressions would take it.
+fn is_broken(pattern: &str) -> bool {
+    use regex_syntax::ast::ErrorKind::{
+        ClassUnclosed, GroupUnclosed, GroupUnopened, RepetitionMissing,
+    };
+    regex_syntax::ast::parse::Parser::new().parse(pattern).is_err_and(|error| {
+        matches!(error.kind(), ClassUnclosed | GroupUnclosed | GroupUnopened | RepetitionMissing)
+    })
 }
 
 /// Whether a number in it is past what a float holds exactly, which model APIs reject.

@@ -6,6 +6,7 @@ use super::{Schema, alternatives, list};
 
 /// A text may keep this many characters for each item that a list may keep.
 const CHARACTERS_PER_ITEM: usize = 32;
+const TEXT_FORMS: [&str; 3] = ["pattern", "format", "contentEncoding"];
 
 /// As much of `object` as fits in `room` bytes of JSON: lists, maps and texts lose their ends.
 /// None if what the schema demands is longer than that.
@@ -27,6 +28,28 @@ pub(crate) fn shrink(object: &Schema, schema: Option<&Schema>, room: usize) -> O
     Some(best)
 }
 
+/// Drops what a text that has lost its end would no longer match, so that any text can be cut.
+#[cfg(feature = "mcp")]
+pub(crate) fn cuttable(mut schema: Schema) -> Schema {
+    for keyword in TEXT_FORMS {
+        schema.shift_remove(keyword);
+    }
+    for (keyword, value) in &mut schema {
+        let inner = match (keyword.as_str(), value) {
+            ("properties" | "patternProperties", Value::Object(named)) => {
+                named.values_mut().collect()
+            }
+            ("anyOf", Value::Array(forms)) => forms.iter_mut().collect(),
+            ("items" | "additionalProperties", form) => vec![form],
+            _ => Vec::new(),
+        };
+        for form in inner.into_iter().filter_map(Value::as_object_mut) {
+            *form = cuttable(std::mem::take(form));
+        }
+    }
+    schema
+}
+
 /// Which alternative of a union the value has is not known, so it keeps what any of `forms` demands.
 fn cut(value: &Value, forms: Vec<&Schema>, items: usize) -> Value {
     let forms = with_alternatives(forms);
@@ -36,7 +59,7 @@ fn cut(value: &Value, forms: Vec<&Schema>, items: usize) -> Value {
     };
     let has = |keyword: &str| forms.iter().any(|form| form.contains_key(keyword));
     match value {
-        _ if ["enum", "pattern", "format", "contentEncoding"].into_iter().any(has) => value.clone(),
+        _ if has("enum") || TEXT_FORMS.into_iter().any(has) => value.clone(),
         Value::String(text) => {
             let kept = ((items + 1).saturating_mul(CHARACTERS_PER_ITEM)).max(least("minLength"));
             match text.char_indices().nth(kept) {

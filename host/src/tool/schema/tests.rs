@@ -27,6 +27,14 @@ fn whatever_is_no_object_schema_becomes_one() {
 }
 
 #[test]
+fn only_a_broken_pattern_is_dropped() {
+    for (pattern, is_kept) in [("[", false), ("*.txt", false), ("^(?!a)\\w+$", true)] {
+        let schema = rewritten(json!({ "type": "string", "pattern": pattern }));
+        assert_eq!(schema.get("pattern").is_some(), is_kept, "{pattern}");
+    }
+}
+
+#[test]
 fn a_union_at_the_root_becomes_one_object() {
     let branch = |kind: &str, field: &str| {
         json!({

@@ -48,9 +48,9 @@ impl StreamableHttpClient for HttpExchange {
                 session.iter().fold(request, |request, id| request.header(SESSION, &**id));
             request.headers(HeaderMap::from_iter(headers.clone()))
         };
-        let response = self.access.send(request).await?;
+        let (response, has_session) = (self.access.send(request).await?, session.is_some());
         let status = response.status();
-        if status == StatusCode::NOT_FOUND && session.is_some() {
+        if status == StatusCode::NOT_FOUND && has_session {
             return Err(HttpError::SessionExpired);
         }
         let header = |name| Some(response.headers().get(name)?.to_str().ok()?.to_owned());
@@ -63,7 +63,7 @@ impl StreamableHttpClient for HttpExchange {
             _ => return Err(HttpError::UnexpectedServerResponse(format!("HTTP {status}").into())),
         };
         // Some servers answer later, on the session's own stream.
-        if status == StatusCode::ACCEPTED {
+        if status == StatusCode::ACCEPTED && has_session {
             return Ok(StreamableHttpPostResponse::Accepted);
         }
         if status.is_success() && is_stream {
@@ -81,6 +81,9 @@ impl StreamableHttpClient for HttpExchange {
             }
             Ok(JsonRpcMessage::Response(answer)) => JsonRpcMessage::response(answer.result, id),
             Ok(_) => incoming::unreadable(id, "it holds no result".into()),
+            Err(_) if body.is_some_and(|body| body.is_empty()) => {
+                incoming::unreadable(id, format!("it is empty (HTTP {status})"))
+            }
             Err(cause) => incoming::unreadable(id, cause),
         };
         Ok(StreamableHttpPostResponse::Json(answer, session))
@@ -111,7 +114,8 @@ impl StreamableHttpClient for HttpExchange {
 }
 
 fn mended(mut event: Sse) -> Sse {
-    event.data = event.data.map(|data| incoming::without_lone_surrogates(&data).into_owned());
+    let message = event.data.as_deref().and_then(|data| incoming::mended(data.as_bytes()).ok());
+    event.data = message.map(|message| message.to_string()).or(event.data);
     event
 }
 

@@ -53,11 +53,15 @@ pub(super) fn read(
 ) -> Result<Option<ServerDefinition>, String> {
     let Value::Object(fields) = entry else { return Err("its entry must be an object".into()) };
     let folder = source.parent().unwrap_or(Path::new("."));
-    let mut entry = ServerEntry { fields, folder, variables, files: Vec::new() };
+    let is_opencodes = source.file_stem().is_some_and(|stem| stem == "opencode");
+    let mut entry = ServerEntry { fields, folder, is_opencodes, variables, files: Vec::new() };
     if entry.flag("disabled")? == Some(true) || entry.flag("enabled")? == Some(false) {
         return Ok(None);
     }
     let endpoint = entry.endpoint()?;
+    if matches!(&endpoint, ServerAddress::Stdio(command) if is_this_process(command)) {
+        return Ok(None);
+    }
     let oauth = entry.oauth()?;
     let included_tools = entry.texts(&["includeTools", "enabledTools"])?;
     let excluded_tools = entry.texts(&["excludeTools", "disabledTools"])?.unwrap_or_default();
@@ -82,11 +86,12 @@ struct ServerEntry<'a> {
     /// The keys that have not been read yet.
     fields: Map<String, Value>,
     folder: &'a Path,
+    is_opencodes: bool,
     variables: Substitutions<'a>,
     files: Vec<PathBuf>,
 }
 
-impl ServerEntry<'_> {
+impl<'a> ServerEntry<'a> {
     fn endpoint(&mut self) -> Result<ServerAddress, String> {
         let kind = self.text(&["type", "transport", "transportType"])?.unwrap_or_default();
         let url = self.text(&["url", "serverUrl", "httpUrl"])?;
@@ -116,7 +121,7 @@ impl ServerEntry<'_> {
             return Err("its `command` is empty".into());
         };
         let folder = match self.text(&["cwd"])? {
-            Some(cwd) => resolve(self.folder, &cwd),
+            Some(cwd) => self.near_or_in_project(&cwd),
             None => self.default_folder(&words),
         };
         let is_path = program.contains(std::path::is_separator);
@@ -152,22 +157,46 @@ impl ServerEntry<'_> {
 
     /// The file's folder or, from one such as `.vscode`, the project's if only that has the script.
     fn default_folder(&mut self, words: &[String]) -> PathBuf {
-        let is_dotted =
-            self.folder.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b"."));
         let program = words.first().filter(|word| word.contains(std::path::is_separator));
         let program =
             program.filter(|word| Path::new(word).is_relative() && !word.starts_with('~'));
         let script =
             program.or_else(|| words.iter().find(|word| has_script_extension(Path::new(word))));
-        let (Some(project), Some(script)) = (self.folder.parent().filter(|_| is_dotted), script)
-        else {
-            return self.folder.to_owned();
-        };
+        let module = words.get(1..3).filter(|it| it[0] == "-m").map(|it| it[1].replace('.', "/"));
+        let Some(project) = self.project() else { return self.folder.to_owned() };
+        let forms = module.iter().flat_map(|it| [format!("{it}.py"), format!("{it}/__main__.py")]);
+        let module = forms.into_iter().find(|form| project.join(form).is_file());
+        let Some(script) = script.or(module.as_ref()) else { return self.folder.to_owned() };
         // A tool that wrote either could choose what runs.
         let [near, far] = [self.folder, project].map(|folder| folder.join(script));
         let folder = if !near.exists() && far.is_file() { project } else { self.folder };
         self.files.extend([near, far]);
         folder.to_owned()
+    }
+
+    /// The folder above one such as `.vscode`.
+    fn project(&self) -> Option<&'a Path> {
+        let name = self.folder.file_name()?;
+        self.folder.parent().filter(|_| name.as_encoded_bytes().starts_with(b"."))
+    }
+
+    fn near_or_in_project(&self, path: &str) -> PathBuf {
+        let near = resolve(self.folder, path);
+        let far = self.project().map(|project| resolve(project, path));
+        far.filter(|far| far.exists() && !near.exists()).unwrap_or(near)
+    }
+
+    /// Fills in opencode's `{file:PATH}`.
+    fn with_file(&mut self, text: String) -> Result<String, String> {
+        let Some((before, path)) = text.strip_suffix('}').and_then(|it| it.split_once("{file:"))
+        else {
+            return Ok(text);
+        };
+        let path = resolve(self.folder, path);
+        let contents = crate::support::read_text(&path)
+            .map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+        self.files.push(path);
+        Ok(format!("{before}{}", contents.trim()))
     }
 
     fn oauth(&mut self) -> Result<OauthSettings, String> {
@@ -199,7 +228,7 @@ impl ServerEntry<'_> {
 
     fn env_file(&mut self) -> Result<BTreeMap<String, String>, String> {
         let Some(path) = self.text(&["envFile"])? else { return Ok(BTreeMap::new()) };
-        let path = resolve(self.folder, &path);
+        let path = self.near_or_in_project(&path);
         let text = crate::support::read_text(&path)
             .map_err(|error| format!("cannot read {}: {error}", path.display()))?;
         let lines = (1..).zip(text.lines().map(str::trim));
@@ -269,11 +298,30 @@ impl ServerEntry<'_> {
 
     fn expand(&mut self, key: &str, value: Value) -> Result<String, String> {
         match value {
+            Value::String(text) if self.is_opencodes && text.contains("{file:") => {
+                self.with_file(text)
+            }
             Value::String(text) => self.variables.expand(&self.variables.respelled(&text)),
             Value::Number(_) | Value::Bool(_) => Ok(value.to_string()),
             _ => Err(format!("`{key}` must hold text")),
         }
     }
+}
+
+/// A client's file may list toolyard beside the servers that toolyard is to start from it. Each copy
+/// would start another.
+fn is_this_process(command: &ServerCommand) -> bool {
+    let own =
+        Vec::from_iter(std::env::args_os().skip(1).map(|it| it.to_string_lossy().into_owned()));
+    let is_set = |(name, value): (&String, &String)| std::env::var(name).as_ref() == Ok(value);
+    let mut words = command.arguments.iter().map(Path::new).chain([&*command.program]);
+    own.iter().any(|word| word == "serve")
+        && words.any(|word| {
+            word.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b"toolyard"))
+        })
+        && command.arguments.ends_with(&own)
+        && command.environment.iter().all(is_set)
+        && command.folder.canonicalize().ok() == Path::new(".").canonicalize().ok()
 }
 
 /// One that is missing counts too, lest a tool supply it.

@@ -135,6 +135,14 @@ fn entries(text: &str) -> Result<Map<String, Value>, String> {
             }
         }
     }
+    // Gemini's own switches.
+    let lists =
+        |key: &str, name: &str| Some(file["mcp"][key].as_array()?.iter().any(|it| it == name));
+    if let Some(all) = &mut all {
+        all.retain(|name, _| {
+            lists("allowed", name) != Some(false) && lists("excluded", name) != Some(true)
+        });
+    }
     all.or_else(|| file.as_object().filter(|file| is_bare_list(file)).cloned())
         .ok_or_else(|| r#"expected {"mcpServers": {"NAME": {"command": …}}}"#.to_owned())
 }

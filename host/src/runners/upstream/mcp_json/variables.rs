@@ -91,6 +91,9 @@ impl<'a> Substitutions<'a> {
         };
         match reference {
             "workspaceFolder" | "workspaceRoot" => folder(self.workspace),
+            "workspaceFolderBasename" => {
+                folder(self.workspace.and_then(Path::file_name).map(Path::new))
+            }
             "userHome" => folder(std::env::home_dir().as_deref()),
             "pathSeparator" | "/" => Ok(MAIN_SEPARATOR_STR.into()),
             _ if reference.starts_with("input:") => Err(format!(

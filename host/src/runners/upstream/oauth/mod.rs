@@ -14,7 +14,7 @@ use std::time::Duration;
 
 #[cfg(feature = "cli")]
 pub(crate) use self::flow::{log_in, log_out};
-pub(crate) use self::store::LoginStore;
+pub(crate) use self::store::{LoginStore, finish_renewals};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 

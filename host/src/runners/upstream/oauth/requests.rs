@@ -6,6 +6,7 @@ use std::sync::Arc;
 use rmcp::transport::auth::{
     AuthError, AuthorizationManager, OAuthHttpClient, OAuthHttpClientFuture, OAuthHttpRequest,
 };
+use serde_json::{Map, Value};
 use url::Url;
 
 use super::PATIENCE;
@@ -48,11 +49,30 @@ impl OAuthHttpClient for LoginRequests {
             let kind = reply.headers().get(http::header::CONTENT_TYPE);
             if !kind.is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream")) {
                 let body = read_body(response, LONGEST_DOCUMENT).await.map_err(unreachable)?;
-                *reply.body_mut() = body.ok_or(format!("{origin} sent more than 1 MiB"))?;
+                let body = body.ok_or(format!("{origin} sent more than 1 MiB"))?;
+                *reply.body_mut() = as_specified(&body).unwrap_or(body);
             }
             Ok(reply)
         })
     }
+}
+
+/// Tokens or a registration, in the form of the RFCs. rmcp takes no other, and providers stray.
+fn as_specified(body: &[u8]) -> Option<Vec<u8>> {
+    let mut fields: Map<String, Value> = serde_json::from_slice(body).ok()?;
+    fields.retain(|_, value| !value.is_null() && value != "");
+    if fields.contains_key("access_token") {
+        fields.entry("token_type").or_insert("bearer".into());
+        // What was granted is not needed, and comes in many forms.
+        fields.remove("scope");
+        let lifetime = fields.remove("expires_in").unwrap_or_default();
+        let seconds = lifetime.as_f64().or_else(|| lifetime.as_str()?.parse().ok());
+        fields.extend(seconds.map(|seconds| ("expires_in".into(), (seconds as u64).into())));
+    } else {
+        fields.get("client_id")?;
+        fields.entry("redirect_uris").or_insert(Value::Array(Vec::new()));
+    }
+    serde_json::to_vec(&fields).ok()
 }
 
 /// An address that may get a secret, or be opened in a browser. A server elsewhere cannot name one

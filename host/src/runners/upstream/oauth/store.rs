@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use tokio::sync::RwLock;
 use tokio::time::{Instant, sleep};
 use url::Url;
 
@@ -17,6 +18,14 @@ use super::PATIENCE;
 use super::tokens::{LoginClient, LoginTokens};
 
 const VERSION: u64 = 1;
+
+/// Each renewal holds it for reading.
+static RENEWALS: RwLock<()> = RwLock::const_new(());
+
+/// A process that ends in the middle of a renewal may lose the only refresh token that works.
+pub(crate) async fn finish_renewals() {
+    drop(RENEWALS.write().await);
+}
 
 #[derive(Deserialize, Serialize)]
 pub(super) struct StoredLogin {
@@ -56,7 +65,12 @@ impl LoginStore {
         }
         // On a task of its own, since a cancelled call must not lose the new refresh token.
         let (file, stale) = (self.clone(), tokens.access.clone());
-        let renewed = tokio::spawn(async move { file.renew(&stale).await }).await;
+        let under_way = RENEWALS.read().await;
+        let renewal = async move {
+            let _under_way = under_way;
+            file.renew(&stale).await
+        };
+        let renewed = tokio::spawn(renewal).await;
         match renewed.unwrap_or_else(|error| Err(error.to_string())) {
             // The old one may still be good.
             Err(_) if !was_rejected => Ok(Some(tokens.access)),
