@@ -33,7 +33,7 @@ const RESERVE: u64 = 128 << 20;
 pub(super) const STOPPED: &str = "The command was stopped.";
 
 /// What the calls that wait for a command share with it.
-pub(super) struct CommandOutput {
+pub(super) struct SharedTranscript {
     pub transcript: CommandTranscript,
     /// That of the call that is waiting.
     pub reporter: Option<Reporter>,
@@ -50,7 +50,7 @@ pub(super) struct Execution {
     pub sight: Sight,
     pub proxy: Arc<CommandProxy>,
     pub observer: RunObserver,
-    pub output: Arc<Mutex<CommandOutput>>,
+    pub output: Arc<Mutex<SharedTranscript>>,
     pub stop: CancellationToken,
 }
 

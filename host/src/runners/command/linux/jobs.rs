@@ -11,7 +11,7 @@ use serde_json::Value;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use toolyard_files::{EntryKind, Transaction};
 
-use super::execution::{CommandOutput, EndedCommand, Execution, STOPPED};
+use super::execution::{EndedCommand, Execution, STOPPED, SharedTranscript};
 use super::hints::FailedCommand;
 use super::machine::CommandMachine;
 use super::proxy::CommandProxy;
@@ -47,7 +47,7 @@ struct CommandJob {
     root: PathBuf,
     /// Only the scope that started it may wait for it.
     scope: String,
-    output: Arc<Mutex<CommandOutput>>,
+    output: Arc<Mutex<SharedTranscript>>,
     /// What its connections met.
     observer: RunObserver,
     /// How many of the refusals among that have been in an answer.
@@ -163,7 +163,7 @@ impl CommandJobs {
             line: line.clone(),
             root: root.clone(),
             scope: run.permit.scope.clone(),
-            output: Arc::new(Mutex::new(CommandOutput {
+            output: Arc::new(Mutex::new(SharedTranscript {
                 transcript,
                 reporter: Some(run.reporter.clone()),
                 bytes: 0,
