@@ -230,4 +230,4 @@ pub(super) async fn clean(args: CleanArgs, common: &CommonFlags) -> anyhow::Resu
 }
 
 /// The folders of the cache that a running host can do without.
-const CACHES: [&str; 2] = ["compiled", "oci-v1"];
+const CACHES: [&str; 3] = ["builds", "compiled", "oci-v1"];
