@@ -15,10 +15,10 @@ const SHELL_BUILTINS: &str = ". : [ alias bash break builtin caller cd command c
     pwd read readarray readonly return set sh shift shopt source test trap true type typeset unalias \
     unset wait";
 
-/// Left out: what needs a network or file modes, and what would describe a made-up machine.
-const DEFAULT_COMMANDS: &str = "awk base64 basename bc bunzip2 bzip2 cat cksum cmp column comm cp cut \
-    date diff dirname du egrep env envsubst expand expr fgrep file find fmt fold grep gunzip gzip \
-    head hexdump iconv join jq ln ls md5sum mkdir mktemp mv nl numfmt od paste patch printenv \
+/// Left out: what needs a network or owners, and what would describe a made-up machine.
+const DEFAULT_COMMANDS: &str = "awk base64 basename bc bunzip2 bzip2 cat chmod cksum cmp column comm cp \
+    cut date diff dirname du egrep env envsubst expand expr fgrep file find fmt fold grep gunzip \
+    gzip head hexdump iconv join jq ln ls md5sum mkdir mktemp mv nl numfmt od paste patch printenv \
     readlink realpath rev rg rm rmdir sed seq sha1sum sha256sum sha512sum shuf sleep sort split stat \
     strings tac tail tar tee timeout touch tr tree truncate tsort unexpand uniq unzip uuidgen wc \
     which xargs xxd yes yq zip";
@@ -65,11 +65,12 @@ impl Allowlist {
             refused.iter().take(MAX_NAMED).map(|name| format!("`{name}`")).collect();
         let mut allowed = bash.builtin_names();
         allowed.retain(|name| self.commands.contains(name));
+        let allowed =
+            if allowed.is_empty() { " nothing".into() } else { format!(": {}", allowed.join(" ")) };
         Some(format!(
-            "Refused: {}. The shell starts no programs. Beside bash's own builtins, it allows: {}. \
+            "Refused: {}. The shell starts no programs. Beside bash's own builtins, it allows{allowed}. \
              `commands` under [plugins.coding] replaces this list.",
             refused.join(", "),
-            allowed.join(" "),
         ))
     }
 }

@@ -1,11 +1,16 @@
 //! The `run_shell` tool: bashkit's interpreter, on the files that the host lets the call see.
 
 mod allowlist;
+mod commands;
 mod disk;
-mod mangling;
+mod escape;
+mod files;
 mod programs;
+mod script;
 mod shell;
 mod transcript;
+
+use self::toolyard::coding::modes;
 
 toolyard_sdk::plugin!("coding.wit", Shell);
 

@@ -4,60 +4,65 @@ use std::env;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use bashkit::{Bash, ExecutionLimits, MemoryLimits, SessionLimits};
+use bashkit::{Bash, BashBuilder, ExecutionLimits, MemoryLimits, SessionLimits};
 
 use crate::allowlist::Allowlist;
-use crate::disk::Disk;
+use crate::disk::{Disk, View};
+use crate::files::Files;
+use crate::script::{FILL, Fill, Script};
 use crate::transcript::Transcript;
+use crate::{commands, escape};
 
 /// An `Ok` keeps the script's file changes, whatever its exit status. An `Err` drops them.
-pub fn run(script: &str, output_limit: usize) -> Result<String, String> {
+pub fn run(source: &str, output_limit: usize) -> Result<String, String> {
     let allowlist = Allowlist::new(env::var("COMMANDS").ok().as_deref());
     let workspace = env::var_os("PWD").map_or_else(|| "/".into(), PathBuf::from);
-    let disk = Arc::new(Disk::new(&workspace));
-    let mut bash = shell(workspace, &disk, &allowlist);
+    let script = Script::new(escape::encode(source.as_bytes()));
+    let mut bash = shell(&Arc::new(Files::new(workspace)), &allowlist, &script);
     let transcript = Arc::new(Mutex::new(Transcript::new(output_limit)));
     let sink = Arc::clone(&transcript);
     let running = bash.exec_streaming(
-        script,
-        Box::new(move |out, err| sink.lock().unwrap().add(out.as_bytes(), err.as_bytes())),
+        &script.text,
+        Box::new(move |out, err| {
+            let [out, err] = [out, err].map(|stream| escape::decode(stream.as_bytes()));
+            sink.lock().unwrap().add(&out, &err);
+        }),
     );
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build();
     let result =
         runtime.map_err(|error| format!("The shell cannot start: {error}"))?.block_on(running);
 
     let output = transcript.lock().unwrap().to_string();
-    match (allowlist.refusal(&bash).or_else(|| disk.mangling.problem()), result) {
+    match (allowlist.refusal(&bash), result) {
         (Some(problem), _) => Err(output + &problem),
         (None, Ok(result)) => Ok(format!("{output}[exit status {}]", result.exit_code)),
         (None, Err(error)) => Err(format!("{output}The script stopped: {error}")),
     }
 }
 
-fn shell(workspace: PathBuf, disk: &Arc<Disk>, allowlist: &Allowlist) -> Bash {
+fn shell(files: &Arc<Files>, allowlist: &Allowlist, script: &Script) -> Bash {
     let (filter, watcher) = (allowlist.clone(), allowlist.clone());
-    env::vars()
+    let disk = Disk::new(files, View::Text);
+    let builder = env::vars()
         // bashkit is built without time zones, and `date` would fail on the user's.
         .filter(|(name, _)| name != "TZ")
-        .fold(Bash::builder(), |builder, (name, value)| builder.env(name, value))
+        .fold(interpreter(disk.clone()), |builder, (name, value)| builder.env(name, value))
         // There are no programs to look for, and each look outside the workspace is a refusal.
         .env("PATH", "/dev/null")
         .env("HOME", "/tmp")
-        .fs(disk.clone())
-        .cwd(workspace)
-        .rootfs(false)
+        .cwd(&files.workspace)
+        .concurrent_jobs(script.is_concurrent)
+        .builtin(FILL, Box::new(Fill(disk.feeds.clone())))
         .builtin_filter(move |name| filter.allows(name))
         .command_resolver(Arc::new(allowlist.clone()))
         .before_tool(Box::new(move |event| watcher.watch(event)))
-        .limits(limits())
-        .session_limits(SessionLimits::unlimited())
-        .memory_limits(MemoryLimits::unlimited())
-        .build()
+        .before_tool(Box::new(commands::adjust));
+    commands::register(builder, files, allowlist).build()
 }
 
 /// The host limits time and memory, so bashkit's own counters would only stop honest work.
-fn limits() -> ExecutionLimits {
-    ExecutionLimits {
+pub fn interpreter(disk: Arc<Disk>) -> BashBuilder {
+    let limits = ExecutionLimits {
         max_work_units: u64::MAX,
         max_aggregate_input_bytes: u64::MAX,
         max_live_intermediate_bytes: u64::MAX,
@@ -66,5 +71,11 @@ fn limits() -> ExecutionLimits {
         max_word_split_fields: usize::MAX,
         max_word_split_bytes: usize::MAX,
         ..ExecutionLimits::cli()
-    }
+    };
+    Bash::builder()
+        .fs(disk)
+        .rootfs(false)
+        .limits(limits)
+        .session_limits(SessionLimits::unlimited())
+        .memory_limits(MemoryLimits::unlimited())
 }

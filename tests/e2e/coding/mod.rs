@@ -4,6 +4,8 @@ mod client;
 mod python;
 mod refusals;
 mod shell;
+#[cfg(target_os = "linux")]
+mod shell_differential;
 
 use std::time::Duration;
 

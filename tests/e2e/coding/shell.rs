@@ -70,19 +70,44 @@ async fn a_script_that_ends_keeps_its_changes_whatever_its_status() {
 }
 
 #[tokio::test]
-async fn text_that_a_filter_would_damage_is_not_saved() {
+async fn bytes_that_are_not_utf8_pass_through_filters_and_variables() {
     let desk = Desk::new(&[]).await;
     desk.yard.write("latin", b"caf\xe9\n");
-    assert_has(&desk.err("run_shell", script("sort latin > sorted")).await, &["would be damaged"]);
-    desk.ok(
-        "run_shell",
-        script("cat latin > copy; iconv -f latin1 -t utf-8 latin | sort > sorted"),
-    )
-    .await;
-    assert_eq!(
-        [desk.bytes("copy"), desk.bytes("sorted")],
-        [&b"caf\xe9\n"[..], "café\n".as_bytes()]
-    );
+    let command =
+        r#"x=$(sort latin | sed s/c/C/); echo "$x" > copy; iconv -f latin1 -t utf-8 latin > text"#;
+    desk.ok("run_shell", script(command)).await;
+    assert_eq!([desk.bytes("copy"), desk.bytes("text")], [&b"Caf\xe9\n"[..], "café\n".as_bytes()]);
+}
+
+#[cfg(unix)]
+#[test]
+fn the_execute_bit_is_shown_set_and_undone() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let yard = Yard::new();
+    let path = yard.write("s", "echo ran\n");
+    let is_runnable = || path.metadata().unwrap().permissions().mode() & 0o100 != 0;
+    let ran = yard.run(&["call", "run_shell", "command=chmod +x s; ls -l s; ./s"]);
+    assert_has(&ran.stdout, &["-rwx", "\nran\n"]);
+    assert!(is_runnable());
+    assert_eq!(yard.run(&["undo"]).code, Some(0));
+    assert!(!is_runnable());
+}
+
+#[tokio::test]
+async fn a_folder_that_holds_a_hidden_file_is_not_reported_as_removed() {
+    let desk = Desk::new(&[("n/key.pem", "s3cret")]).await;
+    let text = desk.call("run_shell", script("rm -rf n")).await.text();
+    assert_has(&text, &["rm: cannot remove 'n'", "[exit status 1]"]);
+}
+
+#[tokio::test]
+async fn a_long_loop_and_a_long_listing_are_complete() {
+    let desk = Desk::new(&[]).await;
+    let command = "seq 60000 > /tmp/n; n=0; while read -r l; do n=$l; done < /tmp/n; echo $n
+        d=/tmp/$(printf %0200d 1)/$(printf %0200d 2); mkdir -p $d; cd $d; touch $(seq 3000)
+        find $d -type f | wc -l";
+    assert_eq!(desk.ok("run_shell", script(command)).await, "60000\n3000\n[exit status 0]");
 }
 
 #[tokio::test]
@@ -124,6 +149,7 @@ fn a_configured_list_holds_however_a_command_is_reached() {
     let runners = r#""env", "find", "timeout", "xargs""#;
     let allowed = run(&format!(r#"{runners}, "rev""#), &ways.join("\n"));
     assert_eq!(allowed.matches("txet").count(), ways.len(), "{allowed}");
+    assert_has(&run("", "rev a"), &["it allows nothing."]);
     for way in ways {
         let refused = run(runners, way);
         assert!(!refused.contains("txet"), "{way}: {refused}");

@@ -7,6 +7,7 @@
 
 mod convert;
 mod descriptor;
+mod modes;
 mod plugin;
 mod preopens;
 pub(super) mod scratch;
@@ -24,5 +25,6 @@ pub(super) fn link(linker: &mut Linker<CallState>) -> wasmtime::Result<()> {
     types::add_to_linker::<_, HasSelf<_>>(linker, |state| state)?;
     filesystem::preopens::add_to_linker::<_, HasSelf<_>>(linker, |state| state)?;
     cli::environment::add_to_linker::<_, HasSelf<_>>(linker, |state| state)?;
+    modes::link(linker)?;
     plugin::link(linker)
 }

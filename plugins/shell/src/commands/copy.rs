@@ -1,0 +1,205 @@
+//! `cp`, `mv` and `ln`.
+
+use std::path::Path;
+
+use bashkit::Metadata;
+
+use super::call::{Call, Demand, Doing, Input, Outcome, base_name, join, unsupported};
+use super::entries::make_parents;
+
+/// Does `step` for each source and the name that it is to get.
+fn each_pair(call: &mut Call, step: fn(&mut Call, &str, &str) -> Outcome) -> Outcome {
+    let mut sources = call.operands()?;
+    let target = match call.value("t") {
+        Some(folder) => folder.to_owned(),
+        None if sources.len() > 1 => sources.pop().unwrap_or_default(),
+        None if call.name == "ln" => ".".into(),
+        None => {
+            return Err(format!("missing destination file operand after '{}'", sources[0]).into());
+        }
+    };
+    let keeps_link = call.name == "ln" && call.has("n") && call.link_target(&target).is_ok();
+    let is_folder = call.is_dir(&target) && !call.has("T") && !keeps_link;
+    if !is_folder && (sources.len() > 1 || call.has("t") || call.has("parents")) {
+        return Err(format!("target '{target}': Not a directory").into());
+    }
+    call.each(&sources, &mut |call, from| match (is_folder, call.has("parents")) {
+        (false, _) => step(call, from, &target),
+        (true, false) => step(call, from, &join(&target, base_name(from))),
+        (true, true) => {
+            let to = join(&target, from.trim_start_matches('/'));
+            call.stat(from, false).doing("cannot stat", from)?;
+            make_parents(call, &to).and_then(|()| step(call, from, &to))
+        }
+    })
+}
+
+/// Whether `to` may be written. If so, it is backed up as asked, and the note for `-v` is given.
+fn clear_way(call: &mut Call, source: &Metadata, from: &str, to: &str) -> Outcome<Option<String>> {
+    let is_dir = source.file_type.is_dir();
+    let Ok(old) = call.stat(to, false) else {
+        if to.ends_with('/') && !is_dir {
+            return Err(format!("cannot create regular file '{to}': Not a directory").into());
+        }
+        return Ok(Some(String::new()));
+    };
+    let policy = call.last_of(if call.name == "mv" { "f i n" } else { "i n" });
+    if policy == "n" {
+        return Ok(None);
+    }
+    let same = |follow, follow_target| call.path(from, follow) == call.path(to, follow_target);
+    if same(false, false)
+        || same(true, false)
+        || call.name == "cp" && same(true, true) && !source.file_type.is_symlink()
+    {
+        return Err(format!("'{from}' and '{to}' are the same file").into());
+    }
+    if old.file_type.is_dir() != is_dir {
+        return Err(
+            format!("cannot overwrite '{to}' with '{from}': only one is a directory").into()
+        );
+    }
+    if call.has("u") && !is_dir && old.modified >= source.modified {
+        return Ok(None);
+    }
+    if policy == "i" {
+        call.warn(&format!("overwrite '{to}'?"));
+        let answers = call.stdin(Demand::All)?;
+        let mut lines = answers.splitn(2, |byte| *byte == b'\n');
+        let agrees = matches!(lines.next(), Some([b'y' | b'Y', ..]));
+        call.input = Input::Here(lines.next().unwrap_or_default().into());
+        if !agrees {
+            return Ok(None);
+        }
+    }
+    back_up(call, to).map(Some)
+}
+
+fn back_up(call: &Call, name: &str) -> Outcome<String> {
+    let numbered = |number: usize| format!("{name}.~{number}~");
+    let next = || (1..).map(numbered).find(|it| !call.exists(it)).unwrap_or_default();
+    let backup = match call.value("backup").or(call.value("b")).or(call.value("S").map(|_| "")) {
+        None | Some("none" | "off") => return Ok(String::new()),
+        Some("numbered" | "t") => next(),
+        Some("" | "existing" | "nil") if call.exists(&numbered(1)) => next(),
+        Some("" | "existing" | "nil" | "simple" | "never") => {
+            format!("{name}{}", call.value("S").unwrap_or("~"))
+        }
+        Some(other) => return Err(format!("invalid backup type '{other}'").into()),
+    };
+    call.files
+        .rename(&call.path(name, false), &call.path(&backup, false))
+        .doing("cannot back up", name)?;
+    Ok(format!(" (backup: '{backup}')"))
+}
+
+pub fn mv(call: &mut Call) -> Outcome {
+    each_pair(call, |call, from, to| {
+        let source = call.stat(from, false).doing("cannot stat", from)?;
+        let (old, new) = (call.path(from, false), call.path(to, false));
+        if new != old && new.starts_with(&old) && source.file_type.is_dir() {
+            return Err(format!("cannot move '{from}' to a subdirectory of itself, '{to}'").into());
+        }
+        let Some(note) = clear_way(call, &source, from, to)? else { return Ok(()) };
+        call.files.rename(&old, &new).doing(&format!("cannot move '{from}' to"), to)?;
+        if call.has("v") {
+            call.say(&format!("renamed '{from}' -> '{to}'{note}"));
+        }
+        Ok(())
+    })
+}
+
+pub fn cp(call: &mut Call) -> Outcome {
+    if call.value("preserve").is_some_and(|it| !matches!(it, "" | "all" | "mode,timestamps")) {
+        return Err(unsupported("a list after --preserve"));
+    }
+    each_pair(call, copy)
+}
+
+fn copy(call: &mut Call, from: &str, to: &str) -> Outcome {
+    let (recurses, preserves) =
+        (call.has("r") || call.has("a"), !call.last_of("a p preserve").is_empty());
+    let follows = matches!((call.last_of("a d L P"), recurses), ("L", _) | ("", false));
+    let source = call.stat(from, follows).doing("cannot stat", from)?;
+    let mut note = Some(String::new());
+    if source.file_type.is_dir() {
+        if !recurses {
+            return Err(format!("-r not specified; omitting directory '{from}'").into());
+        }
+        if call.path(to, true).starts_with(call.path(from, true)) {
+            return Err(format!("cannot copy a directory, '{from}', into itself, '{to}'").into());
+        }
+        match call.is_dir(to) {
+            true => note = None,
+            false => call
+                .files
+                .mkdir(&call.path(to, false), false)
+                .doing("cannot create directory", to)?,
+        }
+    } else {
+        note = clear_way(call, &source, from, to)?;
+        if note.is_none() {
+            return Ok(());
+        }
+    }
+    if let Some(note) = note.filter(|_| call.has("v")) {
+        call.say(&format!("'{from}' -> '{to}'{note}"));
+    }
+    let is_new = !call.exists(to);
+    if source.file_type.is_symlink() {
+        if !is_new {
+            call.files.remove(&call.path(to, false), false).doing("cannot remove", to)?;
+        }
+        let target = call.link_target(from)?;
+        return call
+            .files
+            .symlink(Path::new(&target), &call.path(to, false))
+            .doing("cannot create symbolic link", to);
+    } else if source.file_type.is_dir() {
+        call.each(&call.list(from)?, &mut |call, name| {
+            copy(call, &join(from, name), &join(to, name))
+        })?;
+    } else {
+        let content = call.read(from)?;
+        call.write(to, &content)?;
+        if to.starts_with("/dev/") {
+            return Ok(());
+        }
+        if preserves || is_new && !from.starts_with("/dev/") {
+            let mode = source.mode & if preserves { 0o777 } else { 0o755 };
+            call.files.set_mode(&call.path(to, true), mode).doing("setting permissions for", to)?;
+        }
+    }
+    if preserves {
+        call.files
+            .set_modified(&call.path(to, true), source.modified)
+            .doing("preserving times for", to)?;
+    }
+    Ok(())
+}
+
+pub fn ln(call: &mut Call) -> Outcome {
+    if !call.has("s") {
+        return Err(unsupported("a hard link (use -s)"));
+    }
+    each_pair(call, |call, target, link| {
+        let path = call.path(link, false);
+        if let Ok(old) = call.stat(link, false)
+            && !old.file_type.is_dir()
+        {
+            if old.file_type.is_file() && path == call.path(target, true) {
+                return Err(format!("'{target}' and '{link}' are the same file").into());
+            }
+            if back_up(call, link)?.is_empty() && call.has("f") {
+                call.files.remove(&path, false).doing("cannot remove", link)?;
+            }
+        }
+        call.files
+            .symlink(Path::new(target), &path)
+            .doing("failed to create symbolic link", link)?;
+        if call.has("v") {
+            call.say(&format!("'{link}' -> '{target}'"));
+        }
+        Ok(())
+    })
+}

@@ -1,0 +1,58 @@
+//! Carries any bytes through an interpreter whose variables and text commands hold only UTF-8.
+//!
+//! On the way in, a byte that is not part of a character becomes a private-use character that stands
+//! for it. On the way out it becomes that byte again. Real characters of that range go in as their
+//! four bytes, so nothing is ever confused.
+
+use std::ops::RangeInclusive;
+
+const BASE: u32 = 0x10_FE00;
+const STAND_INS: RangeInclusive<char> = '\u{10FE80}'..='\u{10FEFF}';
+
+/// How each stand-in starts in UTF-8. No text but the last plane of Unicode has this byte.
+pub const LEAD: u8 = 0xF4;
+
+pub fn encode(bytes: &[u8]) -> String {
+    let stand_in = |byte: &u8| char::from_u32(BASE + u32::from(*byte));
+    let mut text = String::with_capacity(bytes.len());
+    for chunk in bytes.utf8_chunks() {
+        if chunk.valid().as_bytes().contains(&LEAD) {
+            for c in chunk.valid().chars() {
+                match STAND_INS.contains(&c) {
+                    true => text.extend(c.to_string().as_bytes().iter().filter_map(stand_in)),
+                    false => text.push(c),
+                }
+            }
+        } else {
+            text.push_str(chunk.valid());
+        }
+        text.extend(chunk.invalid().iter().filter_map(stand_in));
+    }
+    text
+}
+
+pub fn decode(mut text: &[u8]) -> Vec<u8> {
+    if !text.contains(&LEAD) {
+        return text.to_vec();
+    }
+    let mut bytes = Vec::with_capacity(text.len());
+    loop {
+        let (byte, used) = match *text {
+            [LEAD, 0x8F, high @ 0xBA..=0xBB, low @ 0x80..=0xBF, ..] => (high << 6 | low & 0x3F, 4),
+            [byte, ..] => (byte, 1),
+            [] => return bytes,
+        };
+        bytes.push(byte);
+        text = &text[used..];
+    }
+}
+
+/// How many bytes at the end may be the start of a stand-in, whose rest is yet to come.
+pub fn unfinished(text: &[u8]) -> usize {
+    match text {
+        [.., LEAD] => 1,
+        [.., LEAD, 0x8F] => 2,
+        [.., LEAD, 0x8F, 0xBA..=0xBB] => 3,
+        _ => 0,
+    }
+}

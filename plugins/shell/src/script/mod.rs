@@ -1,0 +1,245 @@
+//! Prepares a script for two weaknesses of bashkit's pipes.
+//!
+//! When a pipeline's stages run side by side, a `cat` or `grep` in a `while read` loop takes the
+//! loop's pipe away, even if it reads a file. So stages run one after the other, unless the script
+//! needs more. And each command gets a copy of all unread input, which makes a loop over many lines
+//! quadratic. So a loop in which nothing else can read that input gets it from [`Feeds`].
+
+mod feeds;
+
+use bashkit::parser::{
+    Command, CompoundCommand, ListOperator, Parser, Redirect, RedirectKind, SimpleCommand,
+    WhileCommand, Word, WordPart,
+};
+
+pub use self::feeds::{FILL, Feeds, Fill};
+
+const NEVER_READ_INPUT: &str = ": [ basename break cd chmod continue cp date declare dirname echo \
+    exit export expr false let ln local ls mkdir mv printf readlink realpath return rm rmdir seq set \
+    shift sleep stat test touch true unset";
+
+/// What a pipeline may start with that goes on until its reader leaves.
+const ENDLESS: [&str; 2] = ["yes", "seq"];
+
+pub struct Script {
+    pub text: String,
+    /// Whether it has background jobs, or a pipeline that only its reader can end.
+    pub is_concurrent: bool,
+}
+
+#[derive(Default)]
+struct Survey<'a> {
+    is_concurrent: bool,
+    functions: Vec<&'a str>,
+    /// The loops that have an input of their own, and whether that is a pipe.
+    loops: Vec<(&'a WhileCommand, bool)>,
+}
+
+impl Script {
+    pub fn new(source: String) -> Self {
+        // Most scripts have none of this, and need not be parsed twice.
+        if !source.contains(['|', '&']) && !source.contains("while") && !source.contains("coproc") {
+            return Self { text: source, is_concurrent: false };
+        }
+        let (parsed, _) = Parser::new(&source).parse_recovering();
+        let mut survey = Survey::default();
+        parsed.commands.iter().for_each(|command| survey.visit(command, false));
+
+        let mut insertions = Vec::new();
+        for (id, &(found, is_piped)) in survey.loops.iter().enumerate() {
+            let start = found.span.start.offset;
+            let text =
+                source.get(start..found.span.end.offset).filter(|it| it.starts_with("while"));
+            let Some(end) = text.and_then(|text| text.rfind("done")) else { continue };
+            let (condition, end) = (start + "while".len(), start + end + "done".len());
+            match (survey.sole_read(found), survey.is_concurrent) {
+                (Some(records), false) => insertions.extend([
+                    (start, format!("{{ {FILL} {id} {records}; ")),
+                    (condition, format!(" <{}", Feeds::path(id))),
+                    (end, " </dev/null; }".into()),
+                ]),
+                // Any command that may read makes bashkit empty the pipe into a buffer first.
+                (None, true) if is_piped => {
+                    insertions.extend([(start, format!("{{ {FILL}; ")), (end, "; }".into())]);
+                }
+                _ => {}
+            }
+        }
+        insertions.sort();
+        let mut text = source.clone();
+        insertions.iter().rev().for_each(|(at, insertion)| text.insert_str(*at, insertion));
+        Self { text, is_concurrent: survey.is_concurrent }
+    }
+}
+
+impl<'a> Survey<'a> {
+    fn visit(&mut self, command: &'a Command, is_piped: bool) {
+        match command {
+            Command::Pipeline(pipeline) => {
+                self.is_concurrent |= self.only_its_reader_ends(&pipeline.commands);
+                for (index, stage) in pipeline.commands.iter().enumerate() {
+                    self.visit(stage, index > 0);
+                }
+                return;
+            }
+            Command::List(list) => {
+                self.is_concurrent |= list.rest.iter().any(|it| it.0 == ListOperator::Background);
+            }
+            Command::Function(function) => self.functions.push(&function.name),
+            Command::Compound(CompoundCommand::Coproc(_), _) => self.is_concurrent = true,
+            Command::Compound(CompoundCommand::While(found), redirects)
+                if is_piped || has_input(redirects) =>
+            {
+                self.loops.push((found, !has_input(redirects)));
+            }
+            _ => {}
+        }
+        parts(command).into_iter().for_each(|part| self.visit(part, false));
+        // A substitution is parsed apart, so the places of its loops are not places in the script.
+        let known = self.loops.len();
+        substitutions(command).for_each(|inner| self.visit(inner, false));
+        self.loops.truncate(known);
+    }
+
+    fn only_its_reader_ends(&self, stages: &[Command]) -> bool {
+        let [first, rest @ ..] = stages else { return false };
+        let may_be_endless = match name(first) {
+            Some("yes") => return !rest.is_empty(),
+            Some(name) => ENDLESS.contains(&name) || self.functions.contains(&name),
+            None => true,
+        };
+        may_be_endless && rest.iter().any(|stage| matches!(name(stage), Some("head" | "grep")))
+    }
+
+    /// If only the `read` that a loop starts with can read its input: what that takes for a record.
+    fn sole_read(&self, found: &WhileCommand) -> Option<&'static str> {
+        let (first, others) = match found.condition.as_slice() {
+            [Command::List(list)] => (&*list.first, list.rest.iter().map(|it| &it.1).collect()),
+            [only] => (only, Vec::new()),
+            _ => return None,
+        };
+        let Command::Simple(read) = first else { return None };
+        if name(first) != Some("read")
+            || self.functions.contains(&"read")
+            || !read.redirects.is_empty()
+            || others.into_iter().chain(&found.body).any(|command| self.may_read(command))
+        {
+            return None;
+        }
+        let words: Option<Vec<_>> = read.args.iter().map(literal).collect();
+        let flags: Vec<_> =
+            words?.into_iter().filter(|it| it.is_empty() || it.starts_with('-')).collect();
+        match flags.as_slice() {
+            [] | ["-a"] => Some("continued"),
+            ["-r" | "-ra"] | ["-r", "-a"] => Some("lines"),
+            ["-r", "-d", ""] | ["-d", "", "-r"] | ["-rd", ""] => Some("names"),
+            _ => None,
+        }
+    }
+
+    /// Whether a command might read the input that it inherits.
+    fn may_read(&self, command: &Command) -> bool {
+        let never_reads = |name: &str| {
+            (name.is_empty() || NEVER_READ_INPUT.split(' ').any(|it| it == name))
+                && !self.functions.contains(&name)
+        };
+        substitutions(command).any(|inner| self.may_read(inner))
+            || match command {
+                Command::Simple(it) => {
+                    !has_input(&it.redirects) && !name(command).is_some_and(never_reads)
+                }
+                Command::Pipeline(it) => {
+                    it.commands.first().is_some_and(|first| self.may_read(first))
+                }
+                Command::Compound(_, redirects) if has_input(redirects) => false,
+                Command::Compound(CompoundCommand::Select(_), _) => true,
+                _ => parts(command).into_iter().any(|part| self.may_read(part)),
+            }
+    }
+}
+
+fn has_input(redirects: &[Redirect]) -> bool {
+    use RedirectKind::{HereDoc, HereDocStrip, HereString, Input};
+    redirects.iter().any(|it| {
+        it.fd.unwrap_or(0) == 0
+            && matches!(it.kind, Input | HereDoc | HereDocStrip | HereString)
+            && literal(&it.target) != Some("/dev/stdin")
+    })
+}
+
+fn literal(word: &Word) -> Option<&str> {
+    match word.parts.as_slice() {
+        [] => Some(""),
+        [WordPart::Literal(text)] => Some(text),
+        _ => None,
+    }
+}
+
+fn name(command: &Command) -> Option<&str> {
+    if let Command::Simple(SimpleCommand { name, .. }) = command { literal(name) } else { None }
+}
+
+/// The commands in the `$(…)` and `<(…)` of a command's own words.
+fn substitutions(command: &Command) -> impl Iterator<Item = &Command> {
+    use bashkit::parser::AssignmentValue::{Array, Scalar};
+    let mut words: Vec<&Word> = Vec::new();
+    match command {
+        Command::Simple(it) => {
+            words.extend(it.args.iter().chain(it.redirects.iter().map(|it| &it.target)));
+            for assignment in &it.assignments {
+                match &assignment.value {
+                    Scalar(word) => words.push(word),
+                    Array(all) => words.extend(all),
+                }
+            }
+        }
+        Command::Compound(compound, redirects) => {
+            words.extend(redirects.iter().map(|it| &it.target));
+            match compound {
+                CompoundCommand::For(it) => words.extend(it.words.iter().flatten()),
+                CompoundCommand::Case(it) => words.push(&it.word),
+                CompoundCommand::Conditional(all) => words.extend(all),
+                _ => {}
+            }
+        }
+        _ => {}
+    }
+    words.into_iter().flat_map(|word| &word.parts).flat_map(|part| match part {
+        WordPart::CommandSubstitution(commands)
+        | WordPart::ProcessSubstitution { commands, .. } => commands.as_slice(),
+        _ => &[],
+    })
+}
+
+/// The commands that a command is made of.
+fn parts(command: &Command) -> Vec<&Command> {
+    use CompoundCommand::*;
+    match command {
+        Command::Simple(_) => Vec::new(),
+        Command::Pipeline(it) => it.commands.iter().collect(),
+        Command::List(it) => {
+            [&*it.first].into_iter().chain(it.rest.iter().map(|it| &it.1)).collect()
+        }
+        Command::Function(it) => vec![&it.body],
+        Command::Compound(compound, _) => match compound {
+            If(it) => {
+                let mut all: Vec<_> = it.condition.iter().chain(&it.then_branch).collect();
+                it.elif_branches
+                    .iter()
+                    .for_each(|(test, body)| all.extend(test.iter().chain(body)));
+                all.extend(it.else_branch.iter().flatten());
+                all
+            }
+            For(it) => it.body.iter().collect(),
+            ArithmeticFor(it) => it.body.iter().collect(),
+            Select(it) => it.body.iter().collect(),
+            While(it) => it.condition.iter().chain(&it.body).collect(),
+            Until(it) => it.condition.iter().chain(&it.body).collect(),
+            Case(it) => it.cases.iter().flat_map(|case| &case.commands).collect(),
+            Subshell(all) | BraceGroup(all) => all.iter().collect(),
+            Time(it) => it.command.as_deref().into_iter().collect(),
+            Coproc(it) => vec![&it.body],
+            Arithmetic(_) | Conditional(_) => Vec::new(),
+        },
+    }
+}
