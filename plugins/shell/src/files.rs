@@ -64,7 +64,7 @@ impl Files {
             let is_visible = done.starts_with(&self.workspace) || self.is_scratch(&done);
             if (follow || !rest.is_empty())
                 && links < MAX_LINKS
-                && is_visible
+                && (is_visible || rest.is_empty() && !self.workspace.starts_with(&done))
                 && done != self.workspace
                 && let Ok(target) = self.read_link(&done)
             {
@@ -135,7 +135,7 @@ impl Files {
             kind if kind.is_file() => FileType::File,
             _ => FileType::Fifo,
         };
-        let mode = modes::get(&path.to_string_lossy()).ok_or(ErrorKind::PermissionDenied)? & 0o7777;
+        let mode = modes::get(&path.to_string_lossy()).unwrap_or(0o755) & 0o7777;
         let modified = found.modified().unwrap_or(SystemTime::UNIX_EPOCH);
         Ok(Metadata { file_type, size: found.len(), mode, modified, created: modified })
     }
@@ -174,8 +174,7 @@ impl Files {
             FileType::Symlink => self.symlink(&self.read_link(from)?, to)?,
             FileType::File | FileType::Fifo => {
                 self.write(to, &self.read(from)?)?;
-                self.set_mode(to, found.mode)?;
-                self.set_modified(to, found.modified)?;
+                self.set_mode_and_time(to, found.mode, found.modified)?;
             }
         }
         self.remove(from, false)
@@ -205,6 +204,13 @@ impl Files {
             _ if modes::set(&path.to_string_lossy(), mode) => Ok(()),
             _ => Err(ErrorKind::PermissionDenied.into()),
         }
+    }
+
+    /// Sets both. The time is set while the file can still be opened for writing.
+    pub fn set_mode_and_time(&self, path: &Path, mode: u32, time: SystemTime) -> Result<()> {
+        self.set_mode(path, mode & 0o777 | 0o200)?;
+        self.set_modified(path, time)?;
+        self.set_mode(path, mode & 0o777)
     }
 
     pub fn set_modified(&self, path: &Path, time: SystemTime) -> Result<()> {

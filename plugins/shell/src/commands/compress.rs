@@ -90,8 +90,7 @@ pub fn compress(call: &mut Call) -> Outcome {
         }
         let (found, path) = (call.stat(name, true)?, call.path(&target, true));
         call.write(&target, &result)?;
-        call.files.set_mode(&path, found.mode & 0o777)?;
-        call.files.set_modified(&path, found.modified)?;
+        call.files.set_mode_and_time(&path, found.mode, found.modified)?;
         if call.has("k") {
             Ok(())
         } else {

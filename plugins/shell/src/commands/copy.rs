@@ -165,10 +165,13 @@ fn copy(call: &mut Call, from: &str, to: &str) -> Outcome {
         if to.starts_with("/dev/") {
             return Ok(());
         }
-        if preserves || is_new && !from.starts_with("/dev/") {
-            let mode = source.mode & if preserves { 0o777 } else { 0o755 };
-            call.files.set_mode(&call.path(to, true), mode).doing("setting permissions for", to)?;
+        let path = call.path(to, true);
+        return match (preserves, is_new && !from.starts_with("/dev/")) {
+            (true, _) => call.files.set_mode_and_time(&path, source.mode, source.modified),
+            (_, true) => call.files.set_mode(&path, source.mode & 0o755),
+            _ => Ok(()),
         }
+        .doing("setting permissions for", to);
     }
     if preserves {
         call.files

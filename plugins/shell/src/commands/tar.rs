@@ -227,6 +227,5 @@ pub fn unpack(
         return call.files.symlink(Path::new(&escape::encode(content)), &path).doing("", name);
     }
     call.files.write(&path, content).doing("", name)?;
-    call.files.set_mode(&path, member.mode).doing("", name)?;
-    call.files.set_modified(&path, member.modified).doing("", name)
+    call.files.set_mode_and_time(&path, member.mode, member.modified).doing("", name)
 }
