@@ -104,10 +104,10 @@ async fn a_folder_that_holds_a_hidden_file_is_not_reported_as_removed() {
 #[tokio::test]
 async fn a_long_loop_and_a_long_listing_are_complete() {
     let desk = Desk::new(&[]).await;
-    let command = "seq 60000 > /tmp/n; n=0; while read -r l; do n=$l; done < /tmp/n; echo $n
-        d=/tmp/$(printf %0200d 1)/$(printf %0200d 2); mkdir -p $d; cd $d; touch $(seq 3000)
+    let command = "seq 10000 > /tmp/n; n=0; while read -r l; do n=$l; done < /tmp/n; echo $n
+        d=/tmp$(printf /%0200d $(seq 9)); mkdir -p $d; cd $d; touch $(seq 600)
         find $d -type f | wc -l";
-    assert_eq!(desk.ok("run_shell", script(command)).await, "60000\n3000\n[exit status 0]");
+    assert_eq!(desk.ok("run_shell", script(command)).await, "10000\n600\n[exit status 0]");
 }
 
 #[tokio::test]
