@@ -70,6 +70,23 @@ async fn hunks_land_where_they_were_meant() {
 }
 
 #[tokio::test]
+async fn a_hunk_in_doubt_or_cut_short_changes_nothing() {
+    let before = "def a():\n  x\ndef b():\n  y\ndef b():\n";
+    let desk = Desk::new(&[("f", before)]).await;
+    for (text, cause) in [
+        (envelope("@@ def b():\n-  x\n+  z"), "only above line 3"),
+        (unified("@@ -2 +2 @@ def b():\n-  x\n+  z"), "only above line 3"),
+        (envelope("@@ def b():\n+  z"), "fits at lines 3, 5"),
+        (unified("@@ -1,1 +1,3 @@\n def a():\n+  v\nw"), "is counted at `@@`"),
+        (unified("@@ -1,2 +1,3 @@\n-def a():\n-  x\n+de").trim_end().into(), "ends the patch"),
+    ] {
+        let answer = desk.host.call("apply_patch", patch(&text)).await.unwrap();
+        assert_has(&answer.text(), &["No file was changed", cause]);
+        assert_eq!(desk.yard.read("f"), before);
+    }
+}
+
+#[tokio::test]
 async fn encodings_and_line_endings_are_kept() {
     let desk = Desk::new(&[]).await;
     let cases: &[(&[u8], &str, &[u8])] = &[

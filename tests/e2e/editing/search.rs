@@ -230,3 +230,11 @@ fn the_bundled_component_is_inspected_and_loaded_without_a_warning() {
     assert_eq!((ran.code, &*ran.stderr), (Some(0), ""));
     assert_has(&yard.run(&["tools", "--plugin", "e=../e.wasm"]).stdout, &["e_read_file"]);
 }
+
+#[tokio::test]
+async fn a_negated_glob_leaves_out_what_it_names() {
+    let desk = Desk::new(&[("a.rs", ""), ("b.md", ""), ("src/tests/c.md", "")]).await;
+    for (glob, files) in [("!*.rs", "b.md\nsrc/tests/c.md\n"), ("!tests/", "a.rs\nb.md\n")] {
+        assert_eq!(desk.ok("list_workspace_files", json!({ "glob": glob })).await, files);
+    }
+}

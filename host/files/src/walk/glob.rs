@@ -11,12 +11,18 @@ pub(super) struct WalkGlob {
     readings: GlobSet,
     /// Whether it is for whole paths rather than names.
     has_folders: bool,
+    /// It starts with `!`, and names what to leave out.
+    is_negated: bool,
 }
 
 impl WalkGlob {
     /// Real folders are called `[id]` and `{{name}}`, so brackets and braces also match themselves.
     pub fn new(typed: &str) -> Result<Self, String> {
-        let glob = typed.trim_start_matches("./");
+        let (glob, is_negated) = match typed.strip_prefix('!') {
+            Some(rest) => (rest.trim_end_matches('/'), true),
+            None => (typed, false),
+        };
+        let (has_folders, glob) = (glob.contains('/'), glob.trim_start_matches("./"));
         let mut readings = vec![glob.to_owned()];
         if glob.contains('[') && glob.contains(']') {
             readings.push(with_literal(glob, "[]"));
@@ -33,11 +39,18 @@ impl WalkGlob {
         };
         let readings =
             set.map_err(|error| format!("The glob `{typed}` is wrong: {}.", error.kind()))?;
-        Ok(Self { readings, has_folders: typed.contains('/') })
+        Ok(Self { readings, has_folders, is_negated })
+    }
+
+    pub fn matches(&self, path: &Path, start: &Path, cwd: Option<&Path>) -> bool {
+        if !self.is_negated {
+            return self.names(path, start, cwd);
+        }
+        !path.ancestors().take_while(|it| *it != start).any(|it| self.names(it, start, cwd))
     }
 
     /// A glob with folders may start at the walk's start, at the current folder or at the root.
-    pub fn matches(&self, path: &Path, start: &Path, cwd: Option<&Path>) -> bool {
+    fn names(&self, path: &Path, start: &Path, cwd: Option<&Path>) -> bool {
         if !self.has_folders {
             return self.readings.is_match(path.file_name().unwrap_or_default());
         }

@@ -58,7 +58,7 @@ impl ServerPipes {
             }
         };
         match outline.numeric_id().map(RequestId::Number) {
-            _ if !incoming::is_answer(&outline) && !(is_cut && outline.has_key("result")) => None,
+            _ if !(incoming::is_answer(&outline) || is_cut && outline.has_key("result")) => None,
             Some(id) => self.unanswered.contains(&id).then(|| incoming::unreadable(id, cause)),
             None => self.note_nameless(cause),
         }

@@ -14,6 +14,8 @@ pub struct Hunk<'a> {
     pub lines_above: Option<usize>,
     /// Lines that come before it, each below the last: a class, and then a method.
     pub anchors: Vec<&'a str>,
+    /// What a unified diff has after `@@`: a line somewhere above it.
+    pub heading: Option<&'a str>,
     /// The patch says that it ends where the file does.
     pub is_at_end: bool,
     pub old_lacks_newline: bool,

@@ -62,7 +62,7 @@ fn parse(patch: &str) -> Result<Vec<Step<'_>>> {
     }
     let steps = match envelope::starts_file(first) {
         true => envelope::parse(&lines)?,
-        false => unified::parse(&lines)?,
+        false => unified::parse(&lines, !patch.ends_with(ending))?,
     };
     if steps.is_empty() {
         return Err(

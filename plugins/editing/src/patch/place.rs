@@ -89,7 +89,7 @@ pub fn find_all(lines: &Lines, hunks: &[Hunk], path: &Path) -> Result<Vec<HunkPl
         let (old, length) = (old_text(hunk), hunk.old_lines().count());
         let anchor = find_anchor(lines, &hunk.anchors, cursor);
         let mut found = match length {
-            0 => vec![insertion_point(lines, hunk, anchor, &name)?],
+            0 => vec![insertion_point(lines, hunk, anchor, cursor, &name)?],
             _ => lines.find(old.as_bytes()),
         };
         let is_loose = found.is_empty();
@@ -97,6 +97,18 @@ pub fn find_all(lines: &Lines, hunks: &[Hunk], path: &Path) -> Result<Vec<HunkPl
             let folded = folded_lines
                 .get_or_init(|| Lines::new(folded_text.get_or_init(|| fold(lines.text))));
             found = folded.find(&fold(old.as_bytes()));
+        }
+        let heading = hunk.heading.filter(|_| !hunk.is_from_git);
+        let named = if heading.is_some() { heading.as_slice() } else { &hunk.anchors };
+        if let Some(top) = find_anchor(lines, named, 0).filter(|_| length > 0 && !found.is_empty())
+        {
+            found.retain(|line| line + length > top);
+            if found.is_empty() {
+                return Err(format!(
+                    "{name} fits only above line {}, which its `@@` names.",
+                    top + 1
+                ));
+            }
         }
         if hunk.is_at_end {
             prefer(&mut found, |line| line + length == lines.count());
@@ -155,14 +167,27 @@ fn find_anchor(lines: &Lines, anchors: &[&str], cursor: usize) -> Option<usize> 
 }
 
 /// Where a hunk goes that only adds lines.
-fn insertion_point(lines: &Lines, hunk: &Hunk, anchor: Option<usize>, name: &str) -> Result<usize> {
+fn insertion_point(
+    lines: &Lines,
+    hunk: &Hunk,
+    anchor: Option<usize>,
+    cursor: usize,
+    name: &str,
+) -> Result<usize> {
     match (hunk.lines_above, anchor) {
         (Some(above), _) if above > lines.count() => {
             Err(format!("{name} adds after line {above}, but the last is {}.", lines.count()))
         }
         (Some(above), _) => Ok(above),
         (None, _) if hunk.is_at_end || hunk.anchors.is_empty() => Ok(lines.count()),
-        (None, Some(anchor)) => Ok(anchor + 1),
+        (None, Some(anchor)) => {
+            let is_twin =
+                |line: &usize| lines.get(*line).trim_ascii() == lines.get(anchor).trim_ascii();
+            let twins = Vec::from_iter((anchor..lines.count()).filter(is_twin));
+            // An outer anchor, or the hunk before, says which is meant.
+            let is_settled = twins.len() == 1 || hunk.anchors.len() > 1 || cursor > 0;
+            if is_settled { Ok(anchor + 1) } else { Err(ambiguous(name, &twins)) }
+        }
         (None, None) => Err(format!("{name} adds after a line, given at `@@`, that is not there.")),
     }
 }

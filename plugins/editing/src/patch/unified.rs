@@ -24,7 +24,7 @@ struct Section<'a> {
     hunks: Vec<Hunk<'a>>,
 }
 
-pub fn parse<'a>(lines: &[&'a str]) -> Result<Vec<Step<'a>>> {
+pub fn parse<'a>(lines: &[&'a str], lacks_newline: bool) -> Result<Vec<Step<'a>>> {
     let mut sections: Vec<Section> = Vec::new();
     // False in the text before the first file, and between the mails of a series.
     let mut is_in_diff = false;
@@ -46,6 +46,9 @@ pub fn parse<'a>(lines: &[&'a str]) -> Result<Vec<Step<'a>>> {
         } else if let Some(section) = sections.last_mut().filter(|_| is_in_diff) {
             if line.starts_with("@@") {
                 let (mut hunk, length) = hunk(&lines[index..]);
+                if let Some((at, why)) = lost_lines(&hunk, &lines[index..], length, lacks_newline) {
+                    return Err(bad_line(index + at, lines[index + at], why));
+                }
                 hunk.is_from_git = section.has_index_line;
                 section.hunks.extend(Some(hunk).filter(|hunk| !hunk.lines.is_empty()));
                 index += length;
@@ -77,6 +80,7 @@ fn starts_file(lines: &[&str]) -> bool {
 /// The hunk that `lines` start with, and how many of them it takes.
 fn hunk<'a>(lines: &[&'a str]) -> (Hunk<'a>, usize) {
     let mut hunk = Hunk::at(lines_above(lines[0]));
+    hunk.heading = lines[0].splitn(3, "@@").nth(2).map(str::trim).filter(|it| !it.is_empty());
     let mut length = 1;
     while let Some(&line) = lines.get(length) {
         // A mail's signature starts like a removed line. Only the count tells them apart.
@@ -93,6 +97,30 @@ fn hunk<'a>(lines: &[&'a str]) -> (Hunk<'a>, usize) {
     }
     hunk.close();
     (hunk, length)
+}
+
+/// Where the header's count of new lines is more than a slip: which of `lines` shows it, and how.
+fn lost_lines(
+    hunk: &Hunk,
+    lines: &[&str],
+    length: usize,
+    lacks_newline: bool,
+) -> Option<(usize, &'static str)> {
+    let counted: usize = lines[0].split(' ').nth(2)?.split_once(',')?.1.parse().ok()?;
+    let missing = counted.saturating_sub(hunk.new_lines().count());
+    if old_span(lines[0])?.1 != hunk.old_lines().count() || !lines[length - 1].starts_with('+') {
+        return None;
+    }
+    let starts = ["@@", "diff ", "--- ", "-- ", "Index: ", "```", "*** "];
+    match lines.get(length) {
+        None if missing > 1 && lacks_newline => {
+            Some((length - 1, "ends the patch short of what `@@` counts, and without a line break"))
+        }
+        Some(next) if missing > 0 && !starts.iter().any(|it| next.starts_with(it)) => {
+            Some((length, "is counted at `@@`, but does not start with a space, `+` or `-`"))
+        }
+        _ => None,
+    }
 }
 
 /// The first line and the number of lines in `@@ -7,3 +7,4 @@`.
