@@ -107,11 +107,12 @@ impl CallSteps<'_> {
             }
         };
         let remedy = "Start `toolyard approve` in another terminal, and send the call again.";
+        let unchanged = self.nested.unchanged();
         let message = match decision {
             Some(Decision::Unavailable) if is_public => {
-                format!("{why} Nothing was changed. {remedy}")
+                format!("{why} {unchanged}. {remedy}")
             }
-            _ => format!("{why} Nothing was changed."),
+            _ => format!("{why} {unchanged}."),
         };
         if decision != Some(Decision::Declined) {
             return Err(self.refuse(Outcome::Unapproved, message));

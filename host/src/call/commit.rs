@@ -186,11 +186,16 @@ pub(super) async fn land(
     name: &str,
     record: &Arc<AuditDraft>,
 ) -> Result<Change, Error> {
+    if caller.is_dry() {
+        let change = staged.change();
+        record.withheld(&change);
+        return Ok(change);
+    }
     let committer = Committer::new(caller.services(), record, caller.services().limits.timeout);
     let landed = committer.commit(staged, name, None).await;
     committer.notes().iter().for_each(|note| tracing::warn!("{note}"));
     landed.map_err(|unlanded| match unlanded {
-        Unlanded::Conflict(files) => Error::Files(conflict(caller, &files)),
+        Unlanded::Conflict(files) => Error::Files(conflict(caller, &files, "Nothing was changed")),
         Unlanded::Cancelled => {
             Error::Files(format!("the {name} was cancelled, and changed no file"))
         }
@@ -208,9 +213,9 @@ pub(super) fn begin(caller: &dyn Caller, observer: RunObserver) -> Transaction {
     files
 }
 
-pub(super) fn conflict(caller: &dyn Caller, files: &[PathBuf]) -> String {
+pub(super) fn conflict(caller: &dyn Caller, files: &[PathBuf], unchanged: &str) -> String {
     let files = listed(caller, files);
-    format!("A conflict: {files} changed after the call read it. Nothing was changed; try again.")
+    format!("A conflict: {files} changed after the call read it. {unchanged}; try again.")
 }
 
 pub(super) fn ran_again(caller: &dyn Caller, files: &[PathBuf]) -> String {

@@ -7,6 +7,7 @@ mod audit_queue;
 mod commit;
 mod deferred;
 mod finish;
+mod nested;
 mod path;
 mod record;
 mod requests;
@@ -28,6 +29,7 @@ pub(crate) use self::activity::{ActiveCall, Activity};
 pub(crate) use self::audit::AuditLog;
 pub use self::audit::{CallOutcome, LogEntry};
 pub(crate) use self::commit::{history, undo};
+pub(crate) use self::nested::NestedCalls;
 use self::record::AuditDraft;
 pub(crate) use self::requests::{OpenRequest, RequestFolder};
 pub use self::review::Rewind;
@@ -62,13 +64,13 @@ pub struct Call {
 impl Call {
     pub(crate) fn new(caller: Arc<dyn Caller>, tool: String, arguments: Value) -> Self {
         Self {
+            dry_run: caller.is_dry(),
             caller,
             tool,
             arguments,
             progress: None,
             log: None,
             approver: None,
-            dry_run: false,
             typed_by_person: false,
             is_public: false,
             client: None,
@@ -78,7 +80,7 @@ impl Call {
     }
 
     /// Runs the tool and shows its change, but commits nothing and sends only GET and HEAD.
-    /// A native or upstream tool is refused.
+    /// An upstream tool is refused, as is a native one that is not staged.
     pub fn dry_run(mut self) -> Self {
         self.dry_run = true;
         self

@@ -10,7 +10,7 @@ use tracing::Instrument;
 
 use super::commit::{Committer, Unlanded, conflict, ran_again};
 use super::record::AuditDraft;
-use super::{Call, CallOutcome, finish};
+use super::{Call, CallOutcome, NestedCalls, finish};
 use crate::policy::Limits;
 use crate::policy::limits::exceeded;
 use crate::support::{Error, program};
@@ -40,12 +40,15 @@ pub(super) async fn execute(mut call: Call, record: Arc<AuditDraft>) -> Result<A
     let arguments = call.arguments.take();
     let limits = tool.runner.limits().unwrap_or(&call.caller.services().limits);
     let committer = Committer::new(call.caller.services(), &record, limits.timeout);
-    let steps = CallSteps { call: &call, tool: &tool, limits, record: &record, committer };
+    let nested = NestedCalls::new(call.dry_run, call.caller.nested_in().cloned());
+    let steps = CallSteps { call: &call, tool: &tool, limits, record: &record, committer, nested };
     let mut answer = steps.all(arguments).instrument(span).await.unwrap_or_else(|early| *early);
     record.answered(&answer);
     let redactor = call.caller.services().secrets.redactor();
     finish::finish(&mut answer, &tool, limits, &record.observer().observed(), &redactor);
-    for mut note in steps.committer.notes() {
+    let is_owed = (answer.is_error || call.dry_run) && tool.runner.reports_nested_calls();
+    let nested = steps.nested.note().filter(|_| is_owed);
+    for mut note in nested.into_iter().chain(steps.committer.notes()) {
         redactor.text(&mut note);
         answer.note(note);
     }
@@ -61,6 +64,7 @@ pub(super) struct CallSteps<'a> {
     pub limits: &'a Limits,
     pub record: &'a Arc<AuditDraft>,
     pub committer: Committer<'a>,
+    pub nested: Arc<NestedCalls>,
 }
 
 impl CallSteps<'_> {
@@ -88,8 +92,9 @@ impl CallSteps<'_> {
                 return Ok(answer);
             };
             if self.call.dry_run {
-                self.record.ended(CallOutcome::DryRun);
-                return Ok(Answer { change: staged.change(), ..answer });
+                let change = staged.change();
+                self.record.withheld(&change);
+                return Ok(Answer { change, ..answer });
             }
             // What was saved meanwhile is not what the caller meant to delete.
             if staged.deletes_any(&contested) {
@@ -107,7 +112,10 @@ impl CallSteps<'_> {
                 Err(Unlanded::Conflict(files)) => contested = files,
                 Err(unlanded) => return Err(self.after_output(&answer, self.explain(unlanded))),
             }
-            if approved || self.record.observer().observed().irreversible {
+            if approved
+                || self.nested.have_landed()
+                || self.record.observer().observed().irreversible
+            {
                 let end = self.explain(Unlanded::Conflict(contested));
                 return Err(self.after_output(&answer, end));
             }
@@ -126,14 +134,13 @@ impl CallSteps<'_> {
     }
 
     fn explain(&self, unlanded: Unlanded) -> Box<Answer> {
+        let unchanged = self.nested.unchanged();
         match unlanded {
             Unlanded::Conflict(files) => {
-                self.fail(Outcome::Conflict, conflict(&*self.call.caller, &files))
+                self.fail(Outcome::Conflict, conflict(&*self.call.caller, &files, unchanged))
             }
             Unlanded::Cancelled => self.cancelled(),
-            Unlanded::Failed(error) => {
-                self.fail(Outcome::Failed, format!("Nothing was changed: {error}"))
-            }
+            Unlanded::Failed(error) => self.fail(Outcome::Failed, format!("{unchanged}: {error}")),
             Unlanded::Incomplete(what) => self.fail(Outcome::Failed, what),
         }
     }
@@ -143,6 +150,7 @@ impl CallSteps<'_> {
             Outcome::Cancelled,
             match self.tool.containment() {
                 Containment::Unsandboxed => "The call was cancelled. It may have taken effect.",
+                _ if self.nested.have_landed() => "The call was cancelled.",
                 _ => "The call was cancelled. It changed no file.",
             },
         ))

@@ -129,7 +129,19 @@ impl AuditDraft {
         self.ended(CallOutcome::Refused);
     }
 
+    pub fn withheld(&self, change: &Change) {
+        self.tell_outer_call(change);
+        self.ended(CallOutcome::DryRun);
+    }
+
+    fn tell_outer_call(&self, change: &Change) {
+        if let Some(nested) = self.caller.nested_in() {
+            nested.made(change);
+        }
+    }
+
     pub fn committed(&self, change: &Change) {
+        self.tell_outer_call(change);
         let mut entry = self.entry.lock();
         let files = change.files().iter().take(MOST_FILES);
         let origins = files.clone().filter_map(|file| match &file.kind {

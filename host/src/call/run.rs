@@ -12,7 +12,9 @@ use crate::policy::limits::timed_out;
 use crate::policy::{Entitlement, Permit};
 use crate::runners::command::{RUN_COMMAND, point_to_commands};
 use crate::support::Error;
-use crate::tool::{Answer, Arguments, Outcome, Reach, Reporter, Run, RunObserver, RunOutput};
+use crate::tool::{
+    Answer, Arguments, Origin, Outcome, Reach, Reporter, Run, RunObserver, RunOutput,
+};
 
 impl CallSteps<'_> {
     /// Only a run that succeeded keeps its changes.
@@ -30,8 +32,8 @@ impl CallSteps<'_> {
         }
         answer.cause = observed.cause.or(answer.cause);
         if let Some(dropped) = staged.map(|staged| staged.change()).filter(|it| !it.is_empty()) {
-            let files = list_files(&dropped);
-            answer.note(format!("Nothing was changed. These changes were dropped: {files}."));
+            let (unchanged, files) = (self.nested.unchanged(), list_files(&dropped));
+            answer.note(format!("{unchanged}. These changes were dropped: {files}."));
         }
         (answer, None)
     }
@@ -53,7 +55,7 @@ impl CallSteps<'_> {
             permit,
             observer: observer.clone(),
             reporter: Reporter::new(call.progress.clone(), call.log.clone(), redactor),
-            caller: call.caller.clone(),
+            caller: call.caller.clone().nest(self.nested.clone()),
         };
         let running = runner.clone().run(run, files);
         let RunOutput { answer, mut files } = match runner.deadline(self.limits) {
@@ -63,7 +65,7 @@ impl CallSteps<'_> {
                     _ => "",
                 };
                 let ended = tokio::time::timeout(timeout, running).await;
-                ended.map_err(|_| self.time_out(timeout) + effect)?
+                ended.map_err(|_| self.overran(timeout) + effect)?
             }
             None => running.await,
         };
@@ -122,7 +124,15 @@ impl CallSteps<'_> {
         if let Err(WorkspaceError::Stale(_)) = staged {
             self.record.observer().blame(Outcome::Conflict);
         }
-        staged.map_err(|error| format!("Nothing was changed: {error}"))
+        staged.map_err(|error| format!("{}: {error}", self.nested.unchanged()))
+    }
+
+    /// A native tool's time is its own, which no configuration raises.
+    fn overran(&self, timeout: Duration) -> String {
+        let by_the_limits = self.time_out(timeout);
+        let Origin::Native(_) = self.tool.origin else { return by_the_limits };
+        let timeout = humantime::format_duration(timeout);
+        format!("The call timed out: it ran past the tool's own `timeout` of {timeout}.")
     }
 
     fn time_out(&self, timeout: Duration) -> String {

@@ -8,6 +8,7 @@ use toolyard_files::{SeenFiles, Workspace};
 use toolyard_wit::Effect;
 
 use super::ActiveCall;
+use super::NestedCalls;
 use super::audit::AuditLog;
 use super::audit_queue::AuditQueue;
 use super::deferred::DeferredCalls;
@@ -32,6 +33,19 @@ pub(crate) trait Caller: Any + Send + Sync {
 
     /// Counts a call as running in it.
     fn enter(&self) -> ActiveCall;
+
+    /// The same scope, for a tool that makes calls of its own.
+    fn nest(self: Arc<Self>, nested: Arc<NestedCalls>) -> Arc<dyn Caller>;
+
+    /// What its calls are a part of, if a tool makes them.
+    fn nested_in(&self) -> Option<&Arc<NestedCalls>> {
+        None
+    }
+
+    /// Whether it works for a dry run, and so commits nothing.
+    fn is_dry(&self) -> bool {
+        self.nested_in().is_some_and(|nested| nested.is_dry)
+    }
 }
 
 /// What all of a host's calls share.

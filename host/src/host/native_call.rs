@@ -11,9 +11,10 @@ use crate::tool::{Content, Outcome, Progress};
 pub struct NativeCall(pub(super) NativeRun);
 
 impl NativeCall {
-    /// The caller's scope, in which the tool can call other tools.
+    /// The caller's scope, in which the tool can call other tools. Those commit by themselves,
+    /// unless this call is a dry run. If it fails, its answer says what they changed.
     pub fn scope(&self) -> Scope {
-        Scope::of_caller(self.0.caller.clone())
+        Scope::of_caller(&*self.0.caller)
     }
 
     /// The workspace, through this call's transaction: what is written gets a diff and an undo.

@@ -78,7 +78,10 @@ impl NativeTool {
         T: Serialize + 'static,
         E: Display + 'static,
     {
-        Self::with_call(name, description, move |arguments, call| function(arguments, call.scope()))
+        let function = move |arguments: A, call: NativeCall| function(arguments, call.scope());
+        let mut tool = Self::with_call(name, description, function);
+        tool.runner.takes_its_call = false;
+        tool
     }
 
     /// Like [`Self::new`], for a function that also takes its call: for files, progress and images.
@@ -139,7 +142,12 @@ impl NativeTool {
             effect: Effect::default(),
             stability: Stability::default(),
             top_level: false,
-            runner: NativeRunner { function, timeout: None, is_staged: false },
+            runner: NativeRunner {
+                function,
+                timeout: None,
+                is_staged: false,
+                takes_its_call: true,
+            },
         }
     }
 

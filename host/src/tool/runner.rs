@@ -45,6 +45,11 @@ pub(crate) trait Runner: Send + Sync {
 
     /// Runs it once. Dropping the future cancels the run.
     fn run(self: Arc<Self>, run: Run, files: Transaction) -> BoxFuture<'static, RunOutput>;
+
+    /// Whether a failed or dry call's answer says what the tools that it called have changed.
+    fn reports_nested_calls(&self) -> bool {
+        false
+    }
 }
 
 /// What a runner's tool is to be permitted.

@@ -101,7 +101,7 @@ impl ScopeBuilder {
         let unique = || toolyard_files::random_id().map_err(Error::io("make up a scope's id"));
         let author = format!("{}/{}", wider.author, self.name.clone().map_or_else(unique, Ok)?);
         let name = self.name.unwrap_or_else(|| "child".to_owned());
-        let scope = Scope(Arc::new(ScopeNode {
+        let node = ScopeNode {
             state: above.state.clone(),
             rules: ToolRules::new(&profile, profile.isolated.then(names_now))?,
             terms: ScopeTerms {
@@ -116,7 +116,8 @@ impl ScopeBuilder {
             activity: Default::default(),
             seen_files: Default::default(),
             parent: Some(parent.clone()),
-        }));
+        };
+        let scope = Scope(Arc::new(node), parent.1);
         warn_of_unmatched_rules(&scope);
         Ok(scope)
     }

@@ -2,10 +2,10 @@
 
 mod builder;
 mod instructions;
+mod nested;
 mod review;
 mod rules;
 
-use std::any::Any;
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
@@ -16,11 +16,12 @@ use toolyard_files::{Change, SeenFiles};
 use toolyard_wit::Effect;
 
 pub use self::builder::ScopeBuilder;
+use self::nested::NestedScope;
 use self::rules::ToolRules;
-use crate::call::{ActiveCall, Activity, Call, CallServices, Caller};
+use crate::call::{ActiveCall, Activity, Call, CallServices, Caller, NestedCalls};
 use crate::host::settings::{Profile, Settings};
 use crate::host::state::HostState;
-use crate::policy::{DynApprover, ScopeTerms};
+use crate::policy::{Approval, DynApprover, ScopeTerms};
 use crate::support::{Error, Home};
 use crate::tool::{Tool, ToolList};
 
@@ -28,7 +29,7 @@ use crate::tool::{Tool, ToolList};
 ///
 /// A scope holds rules, not tools: one that is registered later appears in every scope that admits it.
 #[derive(Clone)]
-pub struct Scope(Arc<ScopeNode>);
+pub struct Scope(Arc<ScopeNode>, Option<Arc<NestedCalls>>);
 
 struct ScopeNode {
     state: Arc<HostState>,
@@ -43,7 +44,7 @@ struct ScopeNode {
 impl Scope {
     pub(super) fn root(state: Arc<HostState>, approver: Option<Arc<dyn DynApprover>>) -> Self {
         let settings = &state.settings;
-        Self(Arc::new(ScopeNode {
+        let node = ScopeNode {
             parent: None,
             rules: ToolRules::read_only(settings.read_only),
             approver,
@@ -58,12 +59,8 @@ impl Scope {
                 approval: settings.approve,
             },
             state,
-        }))
-    }
-
-    /// The scope that a run knows only as its `caller`.
-    pub(super) fn of_caller(caller: Arc<dyn Any + Send + Sync>) -> Self {
-        Self(caller.downcast().unwrap_or_else(|_| unreachable!("only scopes make calls")))
+        };
+        Self(Arc::new(node), None)
     }
 
     /// Starts a narrower scope.
@@ -81,6 +78,11 @@ impl Scope {
         self.state().calls.folders.cwd(self.terms())
     }
 
+    /// Which of its calls need an approval, by its own setting or one from above.
+    pub fn approval(&self) -> Approval {
+        self.terms().approval
+    }
+
     /// Its tools, as of now.
     pub fn tools(&self) -> ToolList {
         let mut tools = self.state().registry.all();
@@ -90,7 +92,7 @@ impl Scope {
 
     /// Calls a tool with a JSON object of arguments. Await the result; dropping it cancels the call.
     pub fn call(&self, tool: impl Into<String>, arguments: Value) -> Call {
-        Call::new(self.0.clone(), tool.into(), arguments)
+        Call::new(self.caller(), tool.into(), arguments)
     }
 
     /// Subscribes to changes in its tools.
@@ -117,7 +119,7 @@ impl Scope {
     /// Takes back the change with this id, or the last one, and returns that as a new change.
     /// Fails, changing nothing, if one of its files has changed since.
     pub async fn undo(&self, id: Option<&str>) -> Result<Change, Error> {
-        crate::call::undo(self.0.clone(), id).await
+        crate::call::undo(self.caller(), id).await
     }
 
     pub(crate) fn terms(&self) -> &ScopeTerms {
@@ -193,6 +195,10 @@ impl Caller for ScopeNode {
 
     fn enter(&self) -> ActiveCall {
         ActiveCall::new(self.lineage().map(|node| &node.activity))
+    }
+
+    fn nest(self: Arc<Self>, nested: Arc<NestedCalls>) -> Arc<dyn Caller> {
+        Arc::new(NestedScope(self, nested))
     }
 }
 

@@ -24,7 +24,7 @@ impl Scope {
     /// Takes back the changes that it and its children have made since `point`, as one change.
     /// What others have edited since is kept. Fails, changing nothing, where their edits overlap.
     pub fn rewind(&self, point: Point) -> Rewind {
-        Rewind::new(self.0.clone(), point)
+        Rewind::new(self.caller(), point)
     }
 
     pub(crate) async fn with_history<T: Send + 'static>(

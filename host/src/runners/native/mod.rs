@@ -39,11 +39,17 @@ pub(crate) struct NativeRunner {
     pub timeout: Option<Duration>,
     /// Whether it changes nothing but through its files.
     pub is_staged: bool,
+    /// False for a function that gets at most a scope, and whose answer is all its own.
+    pub takes_its_call: bool,
 }
 
 impl Runner for NativeRunner {
     fn reach(&self) -> Reach<'_> {
         if self.is_staged { Reach::NativeFiles } else { Reach::Unsandboxed }
+    }
+
+    fn reports_nested_calls(&self) -> bool {
+        self.is_staged || self.takes_its_call
     }
 
     fn deadline(&self, _: &Limits) -> Option<Duration> {
