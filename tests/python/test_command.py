@@ -99,3 +99,8 @@ def test_the_wheel_has_the_code_once_with_its_types_and_needs_nothing_else():
 def test_it_starts_without_loading_the_library():
     _, _, imports = run(SCRIPT, "--version", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
     assert b"toolyard._native" in imports and b"asyncio" not in imports
+
+
+@pytest.mark.parametrize("arguments", [["--version"], ["nonsense"], ["connect", "claude-code"]])
+def test_the_module_is_the_command(arguments):
+    assert run(sys.executable, "-m", "toolyard", *arguments) == run(SCRIPT, *arguments)

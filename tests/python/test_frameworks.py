@@ -59,7 +59,7 @@ def pydantic(scope, steps):
     return Run(offered, [part.content for part in said if isinstance(part, ToolReturnPart)])
 
 
-def langchain(scope, steps, is_live=True, is_async=False):
+def langchain(scope, steps, is_live=True, is_async=False, others=()):
     offered = []
 
     class Model(GenericFakeChatModel):
@@ -73,7 +73,7 @@ def langchain(scope, steps, is_live=True, is_async=False):
     ]
     model = Model(messages=iter([*calls, "done"]))
     if is_live:
-        agent = create_agent(model, middleware=[toolyard.langchain.middleware(scope)])
+        agent = create_agent(model, middleware=[toolyard.langchain.middleware(scope), *others])
     else:
         agent = create_agent(model, toolyard.langchain.tools(scope))
     task = {"messages": ["go"]}
@@ -168,3 +168,21 @@ def test_strict_mode_takes_null_for_what_is_left_out(host):
 def test_a_missing_framework_is_named_with_its_extra():
     child = start_python("import sys; sys.modules['agents'] = None; import toolyard.openai_agents")
     assert "toolyard[openai-agents]" in child.communicate(timeout=PATIENCE)[1]
+
+
+@pytest.mark.parametrize("framework", ALL)
+def test_an_approvers_exception_ends_the_run(host, framework):
+    scope = host.scope(approve="writes", approver=lambda _: 1 / 0)
+    with pytest.raises((ZeroDivisionError, agents.AgentsException)) as raised:
+        ALL[framework](scope, [("delete_file", {"path": "app.py"})])
+    assert ZeroDivisionError in (raised.type, type(raised.value.__cause__))
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_two_middlewares_serve_one_agent_and_suggest_their_tools(host, is_async):
+    host.tool(lambda: "one", name="first")
+    host.tool(lambda: "two", name="second")
+    steps = [("first", {}), ("second", {}), ("gone", {})]
+    others = [toolyard.langchain.middleware(host.scope(allow="second"))]
+    run = langchain(host.scope(allow="first"), steps, is_async=is_async, others=others)
+    assert run.results[:2] == ["one", "two"] and "[second, first]" in run.results[2]

@@ -4,9 +4,10 @@ import asyncio
 import gc
 import json
 import os
+import shlex
 import weakref
 from concurrent.futures import ThreadPoolExecutor
-from datetime import datetime, timezone
+from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
 import pytest
@@ -81,6 +82,16 @@ def test_tool_lists_have_a_form_for_each_api(host):
         (lambda _: Host("repo", grants={"x": Grants(state=True)}), ValueError, "`x`"),
         (lambda _: Host(7), TypeError, "workspace"),
         (lambda _: Host("repo", approver="yes"), TypeError, "a function"),
+        (lambda _: Host("repo", approve=True), TypeError, "`approve` takes one of 'never'"),
+        (lambda _: Host("repo", limits={"time": 1}), TypeError, "`limits` takes the keys timeout"),
+        (lambda _: Host("repo", mcp_config={"mcpServers": {}}), TypeError, "add_mcp_server"),
+        (lambda _: Host("repo", read_only="no"), TypeError, "`read_only` takes True or False"),
+        (lambda _: Limits(memory="1GB"), TypeError, "`memory` takes a whole number"),
+        (lambda _: Grants(env={"A": 1}), TypeError, r"`env\['A'\]` takes a string"),
+        (lambda host: host.scope(deny=[1]), TypeError, "`deny` takes a string"),
+        (lambda host: host.scope().rewind(last=-1), ValueError, "`last` takes a number from 0"),
+        (lambda host: host.scope().diff(since="lately"), ValueError, "`since` takes a datetime"),
+        (lambda host: host.add_mcp_server("up", command=["a b"]), ValueError, "own in `command`"),
         (lambda host: host.call("nothing"), LookupError, "nothing"),
         (lambda host: host.call("read_file", {"path": object()}), TypeError, "object"),
         (lambda host: host.scope(dir=".."), ValueError, "outside"),
@@ -160,6 +171,8 @@ def test_upstream_servers_from_a_file_and_from_code(repo):
     with Host(repo, mcp_config="mcp.json") as host:
         host.add_mcp_server("up", command=[*command, "--label", "mine"])
         assert host.call("up_label").text == "mine"
+        host.add_mcp_server("line", command=shlex.join([*map(str, command), "--label", "a b"]))
+        assert host.call("line_label").text == "a b"
         process = int(host.call("up_pid").text)
         assert "filed_label" in names(host)
     with pytest.raises(ProcessLookupError):
@@ -220,3 +233,44 @@ def test_a_host_that_its_own_functions_refer_to_is_collected(repo):
     agent = weakref.ref(agent)
     gc.collect()
     assert agent() is None
+
+
+def test_an_approver_is_asked_about_writes_unless_a_level_is_set(host, repo):
+    def outcome(scope):
+        return scope.call("save_to_file", {"path": f"{len(host.log())}", "content": ""}).outcome
+
+    def no(_):
+        return False
+
+    Path("lax.toml").write_text('approve = "destructive"\n')
+    Path("silent.toml").write_text("")
+    assert outcome(Host(repo, approver=no)) == Outcome.DECLINED
+    assert outcome(Host(repo, approver=no, config="silent.toml")) == Outcome.DECLINED
+    assert outcome(host.scope(approver=no)) == Outcome.DECLINED
+    assert outcome(Host(repo, approver=no, approve="never")) == Outcome.OK
+    assert outcome(Host(repo, approver=no, config="lax.toml")) == Outcome.OK
+    assert outcome(Host(repo, config="lax.toml").scope(approver=no)) == Outcome.OK
+    assert outcome(host.scope(approve="destructive").scope(approver=no)) == Outcome.OK
+
+
+def test_an_undo_leaves_a_siblings_change(host, repo):
+    first, second = host.scope(name="first"), host.scope(name="second")
+    for scope in first, second:
+        scope.call("save_to_file", {"path": scope.name, "content": ""})
+    assert first.undo().files == (FileChange(Path("first"), "deleted"),)
+    with pytest.raises(toolyard.WorkspaceError):
+        host.scope(name="idle").undo()
+    assert (repo / "second").exists()
+
+
+def test_arguments_come_in_their_natural_forms(repo):
+    assert Exec(allow="pytest", timeout="1m 30s") == Exec(allow=["pytest"], timeout=90)
+    assert Limits(timeout=timedelta(minutes=1)) == Limits(timeout=60)
+    with Host(repo, limits={"output": 5}, grants={"research": {"net": "example.com"}}) as host:
+        assert "Cut here" in host.call("read_file", {"path": "app.py"}).text
+        assert "read_file" in host.tools() and host.tools()[0] in host.tools()
+        assert "read" not in host.tools()
+        host.call("edit_file", FIX)
+        earlier = datetime.now(timezone.utc) - timedelta(hours=1)
+        for since in "10m", timedelta(hours=1), earlier.isoformat():
+            assert "hello" in host.scope().diff(since=since)

@@ -3,9 +3,11 @@
 import asyncio
 import contextvars
 import functools
+import signal
+import sys
 import threading
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import date, timedelta
 from enum import Enum
 from pathlib import Path
 from typing import Annotated, Literal, NotRequired, TypedDict
@@ -268,3 +270,100 @@ def test_a_time_limit_ends_the_call_of_a_function_that_goes_on(host, call):
     release.set()
     assert ended.wait(PATIENCE) and seen == [True]
     assert host.scope().history() == []
+
+
+@pytest.mark.parametrize(
+    ("hint", "shown", "right", "wrong"),
+    [
+        (pydantic.PositiveInt, {"exclusiveMinimum": 0}, 1, 0),
+        (pydantic.conint(lt=3), {"exclusiveMaximum": 3}, 2, 3),
+        (Annotated[float, pydantic.Field(multiple_of=0.1)], {"multipleOf": 0.1}, 0.3, 0.35),
+        (Annotated[str, pydantic.Field(max_length=2)], {"maxLength": 2}, "éé", "abc"),
+        (Annotated[str, pydantic.Field(pattern="^a")], {"pattern": "^a"}, "ab", "ba"),
+        (pydantic.constr(min_length=2), {"minLength": 2}, "ab", "a"),
+        (pydantic.conlist(int, min_length=1), {"minItems": 1}, [1], []),
+        (Annotated[int | None, pydantic.Field(gt=0)], {}, None, -3),
+        (Annotated[date, pydantic.Field(gt=date(2020, 1, 1))], {}, "2020-01-02", "2020-01-01"),
+    ],
+)
+def test_a_constraint_is_shown_and_enforced(host, hint, shown, right, wrong):
+    got = taking(host, hint)
+    assert shown.items() <= host.tools().find("take").input_schema["properties"]["value"].items()
+    assert host.call("take", {"value": right}).structured == {"value": right}
+    assert host.call("take", {"value": wrong}).outcome == Outcome.INVALID_ARGUMENTS
+    assert len(got) == 1
+
+
+@pytest.mark.parametrize(
+    "hint",
+    [
+        Annotated[int, pydantic.AfterValidator(abs)],
+        pydantic.constr(to_lower=True),
+        pydantic.FilePath,
+    ],
+)
+def test_a_constraint_that_would_be_dropped_is_refused(host, hint):
+    with pytest.raises(TypeError, match="`value`.*Pydantic model"):
+        taking(host, hint)
+
+
+@pytest.mark.parametrize(
+    "docstring",
+    [
+        "Args:\n        a: One of\n            two.\n        b (int): One of two.\n    ",
+        "Args:\n        a: One of two.\n        b: One of two.\n\n    Returns:\n        A sum.",
+        "Adds.\n\nParameters\n----------\na, b : int\n    One of two.",
+    ],
+)
+def test_no_description_is_lost_to_a_docstrings_layout(host, docstring):
+    def add(a: int, b: int): ...
+
+    add.__doc__ = docstring
+    host.tool(add)
+    properties = host.tools().find("add").input_schema["properties"]
+    assert [it["description"] for it in properties.values()] == ["One of two."] * 2
+
+
+def test_an_exit_is_a_failed_answer_unless_a_signal_asked_for_it(host, call):
+    host.tool(lambda: sys.exit(2), name="leave")
+    assert call("leave").text == "SystemExit: 2"
+
+    host.tool(lambda: signal.raise_signal(signal.SIGUSR1), name="interrupted")
+    before = signal.signal(signal.SIGUSR1, lambda *_: sys.exit(3))
+    try:
+        with pytest.raises(SystemExit):
+            host.call("interrupted")
+    finally:
+        signal.signal(signal.SIGUSR1, before)
+
+
+def test_large_integers_and_images_are_returned_whole(host):
+    image = Image(b"\x89PNG", "image/png")
+    host.tool(lambda: [2**64 - 1, 2**64 + 1, -(2**63) - 1], name="large")
+    host.tool(lambda: image, name="bare")
+    host.tool(lambda: ["A chart.", image], name="titled")
+    assert host.call("large").structured["result"] == [2**64 - 1, str(2**64 + 1), str(-(2**63) - 1)]
+    assert host.call("bare").images == (image,)
+    titled = host.call("titled")
+    assert (titled.text, titled.images) == ("A chart.", (image,))
+
+
+def test_an_async_report_of_progress_is_awaited(host, call):
+    reports = []
+
+    async def report(progress):
+        await asyncio.sleep(0.01)
+        reports.append(progress)
+
+    @host.tool
+    def work(call: ToolCall):
+        call.progress(1)
+
+    call("work", on_progress=report)
+    assert reports == [Progress(1, None, None)]
+
+
+def test_a_tools_own_time_limit_is_named_as_such(host):
+    host.tool(lambda: asyncio.sleep(PATIENCE), name="slow", timeout=timedelta(milliseconds=50))
+    text = host.call("slow").text
+    assert "own `timeout` of 50ms" in text and "[limits]" not in text

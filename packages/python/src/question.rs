@@ -10,6 +10,7 @@ use tokio::sync::oneshot;
 use toolyard::{ApprovalRequest, Approver, CallFiles, Decision, NativeCall};
 
 use crate::convert::json;
+use crate::scope::Scope;
 use crate::task::{MAILBOX, Mailbox, Task, ToPython};
 
 type Reply = Result<Value, String>;
@@ -118,6 +119,10 @@ impl ToolCall {
 
 #[pymethods]
 impl ToolCall {
+    fn scope(&self) -> Scope {
+        Scope(self.0.scope())
+    }
+
     fn progress(&self, py: Python<'_>, done: f64, total: Option<f64>, message: Option<&str>) {
         py.detach(|| self.0.progress(done, total, message));
     }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
 use pyo3::prelude::*;
-use toolyard::{Call, Point, Progress, Rewind, ScopeBuilder};
+use toolyard::{Approval, Call, Point, Progress, Rewind, ScopeBuilder};
 
 use crate::answer::{Answer, ToolList};
 use crate::convert::{choice, exception, json, mistake, seconds};
@@ -60,6 +60,8 @@ impl Scope {
         child = when(child, rules.read_only, ScopeBuilder::read_only);
         child = when(child, rules.isolated, ScopeBuilder::isolated);
         let approve = rules.approve.map(|level| choice("approve", &level)).transpose()?;
+        let would_never_ask = rules.approver.is_some() && self.0.approval() == Approval::Never;
+        let approve = approve.or(would_never_ask.then_some(Approval::Writes));
         child = each(child, approve, ScopeBuilder::approve);
         child = each(child, rules.approver.map(PythonApprover), ScopeBuilder::approver);
         let _inside = runtime()?.enter();
@@ -91,9 +93,9 @@ impl Scope {
         Task::new(async move { Ok(json(&scope.history().await?)) })
     }
 
-    fn undo(&self, id: Option<String>) -> PyResult<Task> {
+    fn undo(&self, id: String) -> PyResult<Task> {
         let scope = self.0.clone();
-        Task::new(async move { Ok(json(&scope.undo(id.as_deref()).await?)) })
+        Task::new(async move { Ok(json(&scope.undo(Some(&id)).await?)) })
     }
 
     fn checkpoint(&self, name: Option<String>) -> PyResult<Task> {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
-use toolyard::{Exec, Grant, HostBuilder, Limits, Plugin};
+use toolyard::{Approval, Exec, Grant, HostBuilder, Limits, Plugin};
 
 use crate::convert::{choice, seconds};
 use crate::question::PythonApprover;
@@ -36,6 +36,8 @@ impl HostSettings {
         builder = each(builder, self.exec.map(ExecSettings::read).transpose()?, HostBuilder::exec);
         let limits = self.limits.map(LimitSettings::read).transpose()?;
         builder = each(builder, limits, HostBuilder::limits);
+        // Otherwise nobody might ask it. The file's level and `approve` both come later, and win.
+        builder = each(builder, self.approver.map(|_| Approval::Writes), HostBuilder::approve);
         builder = each(builder, self.config, HostBuilder::config);
         builder = each(builder, self.workspace, HostBuilder::workspace);
         builder = each(builder, self.home, HostBuilder::home);

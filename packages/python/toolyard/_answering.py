@@ -6,15 +6,18 @@ import contextvars
 import inspect
 import json
 import logging
+import signal
 import threading
-from collections.abc import Awaitable, Callable, Mapping
+import traceback
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
 
 from . import _native
 from ._function import ToolFunction
-from ._hints import to_json
+from ._hints import to_exact_json
 from ._tool_call import ToolCall
-from ._values import ApprovalRequest, Progress, read_change
+from ._values import Answer, ApprovalRequest, Image, Progress, read_change
 from ._waiting import working_on
 
 if TYPE_CHECKING:
@@ -58,13 +61,28 @@ class Answering:
             if job.failure is not None:
                 raise job.failure
 
-    def handle(self, kind: str, payload: Any) -> None:
+    def handle(self, kind: str, payload: Any) -> Awaitable[object] | None:
         if kind == "question":
             self._start(payload)
         elif kind == "withdrawn" and payload in self._jobs:
             self._jobs[payload].cancel()
         elif kind == "progress" and self._on_progress:
-            self._on_progress(Progress(*payload))
+            return self._finish_report(self._on_progress(Progress(*payload)))
+        return None
+
+    def _finish_report(self, result: object) -> Awaitable[object] | None:
+        if not inspect.isawaitable(result):
+            return None
+        if self._loop:
+            return result
+
+        async def report() -> None:
+            await result
+
+        # This thread may be in an event loop already.
+        context = contextvars.copy_context()
+        with ThreadPoolExecutor(1) as thread:
+            return thread.submit(lambda: context.run(asyncio.run, report())).result()
 
     def _start(self, question: _native.Question) -> None:
         details, native_call = json.loads(question.details), question.call
@@ -78,8 +96,10 @@ class Answering:
             functions = {**self._functions_at_start, **self._scope._host._functions}
             if (tool := functions.get(question.key)) is None:
                 return question.fail("The tool has been removed.")
+            caller = self._scope
+            scope = type(caller)(caller._host, native_call.scope(), caller._approvers)
             try:
-                work = tool.bind(details, ToolCall(self._scope, native_call, question))
+                work = tool.bind(details, ToolCall(scope, native_call, question))
             except (TypeError, ValueError) as error:
                 native_call.blame_arguments()
                 return question.fail(encodable(f"Invalid arguments: {error}"))
@@ -130,11 +150,15 @@ class Job:
             else:
                 context = contextvars.copy_context()
                 in_thread(lambda: context.run(asyncio.run, self._finish(result)))
+        except SystemExit as error:
+            if is_from_a_signal(error):
+                raise
+            self.raised(error)
         except Exception as error:  # noqa: BLE001
             self.raised(error)
 
     def run_apart(self) -> None:
-        """On a thread where not even `SystemExit` has anywhere to go."""
+        """On a thread where no exception has anywhere to go."""
         try:
             self.run()
         except BaseException as error:  # noqa: BLE001
@@ -172,7 +196,24 @@ class Job:
 
 class ToolJob(Job):
     def returned(self, result: object) -> None:
-        self.question.answer(to_json(encodable(result) if type(result) is str else result))
+        if isinstance(result, Answer):
+            self._attach(result.images)
+            if result.is_error:
+                return self.question.fail(result.text)
+            # Only the text tells of a change.
+            result = result.text if result.change or not result.structured else result.structured
+        parts = result if isinstance(result, list | tuple) else [result]
+        if images := [part for part in parts if isinstance(part, Image)]:
+            self._attach(images)
+            rest = [part for part in parts if not isinstance(part, Image)]
+            lines = [part for part in rest if isinstance(part, str)]
+            result = ("\n".join(lines) or None) if len(lines) == len(rest) else rest
+        self.question.answer(to_exact_json(encodable(result) if type(result) is str else result))
+
+    def _attach(self, images: Iterable[Image]) -> None:
+        if call := self.question.call:
+            for image in images:
+                call.attach_image(image.data, image.mime_type)
 
     def raised(self, error: BaseException) -> None:
         log.info("a tool raised an exception", exc_info=error)
@@ -191,6 +232,12 @@ class ApprovalJob(Job):
     def raised(self, error: BaseException) -> None:
         self.failure = error
         self.question.fail("")
+
+
+def is_from_a_signal(error: SystemExit) -> bool:
+    """A handler runs in the middle of whatever tool is running, and means the program to end."""
+    handlers = [getattr(signal.getsignal(it), "__code__", None) for it in signal.valid_signals()]
+    return any(frame.f_code in handlers for frame, _ in traceback.walk_tb(error.__traceback__))
 
 
 def in_thread(work: Callable[[], object]) -> None:

@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import os
+import re
 import types
 import typing
 from collections import abc
@@ -14,6 +15,7 @@ from pathlib import PurePath
 from typing import Annotated, Any, Literal, NamedTuple, Union
 from uuid import UUID
 
+from ._constraints import constraints
 from ._values import JsonObject
 
 SCALARS: dict[object, str] = {
@@ -34,8 +36,7 @@ COLLECTIONS: dict[object, Callable[[Iterable[Any]], object]] = {
     abc.Iterable: list,
     abc.Set: set,
 }
-# As `annotated_types` and Pydantic's `Field` name them.
-BOUNDS = {"ge": "minimum", "le": "maximum"}
+DEFINE_IT = "Define or import it at the top level of its module, and not under TYPE_CHECKING"
 
 
 class Form(NamedTuple):
@@ -55,7 +56,8 @@ class Field(NamedTuple):
 class Forms:
     """Makes the forms of one tool's hints. A class has one definition, so it may contain itself."""
 
-    def __init__(self) -> None:
+    def __init__(self, local_names: dict[str, Any]) -> None:
+        self._local_names = local_names
         self.definitions: JsonObject = {}
         self._classes: dict[type, Form] = {}
 
@@ -147,7 +149,7 @@ class Forms:
         elif dataclasses.is_dataclass(kind) or hasattr(kind, "__required_keys__"):
             make: Any = kind
             self._classes[make] = Form(reference, lambda value: make(**record.read(value)))
-            record = self.record(fields_of(make))
+            record = self.record(fields_of(make, self._local_names))
             self.definitions[name] = record.schema
         return self._classes.get(kind)
 
@@ -171,12 +173,15 @@ class Forms:
         return Form({"type": "array", "items": union(items).schema, **count}, read)
 
 
-def fields_of(kind: Any) -> list[Field]:
+def fields_of(kind: Any, local_names: dict[str, Any]) -> list[Field]:
     """Those of a dataclass or a `TypedDict`."""
+    names = (local_names if "<locals>" in kind.__qualname__ else {}) | {kind.__name__: kind}
     try:
-        hints = typing.get_type_hints(kind, localns={kind.__name__: kind}, include_extras=True)
+        hints = typing.get_type_hints(kind, localns=names, include_extras=True)
     except NameError as error:
-        raise TypeError(f"the hints of {kind.__name__} cannot be read: {error}") from None
+        raise TypeError(
+            f"the hints of {kind.__name__} cannot be read: {error}. {DEFINE_IT}"
+        ) from None
     if not dataclasses.is_dataclass(kind):
         # Where hints are strings, `__required_keys__` knows nothing of these marks.
         marks = {"Required": True, "NotRequired": False}
@@ -245,15 +250,21 @@ def union(forms: list[Form]) -> Form:
     return Form(distinct[0] if len(distinct) == 1 else {"anyOf": distinct}, read)
 
 
-def annotated(form: Form, notes: Iterable[object]) -> Form:
-    schema = dict(form.schema)
+def annotated(form: Form, notes: tuple[object, ...]) -> Form:
+    schema, limits = dict(form.schema), list(constraints(notes))
+    for limit in limits:
+        schema = limit.shown_in(schema)
     for note in notes:
         if description := note if isinstance(note, str) else getattr(note, "description", None):
             schema["description"] = description
-        for part in note, *getattr(note, "metadata", ()):
-            bounds = {keyword: getattr(part, name, None) for name, keyword in BOUNDS.items()}
-            schema.update({k: bound for k, bound in bounds.items() if type(bound) in (int, float)})
-    return Form(schema, form.read)
+
+    def read(given: object) -> object:
+        value = form.read(given)
+        for limit in limits:
+            limit.check(value)
+        return value
+
+    return Form(schema, read)
 
 
 def shown_default(value: object) -> JsonObject:
@@ -285,3 +296,13 @@ def plain(value: Any) -> object:
 
 
 to_json = json.JSONEncoder(default=plain, allow_nan=False).encode
+
+
+def to_exact_json(value: object) -> str:
+    """An integer past 64 bits, which the host would round, becomes a string of its digits."""
+
+    def exact(digits: str) -> int | str:
+        return int(digits) if -(2**63) <= int(digits) < 2**64 else digits
+
+    text = to_json(value)
+    return to_json(json.loads(text, parse_int=exact)) if re.search(r"\d{19}", text) else text

@@ -3,6 +3,8 @@
 import atexit
 import json
 import os
+import shlex
+import shutil
 import threading
 import warnings
 import weakref
@@ -12,12 +14,13 @@ from typing import Any, TypeVar, overload
 
 from typing_extensions import Self
 
+from . import _checks as check
 from . import _native
-from ._errors import Error
+from ._errors import ConfigError, Error
 from ._function import ToolFunction
 from ._hints import to_json
 from ._scope import Arguments, Scope, keyed, keys
-from ._settings import Approval, Effect, Exec, Grants, Limits, PathLike, Plugin, listed
+from ._settings import Approval, Effect, Exec, Grants, Limits, PathLike, Plugin, Span
 from ._values import Answer, Approver, JsonObject, Progress, ToolList
 from ._waiting import wait, wait_async, working_on
 
@@ -44,7 +47,8 @@ class Host:
         limits: What each call may use.
         read_only: Offers only tools whose effect is `read`.
         preliminary: Offers the tools that may still change, too.
-        approve: Which calls need an approval, in every scope. By default none does.
+        approve: Which calls need an approval, in every scope. By default none does, or `writes`
+            if there is an approver and `config` sets no level.
         approver: Decides on those. It returns True, False, or a reason for declining.
     """
 
@@ -55,37 +59,42 @@ class Host:
         home: PathLike | None = None,
         config: PathLike | None = None,
         bundled: bool = True,
-        exec: bool | Exec = False,
+        exec: bool | Exec | Mapping[str, Any] = False,
         plugins: Iterable[PathLike | Plugin] = (),
-        grants: Mapping[str, Grants] | None = None,
+        grants: Mapping[str, Grants | Mapping[str, Any]] | None = None,
         mcp_config: PathLike | Iterable[PathLike] | None = None,
         skills: PathLike | Iterable[PathLike] | None = None,
         hide: str | Iterable[str] = (),
         protect: str | Iterable[str] = (),
         expose: str | Iterable[str] = (),
-        limits: Limits | None = None,
+        limits: Limits | Mapping[str, Any] | None = None,
         read_only: bool = False,
         preliminary: bool = False,
         approve: Approval | None = None,
         approver: Approver | None = None,
     ) -> None:
         self._approvers = keyed(approver)
+        if isinstance(mcp_config, Mapping):
+            raise TypeError(
+                "`mcp_config` takes files: add a server from code with `add_mcp_server`"
+            )
+        commands = Exec() if exec is True else None if exec is False else exec
         settings = SimpleNamespace(
-            workspace=workspace,
-            home=home,
-            config=config,
-            bundled=bundled,
-            exec=Exec() if exec is True else exec or None,
-            grants=dict(grants or {}),
-            mcp_config=listed(mcp_config),
-            skills=listed(skills),
-            hide=listed(hide),
-            protect=listed(protect),
-            expose=listed(expose),
-            limits=limits,
-            read_only=read_only,
-            preliminary=preliminary,
-            approve=approve,
+            workspace=check.optional(check.path, "workspace", workspace),
+            home=check.optional(check.path, "home", home),
+            config=check.optional(check.path, "config", config),
+            bundled=check.flag("bundled", bundled),
+            exec=check.optional(check.settings(Exec), "exec", commands),
+            grants=check.table(check.text, check.settings(Grants), "grants", grants),
+            mcp_config=check.each(check.path, "mcp_config", mcp_config),
+            skills=check.each(check.path, "skills", skills),
+            hide=check.each(check.text, "hide", hide),
+            protect=check.each(check.text, "protect", protect),
+            expose=check.each(check.text, "expose", expose),
+            limits=check.optional(check.settings(Limits), "limits", limits),
+            read_only=check.flag("read_only", read_only),
+            preliminary=check.flag("preliminary", preliminary),
+            approve=check.optional(check.approval, "approve", approve),
             approver=next(iter(self._approvers), None),
         )
         self._native = wait(_native.open_host(settings))
@@ -96,8 +105,7 @@ class Host:
         self._registering = threading.Lock()
         open_hosts.add(self)
         try:
-            each: list[PathLike | Plugin] = listed(plugins)
-            for plugin in each:
+            for plugin in check.each(as_plugin, "plugins", plugins):
                 self.add_plugin(plugin)
             for warning in self.warnings:
                 warnings.warn(warning, stacklevel=2)
@@ -175,7 +183,7 @@ class Host:
         effect: Effect = ...,
         schema: JsonObject | None = ...,
         group: str | None = ...,
-        timeout: float | None = ...,
+        timeout: Span | None = ...,
         staged: bool = ...,
         top_level: bool = ...,
         replace: bool = ...,
@@ -190,7 +198,7 @@ class Host:
         effect: Effect = ...,
         schema: JsonObject | None = ...,
         group: str | None = ...,
-        timeout: float | None = ...,
+        timeout: Span | None = ...,
         staged: bool = ...,
         top_level: bool = ...,
         replace: bool = ...,
@@ -205,7 +213,7 @@ class Host:
         effect: Effect = "write",
         schema: JsonObject | None = None,
         group: str | None = None,
-        timeout: float | None = None,
+        timeout: Span | None = None,
         staged: bool = False,
         top_level: bool = False,
         replace: bool = False,
@@ -213,7 +221,8 @@ class Host:
         """Makes a function, plain or async, a tool. The function itself stays as it is.
 
         Its hints give the schema, and its docstring the descriptions. A returned string is the
-        answer's text, any other value is JSON, and an exception is a failed answer.
+        answer's text, an `Answer` or an `Image` is passed on, any other value is JSON, and an
+        exception is a failed answer.
 
         Args:
             name: In place of the function's.
@@ -230,17 +239,21 @@ class Host:
         def register(function: F) -> F:
             if not callable(function):
                 raise TypeError(f"a tool is a function, and not {function!r}")
+            if schema is not None and not isinstance(schema, Mapping):
+                raise check.wrong("schema", schema, "a JSON Schema as a mapping")
             tool = ToolFunction(function, schema, has_timeout=timeout is not None)
             settings = SimpleNamespace(
                 key=next(keys),
-                name=tool.name if name is None else name,
-                description=tool.description if description is None else description,
+                name=tool.name if name is None else check.text("name", name),
+                description=tool.description
+                if description is None
+                else check.text("description", description),
                 schema=to_json(tool.schema),
-                effect=effect,
-                group=group,
-                timeout=timeout,
-                staged=staged,
-                top_level=top_level,
+                effect=check.effect("effect", effect),
+                group=check.optional(check.text, "group", group),
+                timeout=check.optional(check.seconds, "timeout", timeout),
+                staged=check.flag("staged", staged),
+                top_level=check.flag("top_level", top_level),
             )
             with self._registering:
                 # First, since another thread may call it as soon as it is registered.
@@ -264,8 +277,7 @@ class Host:
 
     def add_plugin(self, plugin: PathLike | Plugin, *, replace: bool = False) -> None:
         """Loads a plugin, or raises `PluginError` and changes nothing."""
-        plugin = plugin if isinstance(plugin, Plugin) else Plugin(plugin)
-        wait(self._open().add_plugin(plugin, replace))
+        wait(self._open().add_plugin(as_plugin("plugin", plugin), replace))
 
     def remove_plugin(self, name: str) -> bool:
         """Removes a plugin and its tools. False if there is none of this name."""
@@ -275,22 +287,30 @@ class Host:
         self,
         name: str,
         *,
-        command: Sequence[PathLike] = (),
+        command: PathLike | Sequence[PathLike] = (),
         env: Mapping[str, str] | None = None,
         cwd: PathLike | None = None,
         url: str | None = None,
         headers: Mapping[str, str] | None = None,
     ) -> None:
-        """Connects to an upstream server, and returns once its tools are there, as `NAME_TOOL`."""
-        words: list[PathLike] = listed(command)
+        """Connects to an upstream server, and returns once its tools are there, as `NAME_TOOL`.
+
+        `command` is a program and its arguments, as a list or as one line. No shell reads it.
+        """
+        folder = check.optional(check.path, "cwd", cwd)
         settings = SimpleNamespace(
-            command=[os.fspath(word) for word in words],
-            env=dict(env or {}),
-            cwd=cwd,
-            url=url,
-            headers=dict(headers or {}),
+            command=words_of(command, folder),
+            env=check.table(check.text, check.text, "env", env),
+            cwd=folder,
+            url=check.optional(check.text, "url", url),
+            headers=check.table(check.text, check.text, "headers", headers),
         )
-        wait(self._open().add_mcp_server(name, settings))
+        try:
+            wait(self._open().add_mcp_server(name, settings))
+        except ConfigError as error:
+            # The library words this for `mcp.json`.
+            advice = "each argument is an item of its own in `command`"
+            raise ConfigError(str(error).replace("arguments belong in `args`", advice)) from None
 
     def remove_mcp_server(self, name: str) -> bool:
         """Removes a server that `add_mcp_server` added. False if there is none of this name."""
@@ -307,7 +327,7 @@ class Host:
 
     def log(self, limit: int = 100) -> list[JsonObject]:
         """The last lines of the workspace's audit log, newest first."""
-        entries: list[JsonObject] = json.loads(wait(self._native.log(limit)))
+        entries: list[JsonObject] = json.loads(wait(self._native.log(check.count("limit", limit))))
         return entries
 
     def close(self) -> None:
@@ -346,6 +366,23 @@ class Host:
 
     def __repr__(self) -> str:
         return f"<Host {self._native.scope().workspace()}>"
+
+
+def as_plugin(name: str, value: object) -> Plugin:
+    return value if isinstance(value, Plugin) else Plugin(check.path(name, value))
+
+
+def words_of(command: object, folder: str | None) -> list[str]:
+    """A line is split as a shell would, unless all of it names a program."""
+    if not isinstance(command, str):
+        return check.each(check.path, "command", command)
+    if shutil.which(command) or os.path.isfile(os.path.join(folder or "", command)):
+        return [command]
+    try:
+        # On Windows a backslash is a part of a path.
+        return shlex.split(command.replace("\\", "\\\\") if os.name == "nt" else command)
+    except ValueError as error:
+        raise ConfigError(f"`command` cannot be split into words: {error}") from None
 
 
 open_hosts: weakref.WeakSet[Host] = weakref.WeakSet()

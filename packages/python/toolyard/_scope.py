@@ -3,18 +3,18 @@
 import asyncio
 import itertools
 import json
-import os
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from . import _checks as check
 from . import _native
 from ._answering import Answering
 from ._hints import to_json
-from ._settings import Approval, PathLike, listed
+from ._settings import Approval, PathLike
 from ._values import Answer, Approver, Change, Progress, ToolList, read_change
 from ._waiting import wait, wait_async
 
@@ -74,20 +74,21 @@ class Scope:
             read_only: Keeps only the tools whose effect is `read`.
             dir: Makes a folder inside this scope's its workspace.
             isolated: Admits no tool that is added later.
-            approve: Which calls need an approval, unless this scope is stricter.
+            approve: Which calls need an approval, unless this scope is stricter. With an
+                approver, and if this scope requires none, the default is `writes`.
             approver: Who decides, unless a scope above requires the approval and has its own.
             name: Its name in the audit log and in requests for approval.
         """
         own = keyed(approver)
         rules = SimpleNamespace(
-            allow=None if allow is None else listed(allow),
-            deny=listed(deny),
-            read_only=read_only,
-            dir=dir,
-            isolated=isolated,
-            approve=approve,
+            allow=None if allow is None else check.each(check.text, "allow", allow),
+            deny=check.each(check.text, "deny", deny),
+            read_only=check.flag("read_only", read_only),
+            dir=check.optional(check.path, "dir", dir),
+            isolated=check.flag("isolated", isolated),
+            approve=check.optional(check.approval, "approve", approve),
             approver=next(iter(own), None),
-            name=name,
+            name=check.optional(check.text, "name", name),
         )
         return Scope(self._host, self._open().child(rules), self._approvers | own)
 
@@ -138,7 +139,9 @@ class Scope:
         return [read_change(form) for form in json.loads(wait(self._open().history()))]
 
     def undo(self, id: str | None = None) -> Change:
-        """Takes back the change with this id, or the last one, as a new change."""
+        """Takes back the change with this id, as a new change. Without one, it is `rewind(last=1)`."""
+        if id is None:
+            return self.rewind(last=1)
         return read_change(json.loads(wait(self._open().undo(id))))
 
     def checkpoint(self, name: str | None = None) -> str:
@@ -150,19 +153,19 @@ class Scope:
         *,
         last: int | None = None,
         to: str | None = None,
-        since: datetime | None = None,
+        since: datetime | timedelta | str | None = None,
         paths: PathLike | Iterable[PathLike] = (),
     ) -> str:
         """The net effect of what `rewind` would take back, as a patch that `git apply` takes."""
-        point = last, to, since.timestamp() if since else None
-        return wait(self._open().diff(point, texts(paths)))
+        places = check.each(check.path, "paths", paths)
+        return wait(self._open().diff(point(last, to, since), places))
 
     def rewind(
         self,
         *,
         last: int | None = None,
         to: str | None = None,
-        since: datetime | None = None,
+        since: datetime | timedelta | str | None = None,
         paths: PathLike | Iterable[PathLike] = (),
         dry_run: bool = False,
         force: bool = False,
@@ -172,13 +175,13 @@ class Scope:
         Args:
             last: This many changes. Give one of `last`, `to` and `since`.
             to: To the checkpoint of this name, or to just before the change with this id.
-            since: To this time.
+            since: To this time, or back by a span such as `10m`.
             paths: Only what was done to these files and folders.
             dry_run: Gives the change, and does not commit it.
             force: Overwrites later edits that overlap, in place of raising `WorkspaceError`.
         """
-        point = last, to, since.timestamp() if since else None
-        task = self._open().rewind(point, texts(paths), dry_run, force)
+        places = check.each(check.path, "paths", paths)
+        task = self._open().rewind(point(last, to, since), places, dry_run, force)
         return read_change(json.loads(wait(task)))
 
     def _call(
@@ -196,6 +199,9 @@ class Scope:
         return f"<Scope {self.name}>"
 
 
-def texts(paths: PathLike | Iterable[PathLike]) -> list[str]:
-    each: list[PathLike] = listed(paths)
-    return [os.fspath(path) for path in each]
+def point(last: object, to: object, since: object) -> tuple[int | None, str | None, float | None]:
+    return (
+        check.optional(check.count, "last", last),
+        check.optional(check.text, "to", to),
+        check.optional(check.moment, "since", since),
+    )

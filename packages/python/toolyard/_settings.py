@@ -1,25 +1,24 @@
 """What a host is set up with."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Literal, TypeAlias, TypeVar
+from datetime import timedelta
+from typing import Literal, TypeAlias
 
-T = TypeVar("T")
+from . import _checks as check
 
 PathLike: TypeAlias = str | os.PathLike[str]
+Span: TypeAlias = float | timedelta | str
+"""Seconds, or text such as `10m`."""
 Access: TypeAlias = Literal["read", "write"]
 Effect: TypeAlias = Literal["read", "write", "destructive"]
 Approval: TypeAlias = Literal["never", "destructive", "writes", "always"]
 
 
-def listed(values: T | Iterable[T] | None) -> list[T]:
-    """A lone value counts as a list of one, so that a string is never taken for its letters."""
-    if values is None:
-        return []
-    if isinstance(values, str | bytes) or not isinstance(values, Iterable):
-        return [values]
-    return list(values)
+def settle(settings: object, **checked: object) -> None:
+    for name, value in checked.items():
+        object.__setattr__(settings, name, value)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,24 +27,41 @@ class Exec:
 
     allow: Sequence[str] | None = None
     net: Sequence[str] = ()
-    read: Sequence[PathLike] = ()
+    read: PathLike | Sequence[PathLike] = ()
     env: Sequence[str] = ()
     caches: Sequence[str] = ()
-    timeout: float | None = None
+    timeout: Span | None = None
+
+    def __post_init__(self) -> None:
+        allow = tuple(check.each(check.text, "allow", self.allow))
+        settle(
+            self,
+            allow=None if self.allow is None else allow,
+            net=tuple(check.each(check.text, "net", self.net)),
+            read=tuple(check.each(check.path, "read", self.read)),
+            env=tuple(check.each(check.text, "env", self.env)),
+            caches=tuple(check.each(check.text, "caches", self.caches)),
+            timeout=check.optional(check.seconds, "timeout", self.timeout),
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
 class Limits:
     """What a call may use, in seconds and bytes. The fields are keys of `[limits]`."""
 
-    timeout: float | None = None
-    approval: float | None = None
+    timeout: Span | None = None
+    approval: Span | None = None
     memory: int | None = None
     output: int | None = None
     writes: int | None = None
     request: int | None = None
     files: int | None = None
     calls: int | None = None
+
+    def __post_init__(self) -> None:
+        for name, value in list(vars(self).items()):
+            kind = check.seconds if name in ("timeout", "approval") else check.count
+            settle(self, **{name: check.optional(kind, name, value)})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,9 +75,14 @@ class Grants:
     state: bool = False
 
     def __post_init__(self) -> None:
-        # The extension reads dicts, and no other mapping.
-        object.__setattr__(self, "dirs", dict(self.dirs))
-        object.__setattr__(self, "env", dict(self.env))
+        settle(
+            self,
+            workspace=check.optional(check.access, "workspace", self.workspace),
+            dirs=check.table(check.path, check.access, "dirs", self.dirs),
+            net=tuple(check.each(check.text, "net", self.net)),
+            env=check.table(check.text, check.text, "env", self.env),
+            state=check.flag("state", self.state),
+        )
 
 
 @dataclass(frozen=True)
@@ -74,3 +95,9 @@ class Plugin:
     prefix: str | None = None
     """What its tools' names start with, in place of its name. May be empty."""
     grants: Grants = field(default_factory=Grants)
+
+    def __post_init__(self) -> None:
+        check.path("source", self.source)
+        check.optional(check.text, "name", self.name)
+        check.optional(check.text, "prefix", self.prefix)
+        settle(self, grants=check.settings(Grants)("grants", self.grants))

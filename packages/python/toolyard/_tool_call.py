@@ -52,7 +52,7 @@ class ToolCall:
     """The running call. A tool gets it in a parameter with this type, which the model never sees."""
 
     scope: "Scope"
-    """The caller's, in which the tool can call other tools."""
+    """The caller's, in which the tool can call other tools. In a dry run, those are dry too."""
     files: Files
 
     def __init__(self, scope: "Scope", native: _native.ToolCall, question: _native.Question):

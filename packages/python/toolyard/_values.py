@@ -214,6 +214,10 @@ class ToolList(Sequence[Tool]):
     def __getitem__(self, index: int | slice) -> Tool | Sequence[Tool]:
         return self._tools[index]
 
+    def __contains__(self, tool: object) -> bool:
+        """Takes a tool or its name."""
+        return any(tool in (it, it.name) for it in self)
+
     def __iter__(self) -> Iterator[Tool]:
         return iter(self._tools)
 

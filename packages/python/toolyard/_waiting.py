@@ -1,7 +1,7 @@
 """Waiting for the extension's tasks, with a thread or with an event loop."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
 from typing import Any, TypeAlias, TypeVar, cast
 
@@ -10,7 +10,8 @@ from ._errors import Error
 
 T = TypeVar("T")
 
-Handler: TypeAlias = Callable[[str, Any], None]
+Handler: TypeAlias = Callable[[str, Any], Awaitable[object] | None]
+"""What it gives is awaited before the next event. Only `wait_async` may be given anything."""
 
 working_on: ContextVar[_native.Question | None] = ContextVar("toolyard_question", default=None)
 """Inside a tool or an approver: what it is answering."""
@@ -43,7 +44,7 @@ async def wait_async(task: "_native.Task[T]", handle: Handler | None = None) -> 
             while event := task.poll():
                 if event[0] == "done":
                     return cast(T, event[1])
-                if handle:
-                    handle(*event)
+                if handle and (rest := handle(*event)) is not None:
+                    await rest
     finally:
         task.cancel()

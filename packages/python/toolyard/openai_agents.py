@@ -49,7 +49,8 @@ def _function_tool(scope: Host | Scope, tool: JsonObject) -> FunctionTool:
 
 class _ScopeServer(MCPServer):
     def __init__(self, scope: Host | Scope, name: str) -> None:
-        super().__init__()
+        # A tool's failure is a result. What is raised is the program's fault, and not for the model.
+        super().__init__(failure_error_function=None)
         self._scope = scope
         self._name = name
 
