@@ -1,8 +1,11 @@
 //! The examples of docs/embedding.md, which must stand here word for word.
 
+use std::collections::HashMap;
+
 use serde_json::{Value, json};
 use toolyard::{
-    ApprovalRequest, Approver, Decision, Effect, Host, HttpService, NativeCall, NativeTool, Scope,
+    ApprovalRequest, Approver, Content, Decision, Effect, Grant, Host, HttpService, McpServer,
+    NativeCall, NativeTool, Outcome, Plugin, Scope,
 };
 
 use super::native::Nothing;
@@ -38,6 +41,28 @@ async fn examples() -> Result<(), Box<dyn std::error::Error>> {
     assert!(answer.change().diff().contains("+Tested."));
     host.scope().undo(answer.change().id()).await?;
 
+    let chart = NativeTool::with_call("chart", "Draws the chart.", async |_: Nothing, call: NativeCall| {
+        call.progress(1.0, Some(2.0), Some("drawing"));
+        call.attach_image(call.files().read("chart.png").await?, "image/png");
+        Ok::<_, std::io::Error>("The chart.")
+    });
+    host.register(chart.effect(Effect::Read))?;
+
+    let answer = host.call("chart", json!({})).on_progress(|progress| println!("{:?}", progress.message)).await?;
+    for part in answer.content() {
+        if let Content::Image { data, mime_type, .. } = part {
+            println!("{} bytes of {mime_type}", data.len());
+        }
+    }
+
+    let answer = tester.call("read_file", json!({ "path": "../README.md" })).await?;
+    match answer.outcome() {
+        Outcome::Ok => println!("{}", answer.text()),
+        Outcome::Refused | Outcome::Declined | Outcome::Unapproved => println!("Not allowed: {}", answer.text()),
+        Outcome::Conflict | Outcome::TimedOut => println!("Worth another try."),
+        _ => println!("Failed: {}", answer.text()),
+    }
+
     struct KeepFiles;
 
     impl Approver for KeepFiles {
@@ -58,6 +83,24 @@ async fn examples() -> Result<(), Box<dyn std::error::Error>> {
     Ok(())
 }
 
+/// Only compiled: its servers do not exist, and its hosts would fill a cache of their own.
+#[rustfmt::skip]
+#[allow(dead_code)]
+async fn further_examples(host: Host) -> Result<(), Box<dyn std::error::Error>> {
+    host.add_mcp_server("docs", McpServer::command("python", ["docs_server.py"]).env("DOCS", "./docs")).await?;
+    host.add_mcp_server("issues", McpServer::url("https://mcp.example.com/mcp").header("X-Team", "core")).await?;
+    host.add_plugin(Plugin::oci("oci://ghcr.io/example/notes:1.0").grant(Grant::State)).await?;
+
+    let mut hosts = HashMap::new();
+    for user in ["1001", "1002"] {
+        let builder = Host::builder().home("./home").workspace(format!("./users/{user}"));
+        hosts.insert(user, builder.bundled().build().await?);
+    }
+    hosts["1001"].call("save_to_file", json!({ "path": "a.txt", "content": "Mine." })).await?;
+    assert!(hosts["1002"].call("read_file", json!({ "path": "a.txt" })).await?.is_error());
+    Ok(())
+}
+
 /// They use the current folder, so this test runs again in a process of its own.
 #[tokio::test]
 async fn the_manuals_examples_run() {
@@ -73,11 +116,12 @@ async fn the_manuals_examples_run() {
     let yard = Yard::new();
     yard.write("repo/README.md", "# Demo\n");
     yard.write("repo/tests/a.py", "");
+    yard.write("repo/chart.png", "picture");
     yard.write("mcp.json", r#"{"mcpServers": {}}"#);
     let mut again = std::process::Command::new(std::env::current_exe().unwrap());
     again.args(["the_manuals_examples_run", "--nocapture"]).current_dir(&yard.workspace);
     let ran =
         Ran::from(again.env(IN_PLACE, "1").env("TOOLYARD_HOME", &yard.home).output().unwrap());
     assert_eq!(ran.code, Some(0), "{ran:?}");
-    assert_has(&ran.stdout, &["1\n", "1 passed"]);
+    assert_has(&ran.stdout, &["1\n", "7 bytes of image/png", "Not allowed", "1 passed"]);
 }
