@@ -38,6 +38,24 @@ impl Disk {
     }
 }
 
+/// Starts a name that is no file's, but asks whether two names lead to the same one.
+const SAME_FILE: &str = "\u{E000}same\u{E001}";
+
+/// A name that exists if both lead to one file. Only so does `test` tell its working folder.
+pub fn same_file_query(first: &str, second: &str) -> String {
+    format!("{SAME_FILE}{first}\u{E001}{second}").replace('/', "\u{E002}")
+}
+
+impl Disk {
+    fn answer_query(&self, path: &Path) -> Option<bool> {
+        let names = path.file_name()?.to_str()?.strip_prefix(SAME_FILE)?.replace('\u{E002}', "/");
+        let (folder, (first, second)) = (path.parent()?, names.split_once('\u{E001}')?);
+        let place = |name| self.files.resolve(&folder.join(name), true);
+        let is_named = !first.is_empty() && !second.is_empty();
+        Some(is_named && place(first) == place(second) && self.files.stat(&place(first)).is_ok())
+    }
+}
+
 impl FileSystemExt for Disk {}
 
 #[async_trait]
@@ -94,9 +112,10 @@ impl FileSystem for Disk {
 
     /// Describes a link itself: bashkit follows links in a layer above this one.
     async fn stat(&self, path: &Path) -> Result<Metadata> {
-        match self.feeds.has(path) {
-            true => Ok(Metadata::default()),
-            false => Ok(self.files.stat(&normalize_path(path))?),
+        match self.feeds.has(path).then_some(true).or_else(|| self.answer_query(path)) {
+            Some(true) => Ok(Metadata::default()),
+            Some(false) => Err(io::Error::from(ErrorKind::NotFound).into()),
+            None => Ok(self.files.stat(&normalize_path(path))?),
         }
     }
 
@@ -110,6 +129,9 @@ impl FileSystem for Disk {
     }
 
     async fn exists(&self, path: &Path) -> Result<bool> {
+        if let Some(answer) = self.answer_query(path) {
+            return Ok(answer);
+        }
         // This makes `sed -i` write in place, and not by way of a temporary file. The host stages
         // the write in any case.
         if path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".bashkit-")) {

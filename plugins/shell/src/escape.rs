@@ -56,3 +56,25 @@ pub fn unfinished(text: &[u8]) -> usize {
         _ => 0,
     }
 }
+
+/// Turns escapes such as `\xe9` and `\351` into the text that stands for those bytes.
+pub fn spell_bytes(format: &str, octal: &str) -> String {
+    if !format.contains('\\') {
+        return format.into();
+    }
+    let (mut bytes, mut rest) = (Vec::new(), format);
+    while let Some(next) = rest.chars().next() {
+        let high_byte = |prefix: &str, digits: usize, radix| {
+            let byte = u8::from_str_radix(rest.strip_prefix(prefix)?.get(..digits)?, radix).ok()?;
+            (byte >= 0x80).then_some((vec![byte], prefix.len() + digits))
+        };
+        let (piece, used) =
+            high_byte("\\x", 2, 16).or_else(|| high_byte(octal, 3, 8)).unwrap_or_else(|| {
+                let used = if rest.starts_with("\\\\") { 2 } else { next.len_utf8() };
+                (decode(&rest.as_bytes()[..used]), used)
+            });
+        bytes.extend(piece);
+        rest = &rest[used..];
+    }
+    encode(&bytes)
+}

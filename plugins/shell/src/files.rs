@@ -213,6 +213,16 @@ impl Files {
         self.set_mode(path, mode & 0o777)
     }
 
+    /// The files in memory have no time of access.
+    pub fn set_accessed(&self, path: &Path) -> Result<()> {
+        if self.is_scratch(path) {
+            return Ok(());
+        }
+        let times = fs::FileTimes::new().set_accessed(SystemTime::now());
+        let times = times.set_modified(self.stat(path)?.modified);
+        File::options().read(true).write(!path.is_dir()).open(path)?.set_times(times)
+    }
+
     pub fn set_modified(&self, path: &Path, time: SystemTime) -> Result<()> {
         if_scratch!(self.set_modified_time(path, time));
         match path.is_dir() {

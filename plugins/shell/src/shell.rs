@@ -17,8 +17,9 @@ use crate::{commands, escape};
 pub fn run(source: &str, output_limit: usize) -> Result<String, String> {
     let allowlist = Allowlist::new(env::var("COMMANDS").ok().as_deref());
     let workspace = env::var_os("PWD").map_or_else(|| "/".into(), PathBuf::from);
-    let script = Script::new(escape::encode(source.as_bytes()));
-    let mut bash = shell(&Arc::new(Files::new(workspace)), &allowlist, &script);
+    let files = Arc::new(Files::new(workspace));
+    let script = Script::new(escape::encode(source.as_bytes()), &files)?;
+    let mut bash = shell(&files, &allowlist, &script);
     let transcript = Arc::new(Mutex::new(Transcript::new(output_limit)));
     let sink = Arc::clone(&transcript);
     let running = bash.exec_streaming(

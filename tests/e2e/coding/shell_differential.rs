@@ -103,8 +103,8 @@ async fn every_case_agrees_with_the_real_tools_or_is_refused() {
         let (found, errors) = (trace(&ours), fs::read(ours.join("err")).unwrap_or_default());
         let said = String::from_utf8_lossy(&[&found.output[..], &errors].concat()).into_owned();
         let problem = if must_refuse {
-            let is_clean =
-                said.contains("not supported") && found.status != b"0\n" && found.files == before;
+            let is_named = [&said, &answer].iter().any(|it| it.contains("not supported"));
+            let is_clean = is_named && found.status != b"0\n" && found.files == before;
             (!is_clean).then(|| format!("  is not refused: {said}"))
         } else {
             // GNU's tools take each byte for a character only in the C locale.

@@ -2,17 +2,63 @@
 
 use bashkit::hooks::{HookAction, ToolEvent};
 
-use crate::escape;
+use super::{floats, launch, sed};
+use crate::disk::same_file_query;
+use crate::escape::spell_bytes;
 
 pub fn adjust(mut event: ToolEvent) -> HookAction<ToolEvent> {
     let args = &mut event.args;
     if let Some(flag) = ignored_flag(&event.name, args) {
-        // The command then fails in its own way, and quotes this.
-        *args = vec![format!("--[{} is not supported by this shell]", flag.replace('=', " "))];
+        refuse(args, &flag.replace('=', " "));
         return HookAction::Continue(event);
     }
     match event.name.as_str() {
         "find" => lift_output_limit(args),
+        "xargs" => launch::tally_xargs(args),
+        "date" => {
+            for at in 0..args.len() {
+                if at > 0 && matches!(&*args[at - 1], "-d" | "-ud" | "--date")
+                    || args[at].starts_with("--date=")
+                {
+                    args[at] = spell_offset(&args[at]).unwrap_or_else(|| args[at].clone());
+                }
+            }
+        }
+        "sed" => sed::adjust(args),
+        "awk" => args.iter_mut().for_each(|word| *word = spell_pattern(word, "\\")),
+        "jq" => {
+            let is_value = |at: usize, back: usize, flags: &[&str]| {
+                at.checked_sub(back).is_some_and(|flag| flags.contains(&&*args[flag]))
+            };
+            let pairs = ["--arg", "--argjson", "--slurpfile", "--rawfile"];
+            let filter = (0..args.len()).find(|&at| {
+                !args[at].starts_with('-')
+                    && !is_value(at, 1, &pairs)
+                    && !is_value(at, 2, &pairs)
+                    && !is_value(at, 1, &["--indent"])
+            });
+            if let Some(at) = filter {
+                args[at] = floats::name_infinities(&args[at]);
+                // bashkit's `del` reorders an object's keys, and counts places after each removal.
+                if args[at].contains("del(") || args[at].contains("delpaths(") {
+                    args[at].insert_str(0, &include_str!("prelude.jq").replace('\n', " "));
+                }
+            }
+        }
+        "test" | "[" => {
+            let end = args.len().saturating_sub(if event.name == "[" { 2 } else { 1 });
+            for at in (1..end).rev() {
+                if args[at] == "-ef"
+                    && at + 1 < args.len()
+                    && !matches!(&*args[at - 1], "=" | "==" | "!=")
+                    && !matches!(&*args[at + 1], "=" | "==" | "!=" | "-a" | "-o")
+                {
+                    args[at] = same_file_query(&args[at - 1], &args[at + 1]);
+                    args[at - 1] = "-e".into();
+                    args.remove(at + 1);
+                }
+            }
+        }
         "printf" => {
             let at = match args.first().map(String::as_str) {
                 Some("-v") => 2,
@@ -21,6 +67,7 @@ pub fn adjust(mut event: ToolEvent) -> HookAction<ToolEvent> {
             };
             if let Some([format, values @ ..]) = args.get_mut(at..) {
                 *format = spell_bytes(format, "\\");
+                floats::as_long_doubles(format, values);
                 if format.contains("%b") && !format.replace("%b", "").contains('%') {
                     values.iter_mut().for_each(|value| *value = spell_bytes(value, "\\0"));
                 }
@@ -32,6 +79,32 @@ pub fn adjust(mut event: ToolEvent) -> HookAction<ToolEvent> {
         _ => {}
     }
     HookAction::Continue(event)
+}
+
+/// bashkit reads `DAY + 1 week`, but not `DAY +1 week` or `DAY 1 week ago`.
+fn spell_offset(date: &str) -> Option<String> {
+    let (date, is_past) = date.strip_suffix(" ago").map_or((date, false), |rest| (rest, true));
+    let [day, count, unit] = date.split(' ').collect::<Vec<_>>()[..] else { return None };
+    let count = count.parse::<i32>().ok()?;
+    let is_even = ["second", "minute", "hour", "day", "week"].contains(&unit.trim_end_matches('s'));
+    let sign = if (count < 0) == is_past { '+' } else { '-' };
+    (is_even && day.matches('-').count() >= 2 && !day.contains(':'))
+        .then(|| format!("{day} {sign} {} {unit}", count.unsigned_abs()))
+}
+
+/// The command then fails in its own way, and quotes this.
+pub fn refuse(args: &mut Vec<String>, what: &str) {
+    *args = vec![format!("--[{what} is not supported by this shell]")];
+}
+
+/// As [`spell_bytes`]. The range of all bytes past ASCII takes in the characters that they make up.
+pub fn spell_pattern(text: &str, octal: &str) -> String {
+    if !text.contains('\\') {
+        return text.into();
+    }
+    let ranges = [r"\x80-\xff", r"\x80-\xFF", &format!("{octal}200-{octal}377")];
+    let widen = |text: String, range: &&str| text.replace(range, "\u{80}-\u{10FFFF}");
+    spell_bytes(&ranges.iter().fold(text.into(), widen), octal)
 }
 
 /// A flag that bashkit's command would accept, and then not act on.
@@ -73,26 +146,4 @@ fn lift_output_limit(args: &mut Vec<String>) {
         };
     args.pop();
     args.extend(["-exec", "printf", format, "{}", "+"].map(String::from));
-}
-
-/// Turns escapes such as `\xe9` and `\351` into the text that stands for those bytes.
-fn spell_bytes(format: &str, octal: &str) -> String {
-    if !format.contains('\\') {
-        return format.into();
-    }
-    let (mut bytes, mut rest) = (Vec::new(), format);
-    while let Some(next) = rest.chars().next() {
-        let high_byte = |prefix: &str, digits: usize, radix| {
-            let byte = u8::from_str_radix(rest.strip_prefix(prefix)?.get(..digits)?, radix).ok()?;
-            (byte >= 0x80).then_some((vec![byte], prefix.len() + digits))
-        };
-        let (piece, used) =
-            high_byte("\\x", 2, 16).or_else(|| high_byte(octal, 3, 8)).unwrap_or_else(|| {
-                let used = if rest.starts_with("\\\\") { 2 } else { next.len_utf8() };
-                (escape::decode(&rest.as_bytes()[..used]), used)
-            });
-        bytes.extend(piece);
-        rest = &rest[used..];
-    }
-    escape::encode(&bytes)
 }

@@ -71,6 +71,7 @@ fn failure(action: &str, name: &str, error: &io::Error) -> Stop {
     })
 }
 
+#[derive(Clone)]
 pub enum Input {
     Absent,
     Waiting,
@@ -89,6 +90,11 @@ pub struct Call<'a> {
     pub out: Vec<u8>,
     /// Output that may be too long to hold, and follows `out`.
     pub more: Option<Box<dyn Iterator<Item = Vec<u8>> + Send>>,
+    /// Mends the output of the command that it hands over to.
+    pub finish: Option<fn(&mut Call)>,
+    /// Arguments for an earlier run of that command, and what it printed.
+    pub probe: Option<Vec<String>>,
+    pub probed: Vec<u8>,
     pub err: Vec<u8>,
     pub status: i32,
     /// The status that a failure gives.
@@ -277,12 +283,17 @@ impl Call<'_> {
 
     /// Leaves the rest to bashkit's command.
     pub fn hand_over(&self, view: View) -> Outcome {
+        Err(Stop::HandsOver(self.words(), view))
+    }
+
+    /// The arguments in their plainest spelling.
+    pub fn words(&self) -> Vec<String> {
         let mut words = self.args.spelled(self.list);
         if self.args.operands.iter().any(|it| it.starts_with('-') && it != "-") {
             words.push("--".into());
         }
         words.extend(self.args.operands.iter().cloned());
-        Err(Stop::HandsOver(words, view))
+        words
     }
 }
 

@@ -40,6 +40,10 @@ pub fn shown(list: &'static str) -> String {
     if names.is_empty() { "no options".into() } else { names.join(" ") }
 }
 
+pub fn help(command: &str, list: &'static str) -> String {
+    format!("{command}, built into toolyard's shell. It has: {}", shown(list))
+}
+
 impl Arguments {
     pub fn parse(list: &'static str, words: &[String]) -> Result<Self, String> {
         if list == ANY {

@@ -2,6 +2,9 @@
 
 use super::call::{Call, Outcome, is_blank, lines};
 
+const MOST_WORDS: usize = 998;
+const MOST_BYTES: usize = 5000;
+
 struct Word<'a> {
     text: &'a [u8],
     /// The columns of space after it.
@@ -59,10 +62,9 @@ pub fn fmt(call: &mut Call) -> Outcome {
                 Some(last) => (last.has_period, last.ends_sentence) = (true, true),
                 None => call.say(""),
             }
-            let (breaks, mut start) = (best_breaks(&words, indent, width as i64, goal as i64), 0);
-            while start < words.len() {
+            for line in break_lines(&words, indent, width as i64, goal as i64) {
                 let (mut column, mut space) = (0, indent);
-                for word in &words[start..breaks[start]] {
+                for word in line {
                     let target = column + space;
                     while has_tabs && column + 1 < target / 8 * 8
                         || has_tabs && column < target / 8 * 8 && space > target - column
@@ -75,15 +77,57 @@ pub fn fmt(call: &mut Call) -> Outcome {
                     (column, space) = (target + word.text.len() as i64, word.space);
                 }
                 call.say("");
-                start = breaks[start];
             }
         }
         Ok(())
     })
 }
 
-/// For a line that starts at each word, where the next one best starts.
-fn best_breaks(words: &[Word], indent: i64, width: i64, goal: i64) -> Vec<usize> {
+/// GNU's weighs only so many words and bytes at once. It then prints up to a cheap line, and goes on.
+fn break_lines<'a>(
+    mut words: &'a [Word<'a>],
+    indent: i64,
+    width: i64,
+    goal: i64,
+) -> Vec<&'a [Word<'a>]> {
+    let (mut lines, mut previous) = (Vec::new(), 0);
+    while !words.is_empty() {
+        let mut bytes = 0;
+        let fitting = words.iter().take(MOST_WORDS).take_while(|word| {
+            bytes += word.text.len();
+            bytes <= MOST_BYTES
+        });
+        let count = fitting.count().max(1);
+        let (breaks, costs) = best_breaks(&words[..count], indent, width, goal, previous);
+        let (mut end, mut least, mut at) = (count, i64::MAX, breaks[0]);
+        while at < count && count < words.len() {
+            if costs[at] - costs[breaks[at]] < least {
+                (end, least) = (at, costs[at] - costs[breaks[at]]);
+            }
+            (least, at) = (least + 9, breaks[at]);
+        }
+        at = 0;
+        while at < end {
+            let line = &words[at..breaks[at]];
+            let taken: i64 = line.iter().map(|word| word.text.len() as i64 + word.space).sum();
+            previous = indent + taken - line[line.len() - 1].space;
+            lines.push(line);
+            at = breaks[at];
+        }
+        words = &words[end..];
+    }
+    lines
+}
+
+/// For a line that starts at each word, where the next one best starts, and the cost of all the rest.
+/// `previous` is the length of the line before these words, or 0.
+fn best_breaks(
+    words: &[Word],
+    indent: i64,
+    width: i64,
+    goal: i64,
+    previous: i64,
+) -> (Vec<usize>, Vec<i64>) {
     let count = words.len();
     let (mut breaks, mut lengths, mut costs) =
         (vec![count; count + 1], vec![0; count + 1], vec![0; count + 1]);
@@ -97,6 +141,8 @@ fn best_breaks(words: &[Word], indent: i64, width: i64, goal: i64) -> Vec<usize>
             let short = if next < count { 100 * (goal - length).pow(2) } else { 0 };
             let ragged =
                 if breaks[next] < count { 50 * (length - lengths[next] as i64).pow(2) } else { 0 };
+            let ragged = ragged
+                + if start == 0 && previous > 0 { 50 * (length - previous).pow(2) } else { 0 };
             if short + ragged + costs[next] < best {
                 (best, breaks[start], lengths[start]) =
                     (short + ragged + costs[next], next, length as usize);
@@ -105,7 +151,7 @@ fn best_breaks(words: &[Word], indent: i64, width: i64, goal: i64) -> Vec<usize>
         }
         costs[start] = best + 4900 + cost_of_break(&words[..start], &words[start]);
     }
-    breaks
+    (breaks, costs)
 }
 
 /// Prefers a break after a sentence or a comma, and avoids stranding a sentence's first or last word.

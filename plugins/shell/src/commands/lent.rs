@@ -1,10 +1,53 @@
 //! Commands that bashkit carries out, after a look at what they are given.
 
-use super::call::{Call, Doing, Input, Outcome, Stop, unsupported};
+use super::call::{Call, Doing, Input, Outcome, Stop, lines, unsupported};
 use crate::disk::View;
 
 pub fn on_bytes(call: &mut Call) -> Outcome {
     call.hand_over(View::Bytes)
+}
+
+/// Without `-C`, a short last row is filled with spaces.
+pub fn hexdump(call: &mut Call) -> Outcome {
+    call.finish = Some(|call| {
+        for row in lines(&std::mem::take(&mut call.out), b'\n') {
+            let offset = row.iter().position(|byte| *byte == b' ').filter(|_| !call.has("C"));
+            let width = offset.map_or(0, |offset| offset + 40);
+            call.say(&format!("{:width$}", String::from_utf8_lossy(row)));
+        }
+    });
+    on_bytes(call)
+}
+
+/// With `-a` alone, the time of change stays. No command here shows the time of access.
+pub fn touch(call: &mut Call) -> Outcome {
+    if call.has("a") && !call.has("m") {
+        if !call.last_of("d r t").is_empty() {
+            return Err(unsupported("-a with a given time"));
+        }
+        return call.each(&call.operands()?, &mut |call, name| match call.stat(name, true) {
+            Ok(_) => call.files.set_accessed(&call.path(name, true)).doing("cannot touch", name),
+            Err(_) if call.has("c") => Ok(()),
+            Err(_) => call.write(name, b""),
+        });
+    }
+    call.args.flags.retain(|flag| flag.0 != "a" && flag.0 != "m");
+    on_bytes(call)
+}
+
+/// Lays checksums out as `-b`, `-z` and `--tag` ask.
+fn restyle_sums(call: &mut Call) {
+    let kind = call.name.trim_end_matches("sum").to_uppercase().replace("B2", "BLAKE2b");
+    for line in lines(&std::mem::take(&mut call.out), b'\n') {
+        let line = String::from_utf8_lossy(line);
+        let (sum, name) = line.split_once("  ").unwrap_or((&line, ""));
+        let line = match call.last_of("b t") {
+            _ if call.has("tag") => format!("{kind} ({name}) = {sum}"),
+            "b" => format!("{sum} *{name}"),
+            _ => format!("{sum}  {name}"),
+        };
+        call.record(line.as_bytes(), call.line_end());
+    }
 }
 
 /// Goes on after a file that is missing, as bashkit's checksums do not.
@@ -20,7 +63,17 @@ pub fn sums(call: &mut Call) -> Outcome {
         call.args.operands.push(name.into());
         Ok(())
     })?;
-    if call.args.operands.is_empty() && !names.is_empty() { Ok(()) } else { on_bytes(call) }
+    if call.args.operands.is_empty() && !names.is_empty() {
+        return Ok(());
+    }
+    if call.last_of("b z tag").is_empty() {
+        return on_bytes(call);
+    }
+    if call.has("c") {
+        return Err("-b, -z and --tag are meaningless when verifying checksums".into());
+    }
+    call.finish = Some(restyle_sums);
+    Err(Stop::HandsOver([&["--".into()], &call.args.operands[..]].concat(), View::Bytes))
 }
 
 pub fn unchecked(call: &mut Call) -> Outcome {

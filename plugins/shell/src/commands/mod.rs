@@ -1,8 +1,10 @@
 //! The commands that stand in for bashkit's, and the flags that each accepts.
 
 mod adjust;
+mod appetite;
 mod bc;
 mod call;
+mod colour;
 mod compress;
 mod copy;
 mod diff;
@@ -10,7 +12,9 @@ mod encodings;
 mod entries;
 mod fields;
 mod flags;
+mod floats;
 mod fmt;
+mod launch;
 mod layout;
 mod lent;
 mod lines;
@@ -19,6 +23,7 @@ mod patch;
 mod paths;
 mod rg;
 mod run;
+mod sed;
 mod sort;
 mod spelling;
 mod tar;
@@ -30,6 +35,7 @@ use std::sync::Arc;
 use bashkit::BashBuilder;
 
 pub use self::adjust::adjust;
+pub use self::appetite::{Appetite, appetite};
 use self::call::{Call, Outcome};
 use self::run::Runner;
 use crate::allowlist::Allowlist;
@@ -53,6 +59,9 @@ const fn offer(
 ) -> Offer {
     Offer { names, flags, trouble, run }
 }
+
+/// Put before the name of a `grep` that is to colour its output.
+pub const IN_COLOUR: &str = "__colouring_";
 
 /// These take their input as it comes.
 const STREAMING: [&str; 4] = ["cat", "head", "seq", "tr"];
@@ -115,10 +124,10 @@ static OFFERS: &[Offer] = &[
 
     // bashkit's own, held to the flags that they get right.
     offer("cksum", 1, lent::sums, ""),
-    offer("hexdump", 1, lent::on_bytes, "C n= s="),
-    offer("md5sum sha1sum sha224sum sha256sum sha384sum sha512sum b2sum", 1, lent::sums, "c|check t|text w|warn ignore-missing quiet status strict"),
+    offer("hexdump", 1, lent::hexdump, "C n= s="),
+    offer("md5sum sha1sum sha224sum sha256sum sha384sum sha512sum b2sum", 1, lent::sums, "b|binary c|check t|text w|warn z|zero ignore-missing quiet status strict tag"),
     offer("od", 1, lent::on_bytes, "a A|address-radix= b c d j|skip-bytes= N|read-bytes= o t|format= v|output-duplicates w|width? x"),
-    offer("touch", 1, lent::on_bytes, "c|no-create d|date= m r|reference= t="),
+    offer("touch", 1, lent::touch, "a c|no-create d|date= m r|reference= t="),
     offer("yq", 1, lent::yq, "c|compact-output e|exit-status i|inplace I|indent= n|null-input N|no-doc o|output-format= p|input-format= P|prettyPrint r|raw-output s|slurp expression="),
     // Offered only by a configuration. They are here so that they see a file's true bytes.
     offer("base32 basenc dd install openssl shasum sum verify", 1, lent::unchecked, flags::ANY),
@@ -138,5 +147,13 @@ pub fn register(
             };
         }
     }
-    builder
+    if allowlist.allows("grep") {
+        static OFFER: Offer = offer("grep", 2, colour::grep, colour::FLAGS);
+        let runner = Runner { name: "grep", offer: &OFFER, files: files.clone() };
+        builder = builder.builtin(format!("{IN_COLOUR}grep"), Box::new(runner));
+    }
+    if allowlist.allows("timeout") {
+        builder = builder.builtin("timeout", Box::new(launch::Timeout));
+    }
+    builder.builtin(launch::STEP, Box::new(launch::Step::default()))
 }

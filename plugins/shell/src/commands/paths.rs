@@ -113,6 +113,13 @@ pub fn stat(call: &mut Call) -> Outcome {
                 'A' => permissions(found.file_type, found.mode),
                 'f' => format!("{:x}", found.mode | bits),
                 'F' => kind.into(),
+                'h' if found.file_type.is_dir() => {
+                    let is_folder = |it: &String| {
+                        call.stat(&join(name, it), false).is_ok_and(|it| it.file_type.is_dir())
+                    };
+                    (2 + call.list(name)?.into_iter().filter(is_folder).count()).to_string()
+                }
+                'h' => "1".into(),
                 'n' => name.into(),
                 'N' if found.file_type.is_symlink() => {
                     format!("'{name}' -> '{}'", call.link_target(name)?)

@@ -18,11 +18,29 @@ pub const FLAGS: &str = "a|text A|after-context= b|byte-offset B|before-context=
     hidden|. binary color= column context-separator= count-matches crlf files files-without-match heading \
     iglob= ignore-file= include-zero json line-buffered max-columns-preview max-filesize= multiline-dotall \
     no-config no-heading no-ignore no-ignore-dot no-ignore-parent no-ignore-vcs no-messages no-require-git \
-    null-data passthru|passthrough sort= sort-files sortr= stats trim type-add= type-list vimgrep";
+    null-data passthru|passthrough sort= sort-files sortr= stats trim type-add= type-list vimgrep \
+    E|encoding= z|search-zip auto-hybrid-regex block-buffered colors= dfa-size-limit= engine= \
+    field-context-separator= field-match-separator= glob-case-insensitive ignore ignore-dot ignore-parent \
+    ignore-vcs messages mmap no-binary no-byte-offset no-column no-context-separator no-crlf no-encoding \
+    no-fixed-strings no-follow no-hidden no-ignore-exclude no-ignore-files no-ignore-global \
+    no-ignore-messages no-invert-match no-json no-line-buffered no-max-columns-preview no-mmap no-multiline \
+    no-multiline-dotall no-pcre2 no-pre no-search-zip no-stats no-text no-trim no-unicode one-file-system \
+    path-separator= regex-size-limit= stop-on-nonmatch type-clear= unicode";
+
+/// Flags that choose files, each after the flag that takes it back.
+const UNDOING: [(&str, &str); 7] = [
+    ("ignore", "no-ignore"),
+    ("ignore-dot", "no-ignore-dot"),
+    ("ignore-parent", "no-ignore-parent"),
+    ("ignore-vcs", "no-ignore-vcs"),
+    ("no-follow", "L"),
+    ("no-hidden", "hidden"),
+    ("no-search-zip", "z"),
+];
 
 /// The flags that choose files, which bashkit's command must not apply again.
 const CHOOSING: &str = "d g L t T u hidden iglob ignore-file max-filesize no-ignore no-ignore-dot \
-    no-ignore-parent no-ignore-vcs no-require-git type-add";
+    no-ignore-parent no-ignore-vcs no-require-git type-add type-clear";
 
 const MAX_DEPTH: usize = 256;
 
@@ -50,6 +68,10 @@ pub fn rg(call: &mut Call) -> Outcome {
         .any(|by| !matches!(by, "path" | "none"))
     {
         return Err(unsupported("sorting by time"));
+    }
+    for (undoing, undone) in UNDOING {
+        let is_undone = call.last_of(&format!("{undoing} {undone}")) == undoing;
+        call.args.flags.retain(|flag| flag.0 != undoing && !(is_undone && flag.0 == undone));
     }
     let mut paths = call.args.operands.clone();
     if call.last_of("e f files").is_empty() {
@@ -89,7 +111,17 @@ pub fn rg(call: &mut Call) -> Outcome {
         call.args.flags.push(("H", String::new()));
     }
     call.args.operands = search.found;
-    call.hand_over(View::Text)
+    let is_packed = |name: &String| call.has("z") && is_compressed(name);
+    if let Some(name) = call.args.operands.iter().find(|it| is_packed(it) && !it.ends_with("gz")) {
+        return Err(unsupported(&format!("-z on {name}, which is not gzip's,")));
+    }
+    let decodes = call.has("E") || call.args.operands.iter().any(is_packed);
+    call.hand_over(if decodes { View::Bytes } else { View::Text })
+}
+
+fn is_compressed(name: &str) -> bool {
+    let endings = "gz tgz bz2 tbz2 xz txz lz4 lzma br zst zstd Z";
+    name.rsplit_once('.').is_some_and(|it| endings.split(' ').any(|ending| ending == it.1))
 }
 
 impl Search {
@@ -101,10 +133,15 @@ impl Search {
         }
         for (key, value) in &call.args.flags {
             match *key {
-                "g" | "iglob" => _ = globs.case_insensitive(*key == "iglob")?.add(value)?,
+                "g" | "iglob" => {
+                    _ = globs
+                        .case_insensitive(*key == "iglob" || call.has("glob-case-insensitive"))?
+                        .add(value)?
+                }
                 "t" => _ = types.select(value),
                 "T" => _ = types.negate(value),
                 "type-add" => types.add_def(value)?,
+                "type-clear" => _ = types.clear(value),
                 _ => {}
             }
         }
@@ -114,7 +151,12 @@ impl Search {
             rules: Vec::new(),
             found: Vec::new(),
         };
-        for file in call.values("ignore-file") {
+        for file in call
+            .values("ignore-file")
+            .into_iter()
+            .filter(|_| !call.has("no-ignore-files"))
+            .collect::<Vec<_>>()
+        {
             let text = call.read(&file)?;
             search.add_rules(0, &call.path(".", true), &text);
         }
@@ -143,6 +185,7 @@ impl Search {
         }
         for (rank, name) in (1..).zip([".git", ".gitignore", ".ignore", ".rgignore"]) {
             if names.iter().any(|it| it == name)
+                && !(rank == 1 && call.has("no-ignore-exclude"))
                 && !call.has(if rank < 3 { "no-ignore-vcs" } else { "no-ignore-dot" })
             {
                 let file = folder.join(if rank == 1 { ".git/info/exclude" } else { name });
@@ -177,7 +220,7 @@ impl Search {
         let (freedom, largest) =
             (call.values("u").len(), call.number("max-filesize")?.unwrap_or(usize::MAX));
         let shows_hidden = call.has("hidden") || freedom > 1;
-        let takes_binary = freedom > 2 || !call.last_of("a binary files null-data").is_empty();
+        let takes_binary = freedom > 2 || !call.last_of("a E binary files null-data").is_empty();
         call.each(&names, &mut |call, name| {
             let (shown, path) = (join(folder, name), place.join(name));
             let found =
@@ -187,7 +230,10 @@ impl Search {
             match self.verdict(&path, is_dir).unwrap_or(shows_hidden || !name.starts_with('.')) {
                 true if is_dir => return self.walk(call, &shown, depth + 1),
                 true if found.file_type.is_file() && found.size <= largest as u64 => {
-                    if takes_binary || !call.read(&shown)?.contains(&0) {
+                    if takes_binary
+                        || call.has("z") && is_compressed(name)
+                        || !call.read(&shown)?.contains(&0)
+                    {
                         self.found.push(shown);
                     }
                 }

@@ -50,6 +50,9 @@ impl Runner {
             files: &self.files,
             out: Vec::new(),
             more: None,
+            finish: None,
+            probe: None,
+            probed: Vec::new(),
             err: Vec::new(),
             status: 0,
         };
@@ -69,10 +72,7 @@ impl Runner {
             Arguments::parse(list, &spelling::modernise(name, setting.args)),
         ) {
             ([only], _) if only == "--help" || only == "--version" => {
-                call.say(&format!(
-                    "{name}, built into toolyard's shell. It has: {}",
-                    flags::shown(list)
-                ));
+                call.say(&flags::help(name, list));
                 Ok(())
             }
             (_, Ok(args)) => {
@@ -86,7 +86,18 @@ impl Runner {
             Ok(()) => {}
             Err(Stop::Failed(message)) => call.fail(&message),
             Err(Stop::Needs(needed)) => demand = Some(needed),
-            Err(Stop::HandsOver(words, view)) => self.hand_over(&mut call, words, view).await?,
+            Err(Stop::HandsOver(words, view)) => {
+                if let Some(probe) = call.probe.take() {
+                    let input = call.input.clone();
+                    self.hand_over(&mut call, probe, view).await?;
+                    call.probed = std::mem::take(&mut call.out);
+                    (call.input, call.err, call.status) = (input, Vec::new(), 0);
+                }
+                self.hand_over(&mut call, words, view).await?;
+                if let Some(finish) = call.finish {
+                    finish(&mut call);
+                }
+            }
         }
         for (path, before) in lent {
             let after = self.files.read(path).unwrap_or_default();

@@ -1,4 +1,4 @@
-//! Prepares a script for two weaknesses of bashkit's pipes.
+//! Prepares a script for weaknesses of bashkit, most of them in its pipes.
 //!
 //! When a pipeline's stages run side by side, a `cat` or `grep` in a `while read` loop takes the
 //! loop's pipe away, even if it reads a file. So stages run one after the other, unless the script
@@ -6,6 +6,10 @@
 //! quadratic. So a loop in which nothing else can read that input gets it from [`Feeds`].
 
 mod feeds;
+mod outline;
+mod redirects;
+mod sharing;
+mod spelling;
 
 use bashkit::parser::{
     Command, CompoundCommand, ListOperator, Parser, Redirect, RedirectKind, SimpleCommand,
@@ -13,6 +17,9 @@ use bashkit::parser::{
 };
 
 pub use self::feeds::{FILL, Feeds, Fill};
+use self::outline::Outline;
+use self::sharing::Group;
+use crate::files::Files;
 
 const NEVER_READ_INPUT: &str = ": [ basename break cd chmod continue cp date declare dirname echo \
     exit export expr false let ln local ls mkdir mv printf readlink realpath return rm rmdir seq set \
@@ -20,6 +27,8 @@ const NEVER_READ_INPUT: &str = ": [ basename break cd chmod continue cp date dec
 
 /// What a pipeline may start with that goes on until its reader leaves.
 const ENDLESS: [&str; 2] = ["yes", "seq"];
+
+const LAUNCHERS: [&str; 5] = [".", "bash", "eval", "sh", "source"];
 
 pub struct Script {
     pub text: String,
@@ -33,19 +42,28 @@ struct Survey<'a> {
     functions: Vec<&'a str>,
     /// The loops that have an input of their own, and whether that is a pipe.
     loops: Vec<(&'a WhileCommand, bool)>,
+    groups: Vec<Group<'a>>,
+    /// The commands that run code which is not parsed here, such as a script file's.
+    launches: Vec<&'a SimpleCommand>,
 }
 
 impl Script {
-    pub fn new(source: String) -> Self {
-        // Most scripts have none of this, and need not be parsed twice.
-        if !source.contains(['|', '&']) && !source.contains("while") && !source.contains("coproc") {
-            return Self { text: source, is_concurrent: false };
-        }
+    pub fn new(source: String, files: &Files) -> Result<Self, String> {
+        let source = redirects::open_first(spelling::respell(source)?)?;
         let (parsed, _) = Parser::new(&source).parse_recovering();
         let mut survey = Survey::default();
         parsed.commands.iter().for_each(|command| survey.visit(command, false));
 
+        survey.is_concurrent |=
+            survey.launches.iter().any(|it| may_launch_endless(it, &source, files));
+
         let mut insertions = Vec::new();
+        if !survey.groups.is_empty() {
+            let outline = Outline::new(&source);
+            for group in &survey.groups {
+                group.mend(&source, &outline, survey.is_concurrent, &mut insertions)?;
+            }
+        }
         for (id, &(found, is_piped)) in survey.loops.iter().enumerate() {
             let start = found.span.start.offset;
             let text =
@@ -65,15 +83,72 @@ impl Script {
                 _ => {}
             }
         }
-        insertions.sort();
-        let mut text = source.clone();
-        insertions.iter().rev().for_each(|(at, insertion)| text.insert_str(*at, insertion));
-        Self { text, is_concurrent: survey.is_concurrent }
+        Ok(Self { text: insert_all(&source, insertions), is_concurrent: survey.is_concurrent })
     }
+}
+
+fn insert_all(source: &str, mut insertions: Vec<(usize, String)>) -> String {
+    insertions.sort_by_key(|insertion| insertion.0);
+    let mut text = source.to_owned();
+    insertions.iter().rev().for_each(|(at, insertion)| text.insert_str(*at, insertion));
+    text
+}
+
+/// Whether the code that a command runs may need its stages to run side by side. If that code cannot
+/// be found beforehand, it may.
+fn may_launch_endless(command: &SimpleCommand, source: &str, files: &Files) -> bool {
+    let has = |text: &str, words: &[&str]| {
+        text.split(|c: char| !c.is_ascii_alphanumeric()).any(|word| words.contains(&word))
+    };
+    let is_endless = |text: &str| {
+        text.contains('|')
+            && (has(text, &["yes"])
+                || has(text, &["head"]) && has(text, &["seq", "until", "while", "for"])
+                || ["while :", "while true", "until false"].iter().any(|it| text.contains(it)))
+    };
+    let mut words = [&command.name].into_iter().chain(&command.args).map(literal);
+    let file =
+        words.find(|word| word.is_none_or(|it| !LAUNCHERS.contains(&it) && !it.starts_with('-')));
+    let is_inline = literal(&command.name) == Some("eval")
+        || command.args.iter().any(|word| literal(word) == Some("-c"));
+    is_endless(source)
+        || !is_inline
+            && file.flatten().is_none_or(|name| {
+                let path = files.resolve(&files.workspace.join(name), false);
+                let text = path.starts_with(&files.workspace).then(|| files.read(&path));
+                match text {
+                    Some(Ok(text)) => {
+                        let text = String::from_utf8_lossy(&text);
+                        let code = text.lines().filter(|line| !line.starts_with('#'));
+                        is_endless(&text)
+                            || code.into_iter().any(|it| has(it, &LAUNCHERS) || it.contains("./"))
+                    }
+                    // A file that is named twice is likely written by this script.
+                    _ => source.matches(name.trim_start_matches("./")).count() < 2,
+                }
+            })
 }
 
 impl<'a> Survey<'a> {
     fn visit(&mut self, command: &'a Command, is_piped: bool) {
+        match command {
+            Command::Compound(_, redirects) if is_piped || has_input(redirects) => {
+                self.groups.push(Group::new(command, !has_input(redirects)));
+            }
+            Command::Function(_) => self.groups.push(Group::new(command, false)),
+            Command::Simple(it) => {
+                let is_launcher =
+                    |word| literal(word).is_some_and(|it| it != "." && LAUNCHERS.contains(&it));
+                if name(command).is_none_or(|it| LAUNCHERS.contains(&it) || it.contains('/'))
+                    && !it.name.parts.is_empty()
+                    || matches!(name(command), Some("env" | "exec" | "find" | "timeout" | "xargs"))
+                        && it.args.iter().any(is_launcher)
+                {
+                    self.launches.push(it);
+                }
+            }
+            _ => {}
+        }
         match command {
             Command::Pipeline(pipeline) => {
                 self.is_concurrent |= self.only_its_reader_ends(&pipeline.commands);
@@ -96,9 +171,10 @@ impl<'a> Survey<'a> {
         }
         parts(command).into_iter().for_each(|part| self.visit(part, false));
         // A substitution is parsed apart, so the places of its loops are not places in the script.
-        let known = self.loops.len();
+        let known = (self.loops.len(), self.groups.len());
         substitutions(command).for_each(|inner| self.visit(inner, false));
-        self.loops.truncate(known);
+        self.loops.truncate(known.0);
+        self.groups.truncate(known.1);
     }
 
     fn only_its_reader_ends(&self, stages: &[Command]) -> bool {

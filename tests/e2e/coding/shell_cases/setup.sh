@@ -8,6 +8,7 @@ head -c -1 lf >unended
 iconv -f utf-8 -t latin1 lf >latin1
 printf 'pear\0\1\377\376 1\n\200\n\364\217\272\200\357\277\275\tz\r\n\303' >binary
 : >empty
+echo 'yes | head -2' >endless.sh
 seq 12000 | sed 's/.*/& pear é/' >large
 cd ../tree
 mkdir -p d/e
@@ -20,7 +21,7 @@ printf 'a x\nb y\nb w\nc z\n' >k
 printf '#!/bin/bash\necho ran\n' >s
 chmod 755 s
 ln -s a l
-touch -d '2020-02-03 04:05:06' a b j k s d/crlf d/e/t.ts
+touch -d '2020-02-03 04:05:06' a b j k s d/crlf d/e/t.ts d/e d
 touch -d '2021-02-03 04:05:06' b
 cd ..
 zip -qr inputs/real.zip tree/d tree/s
