@@ -230,12 +230,10 @@ impl Search {
             match self.verdict(&path, is_dir).unwrap_or(shows_hidden || !name.starts_with('.')) {
                 true if is_dir => return self.walk(call, &shown, depth + 1),
                 true if found.file_type.is_file() && found.size <= largest as u64 => {
-                    if takes_binary
+                    let is_searched = takes_binary
                         || call.has("z") && is_compressed(name)
-                        || !call.read(&shown)?.contains(&0)
-                    {
-                        self.found.push(shown);
-                    }
+                        || !call.read(&shown)?.contains(&0);
+                    self.found.extend(is_searched.then_some(shown));
                 }
                 _ => {}
             }

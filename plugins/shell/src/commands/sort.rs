@@ -97,8 +97,11 @@ fn without_zeros(digits: &[u8]) -> &[u8] {
     &digits[digits.iter().take_while(|byte| **byte == b'0').count()..]
 }
 
+/// How many whole digits a number has, those digits, and the ones after the point.
+type Magnitude<'a> = (usize, &'a [u8], &'a [u8]);
+
 /// The sign of the number that starts a text, its size in a form that can be ordered, and the rest.
-fn decimal(text: &[u8]) -> (i32, (usize, &[u8], &[u8]), &[u8]) {
+fn decimal(text: &[u8]) -> (i32, Magnitude<'_>, &[u8]) {
     let text = text.trim_ascii_start();
     let (whole, rest) = split_digits(text.strip_prefix(b"-").unwrap_or(text));
     let (mut fraction, rest) = rest.strip_prefix(b".").map_or((&[][..], rest), split_digits);
