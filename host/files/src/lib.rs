@@ -49,7 +49,6 @@ pub use self::error::WorkspaceError;
 pub use self::git::{GitIndex, LinkedWorktree};
 pub use self::history::ChangeList;
 pub use self::journal::Damage;
-#[cfg(debug_assertions)]
 pub use self::journal::read_all_history;
 pub use self::observer::{FileObserver, Overrun, Quota, Refusal};
 pub use self::paths::{guest_path, host_path, path_digest, shown};

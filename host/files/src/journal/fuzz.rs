@@ -1,4 +1,6 @@
-//! A way into the readers of history for a fuzzer. A release build has none of this.
+//! A way into the readers of history for a fuzzer.
+//!
+//! It is in every build, since a debug build of the host may use this crate without debug assertions.
 
 use std::path::Path;
 

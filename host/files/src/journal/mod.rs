@@ -8,7 +8,6 @@
 
 mod format1;
 mod frame;
-#[cfg(debug_assertions)]
 mod fuzz;
 mod prune;
 mod read;
@@ -21,7 +20,6 @@ use std::time::{Duration, UNIX_EPOCH};
 pub(crate) use self::format1::upgrade;
 use self::frame::HEADER;
 pub(crate) use self::frame::{Frame, Phase, SavedFile};
-#[cfg(debug_assertions)]
 pub use self::fuzz::read_all_history;
 pub(crate) use self::prune::{is_complete_since, is_stale, note_pruned, prune};
 pub use self::read::Damage;
