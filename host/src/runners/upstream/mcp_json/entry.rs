@@ -165,6 +165,9 @@ impl<'a> ServerEntry<'a> {
         let module = words.get(1..3).filter(|it| it[0] == "-m").map(|it| it[1].replace('.', "/"));
         let Some(project) = self.project() else { return self.folder.to_owned() };
         let forms = module.iter().flat_map(|it| [format!("{it}.py"), format!("{it}/__main__.py")]);
+        let forms = Vec::from_iter(forms);
+        // Even while they are missing, or a tool could put one in the place of an installed module.
+        self.files.extend(forms.iter().map(|form| project.join(form)));
         let module = forms.into_iter().find(|form| project.join(form).is_file());
         let Some(script) = script.or(module.as_ref()) else { return self.folder.to_owned() };
         // A tool that wrote either could choose what runs.
@@ -183,7 +186,8 @@ impl<'a> ServerEntry<'a> {
     fn near_or_in_project(&self, path: &str) -> PathBuf {
         let near = resolve(self.folder, path);
         let far = self.project().map(|project| resolve(project, path));
-        far.filter(|far| far.exists() && !near.exists()).unwrap_or(near)
+        // If neither exists, the project's is the one to protect, since a tool could make it.
+        far.filter(|_| !near.exists()).unwrap_or(near)
     }
 
     /// Fills in opencode's `{file:PATH}`.
