@@ -14,7 +14,7 @@ use super::{Call, CallOutcome, NestedCalls, finish};
 use crate::policy::Limits;
 use crate::policy::limits::exceeded;
 use crate::support::{Error, program};
-use crate::tool::{Answer, Arguments, Containment, JsonObject, Origin, Outcome, Tool};
+use crate::tool::{Answer, Arguments, Containment, JsonObject, Outcome, Tool};
 
 /// Each further run has claimed every file that has conflicted, so more than two runs need a
 /// tool that changes other files each time, or an editor outside toolyard that keeps saving.
@@ -125,9 +125,8 @@ impl CallSteps<'_> {
         Err(self.explain(Unlanded::Conflict(contested)))
     }
 
-    /// A command is not run again, so what it printed is given even if its change does not land.
     fn after_output(&self, answer: &Answer, mut end: Box<Answer>) -> Box<Answer> {
-        if matches!(&self.tool.origin, Origin::Bundled(group) if group == "exec") {
+        if self.tool.runner.keeps_output() {
             end.content.splice(..0, answer.content.iter().cloned());
         }
         end

@@ -50,6 +50,11 @@ pub(crate) trait Runner: Send + Sync {
     fn reports_nested_calls(&self) -> bool {
         false
     }
+
+    /// Whether its answer is given even if its change does not land.
+    fn keeps_output(&self) -> bool {
+        false
+    }
 }
 
 /// What a runner's tool is to be permitted.

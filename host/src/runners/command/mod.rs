@@ -134,6 +134,11 @@ impl Runner for CommandTool {
         if self.starts && self.has_network { Reach::ScopeAndNetwork } else { Reach::Scope }
     }
 
+    /// A command is never run again, so what it printed would be lost.
+    fn keeps_output(&self) -> bool {
+        true
+    }
+
     fn deadline(&self, _: &Limits) -> Option<Duration> {
         None
     }

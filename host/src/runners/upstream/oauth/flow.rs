@@ -13,7 +13,7 @@ use url::Url;
 use super::callback::CallbackListener;
 use super::requests::{cause, manager_for, trusted};
 use super::store::{StoredLogin, add_scopes};
-use super::tokens::{LoginClient, LoginTokens};
+use super::tokens::{LoginClient, LoginTokens, issuer};
 use super::{LoginStore, OauthSettings, PATIENCE};
 use crate::runners::upstream::connection::root_cause;
 use crate::runners::upstream::http::client;
@@ -159,10 +159,6 @@ fn code_in<'a>(
         let said = ["error", "error_description"].into_iter().filter_map(|key| query.get(key));
         format!("it was refused{}", String::from_iter(said.map(|text| format!(": {text}"))))
     })
-}
-
-fn issuer(metadata: &AuthorizationMetadata) -> &str {
-    metadata.issuer.as_ref().unwrap_or(&metadata.token_endpoint)
 }
 
 /// By RFC 7009, which rmcp leaves out.

@@ -55,10 +55,9 @@ impl LoginClient {
         let old =
             json!({ "access_token": access, "refresh_token": refresh, "token_type": "bearer" });
         let old = serde_json::from_value(old).map_err(|error| error.to_string())?;
-        let issuer = self.metadata.issuer.as_ref().unwrap_or(&self.metadata.token_endpoint);
         let held = StoredCredentials::new(self.id.clone(), Some(old), Vec::new(), None);
         let store = InMemoryCredentialStore::new();
-        store.save(held.with_issuer(Some(issuer.clone()))).await.map_err(cause)?;
+        store.save(held.with_issuer(Some(issuer(&self.metadata).into()))).await.map_err(cause)?;
         manager.set_credential_store(store);
         let is_forgotten =
             |why: &str| ["invalid_client", "unauthorized_client"].iter().any(|it| why.contains(it));
@@ -89,6 +88,10 @@ impl LoginTokens {
     pub fn is_due(&self) -> bool {
         self.refresh.is_some() && self.renew_at.is_some_and(|time| time <= now())
     }
+}
+
+pub(super) fn issuer(metadata: &AuthorizationMetadata) -> &str {
+    metadata.issuer.as_ref().unwrap_or(&metadata.token_endpoint)
 }
 
 fn now() -> i64 {
