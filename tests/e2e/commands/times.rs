@@ -2,7 +2,11 @@
 
 use super::Site;
 
-under_both!(make_sees_what_it_would_see_outside, a_change_and_its_undo_keep_the_order_of_times);
+under_both!(
+    make_sees_what_it_would_see_outside,
+    a_change_and_its_undo_keep_the_order_of_times,
+    a_change_in_a_settled_folder_is_seen,
+);
 
 /// The product's name sorts before its source's, and `z`'s after.
 const RULES: &str = "all: a z\na z: m\n\t@cp m $@; echo made $@\n";
@@ -37,4 +41,20 @@ fn a_change_and_its_undo_keep_the_order_of_times(site: Site) {
     site.outside("make -q");
     site.undo();
     assert_eq!(site.outside("make -n | wc -l"), "2\n");
+}
+
+/// The names in a folder that has not changed for two seconds are not read again.
+fn a_change_in_a_settled_folder_is_seen(site: Site) {
+    site.outside("for d in a b c d e; do mkdir -p top/$d; echo old > top/$d/f; done");
+    let mut agent = site.serve(&[]);
+    agent.ok("true");
+    std::thread::sleep(std::time::Duration::from_millis(2200));
+    agent.ok("true");
+
+    let keeping_times =
+        "cd top; echo new > a/f; touch -r b ../../t; echo new > b/g; touch -r ../../t b";
+    site.outside(&format!("{keeping_times}; mv c/f c/h"));
+    let seen = agent.ok("cd top; grep -r . a b c | sort; rm d/f; echo new > e/f; touch -r . e");
+    assert!(seen.starts_with("a/f:new\nb/f:old\nb/g:new\nc/h:old\n[exit status 0]"), "{seen}");
+    assert_eq!(site.outside("grep -r . top/d top/e"), "top/e/f:new\n");
 }

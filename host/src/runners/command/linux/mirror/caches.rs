@@ -47,9 +47,13 @@ pub(super) enum CacheKind {
 
 impl CacheKind {
     /// What an untracked folder that holds `names` is.
-    pub fn of(path: &Path, on_disk: &Path, names: &[OsString], named: &[String]) -> Option<Self> {
+    pub fn of(
+        path: &Path,
+        names: &[OsString],
+        is_beside: impl Fn(&str) -> bool,
+        named: &[String],
+    ) -> Option<Self> {
         let holds = |name: &str| names.iter().any(|it| it == name);
-        let is_beside = |files: &[&str]| files.iter().any(|it| on_disk.with_file_name(it).exists());
         let is_named = |it: &String| {
             if it.trim_end_matches('/').contains('/') {
                 path == Path::new(it)
@@ -66,7 +70,9 @@ impl CacheKind {
             }
             ".gradle" | ".turbo" | ".parcel-cache" | ".zig-cache" => Self::Scratch,
             ".next" | ".nuxt" | ".svelte-kit" => Self::Output,
-            "target" if is_beside(&["Cargo.toml", "pom.xml", "build.sbt"]) => Self::Output,
+            "target" if ["Cargo.toml", "pom.xml", "build.sbt"].into_iter().any(is_beside) => {
+                Self::Output
+            }
             _ if holds("CACHEDIR.TAG") => Self::Output,
             _ => return None,
         })

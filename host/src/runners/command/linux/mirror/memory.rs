@@ -7,6 +7,7 @@ use std::{fs, io};
 
 use parking_lot::Mutex;
 
+use super::names::FolderNames;
 use super::pairs::FilePairs;
 use super::scan::TreeListing;
 
@@ -16,6 +17,13 @@ const MOST_MIRRORS: usize = 4;
 pub(super) struct KnownMirror {
     pub listing: TreeListing,
     pub pairs: FilePairs,
+    pub names: KnownNames,
+}
+
+#[derive(Default)]
+pub(super) struct KnownNames {
+    pub real: FolderNames,
+    pub copy: FolderNames,
 }
 
 /// By slot, with the turn after which it held.

@@ -7,6 +7,7 @@ mod caches;
 mod git;
 mod land;
 mod memory;
+mod names;
 mod pairs;
 mod relocation;
 mod scan;
@@ -16,15 +17,15 @@ mod tree;
 
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
-use std::{fs, io};
+use std::{fs, io, mem};
 
 use toolyard_files::{FileObserver, GitIndex, LinkedWorktree, Sight, Transaction};
 
 use self::caches::CacheRecords;
 pub(super) use self::caches::linked_downloads;
 use self::land::{Differences, LandingError};
-use self::memory::KnownMirror;
 pub(super) use self::memory::MirrorMemory;
+use self::memory::{KnownMirror, KnownNames};
 use self::pairs::FilePairs;
 pub(super) use self::relocation::Relocation;
 use self::scan::TreeListing;
@@ -79,6 +80,7 @@ pub(super) struct Mirror {
     project: Project,
     real: TreeListing,
     pairs: FilePairs,
+    names: KnownNames,
     caches: CacheRecords,
     differences: Differences,
     /// The copy, once the command has ended.
@@ -115,17 +117,18 @@ impl Mirror {
             )?;
         }
         let (turn, known) = memory.begin(&project.slot)?;
-        let real = scan::workspace(&project)?;
-        let KnownMirror { listing: present, mut pairs } = match known {
-            Some(known) => known,
+        let (present, mut pairs, mut names) = match known {
+            Some(KnownMirror { listing, pairs, names }) => (Some(listing), pairs, names),
             None => {
                 let stored = fs::read(project.slot.join(pairs::FILE)).unwrap_or_default();
-                let pairs = pairs::decode(&stored).unwrap_or_default();
-                KnownMirror {
-                    listing: scan::mirror(&project, &real).or_else(|_| project.start_afresh())?,
-                    pairs,
-                }
+                (None, pairs::decode(&stored).unwrap_or_default(), KnownNames::default())
             }
+        };
+        let real = scan::workspace(&project, &mut names.real)?;
+        let present = match present {
+            Some(present) => present,
+            None => scan::mirror(&project, &mut names.copy, &real)
+                .or_else(|_| project.start_afresh())?,
         };
         if sync::sync(&project, &real, &present, &mut pairs)? {
             slot.store(pairs::FILE, &pairs::encode(&pairs))?;
@@ -137,6 +140,7 @@ impl Mirror {
             project,
             real,
             pairs,
+            names,
             caches,
             differences: Differences::default(),
             after: None,
@@ -171,7 +175,7 @@ impl Mirror {
     pub fn compare(&mut self) -> io::Result<bool> {
         let Self { project, real, slot, .. } = self;
         project.roots().try_for_each(|root| tree::set_mode(&project.copy_of(root), 0o755))?;
-        let after = scan::mirror(project, real)?;
+        let after = scan::mirror(project, &mut self.names.copy, real)?;
         self.differences = Differences::find(project, &self.pairs, &after)?;
         let is_removed = |cache: &Path| !after.caches.iter().any(|(path, _)| path == cache);
         for (cache, _) in real.caches.iter().filter(|it| it.1.is_copied() && is_removed(&it.0)) {
@@ -194,8 +198,8 @@ impl Mirror {
 impl Drop for Mirror {
     fn drop(&mut self) {
         if let Some(listing) = self.after.take() {
-            let pairs = std::mem::take(&mut self.pairs);
-            self.memory.keep(&self.project.slot, self.turn, KnownMirror { listing, pairs });
+            let (pairs, names) = (mem::take(&mut self.pairs), mem::take(&mut self.names));
+            self.memory.keep(&self.project.slot, self.turn, KnownMirror { listing, pairs, names });
         }
     }
 }

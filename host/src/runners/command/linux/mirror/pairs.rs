@@ -2,16 +2,15 @@
 //!
 //! A pair holds only while both files are as it says, so an old or lost record costs only time.
 
-use std::collections::HashMap;
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
-use super::tree::Inode;
+use super::tree::{Inode, PathMap};
 
 pub(super) const FILE: &str = "pairs";
 const VERSION: &[u8] = b"toolyard pairs 1\n";
 
-pub(super) type FilePairs = HashMap<OsString, FilePair>;
+pub(super) type FilePairs = PathMap<FilePair>;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct FilePair {
@@ -40,7 +39,7 @@ pub(super) fn encode(pairs: &FilePairs) -> Vec<u8> {
 }
 
 pub(super) fn decode(bytes: &[u8]) -> Option<FilePairs> {
-    let (mut rest, mut pairs) = (bytes.strip_prefix(VERSION)?, FilePairs::new());
+    let (mut rest, mut pairs) = (bytes.strip_prefix(VERSION)?, FilePairs::default());
     while !rest.is_empty() {
         let numbers = rest.split_off(..13 * 8)?.as_chunks().0;
         let number = |at: usize| u64::from_le_bytes(numbers[at]);

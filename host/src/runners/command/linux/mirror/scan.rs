@@ -1,6 +1,5 @@
 //! Lists the workspace or its mirror, and tells source files from caches and hidden files.
 
-use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
@@ -12,12 +11,13 @@ use toolyard_files::{GitIndex, Visibility, is_temporary};
 
 use super::Project;
 use super::caches::CacheKind;
-use super::tree::{self, Inode, THREADS};
+use super::names::{FolderNames, Names};
+use super::tree::{self, Inode, PathMap, THREADS};
 
 /// Everything is named by its path in the real workspace.
 #[derive(Default)]
 pub(super) struct TreeListing {
-    pub sources: HashMap<OsString, Inode>,
+    pub sources: PathMap<Inode>,
     pub caches: Vec<(PathBuf, CacheKind)>,
     /// What the workspace has and a command does not see.
     pub hidden: Vec<PathBuf>,
@@ -29,28 +29,61 @@ enum Scanned {
     Hidden,
 }
 
+type Found = Vec<(PathBuf, Scanned)>;
+
 struct TreeScan<'a> {
     project: &'a Project,
+    names: &'a FolderNames,
     /// For a scan of the mirror: the workspace's listing, which has the say on what both hold.
     original: Option<&'a TreeListing>,
     mirrored_index: OnceLock<Option<GitIndex>>,
 }
 
-pub(super) fn workspace(project: &Project) -> io::Result<TreeListing> {
-    TreeScan { project, original: None, mirrored_index: OnceLock::new() }.all()
+/// One of the project's roots, open. A path from there is quicker to look up than a whole one.
+struct ScannedRoot<'a> {
+    path: &'a Path,
+    folder: std::fs::File,
 }
 
-pub(super) fn mirror(project: &Project, original: &TreeListing) -> io::Result<TreeListing> {
-    TreeScan { project, original: Some(original), mirrored_index: OnceLock::new() }.all()
+pub(super) fn workspace(project: &Project, names: &mut FolderNames) -> io::Result<TreeListing> {
+    scan(project, names, None)
+}
+
+pub(super) fn mirror(
+    project: &Project,
+    names: &mut FolderNames,
+    original: &TreeListing,
+) -> io::Result<TreeListing> {
+    scan(project, names, Some(original))
+}
+
+fn scan(
+    project: &Project,
+    names: &mut FolderNames,
+    original: Option<&TreeListing>,
+) -> io::Result<TreeListing> {
+    let listing = TreeScan { project, names, original, mirrored_index: OnceLock::new() }.all();
+    names.settle();
+    listing
+}
+
+impl ScannedRoot<'_> {
+    fn inode(&self, path: &Path) -> io::Result<Inode> {
+        let rest = &path.as_os_str().as_bytes()[self.path.as_os_str().len()..];
+        Inode::within(&self.folder, OsStr::from_bytes(rest.strip_prefix(b"/").unwrap_or(rest)))
+    }
 }
 
 impl TreeScan<'_> {
     fn all(&self) -> io::Result<TreeListing> {
         let mut listing = TreeListing::default();
-        for root in self.project.roots() {
-            let found = THREADS.install(|| self.below(root, None))?;
-            listing.sources.reserve(found.len());
-            for (path, scanned) in found {
+        for path in self.project.roots() {
+            let root = ScannedRoot { path, folder: tree::open(&self.on_disk(path))? };
+            let is_git = self.project.is_in_git(path);
+            let mut parts = Vec::new();
+            THREADS.install(|| self.below(&root, path, None, is_git, &mut parts))?;
+            listing.sources.reserve(parts.len());
+            for (path, scanned) in parts {
                 match scanned {
                     Scanned::Source(inode) => _ = listing.sources.insert(path.into(), inode),
                     Scanned::Cache(kind) => listing.caches.push((path, kind)),
@@ -65,29 +98,38 @@ impl TreeScan<'_> {
         if self.original.is_some() { self.project.copy_of(path) } else { path.to_owned() }
     }
 
-    /// A folder, unless it is a root, and all in it.
-    fn below(&self, path: &Path, own: Option<Inode>) -> io::Result<Vec<(PathBuf, Scanned)>> {
-        let (on_disk, is_mirror) = (self.on_disk(path), self.original.is_some());
-        if is_mirror && own.is_some_and(|own| own.mode & 0o700 != 0o700) {
-            tree::set_mode(&on_disk, 0o755)?;
+    fn names(&self, path: &Path, own: Option<Inode>) -> io::Result<Names> {
+        if self.original.is_some() && own.is_some_and(|own| own.mode & 0o700 != 0o700) {
+            tree::set_mode(&self.on_disk(path), 0o755)?;
         }
-        let folder = match tree::open(&on_disk) {
+        self.names.of(path, own, || tree::open(&self.on_disk(path)))
+    }
+
+    /// Adds a folder, unless it is a root, and all in it.
+    fn below(
+        &self,
+        root: &ScannedRoot,
+        path: &Path,
+        own: Option<Inode>,
+        is_git: bool,
+        found: &mut Found,
+    ) -> io::Result<()> {
+        let is_mirror = self.original.is_some();
+        let names = match self.names(path, own) {
             Err(error) if own.is_some() && !is_mirror && tree::is_out_of_reach(&error) => {
-                return Ok(Vec::new());
+                return Ok(());
             }
-            folder => folder?,
+            names => names?,
         };
-        let (names, is_git) = (tree::names(&folder)?, self.project.is_in_git(path));
-        if let Some(kind) =
-            own.filter(|_| !is_git).and_then(|_| self.cache_kind(path, &on_disk, &names))
-        {
-            return Ok(vec![(path.to_owned(), Scanned::Cache(kind))]);
+        if let Some(kind) = own.filter(|_| !is_git).and_then(|_| self.cache_kind(path, &names)) {
+            found.push((path.to_owned(), Scanned::Cache(kind)));
+            return Ok(());
         }
-        let (mut found, mut folders) = (Vec::with_capacity(names.len() + 1), Vec::new());
+        let mut folders = Vec::new();
         found.extend(own.map(|own| (path.to_owned(), Scanned::Source(own))));
-        for name in names {
-            let path = path.join(&name);
-            let inode = match Inode::within(&folder, &name) {
+        for name in names.iter() {
+            let path = path.join(name);
+            let inode = match root.inode(&path) {
                 Err(error) if !is_mirror && tree::is_out_of_reach(&error) => continue,
                 inode => inode?,
             };
@@ -101,14 +143,22 @@ impl TreeScan<'_> {
             if !is_mirror && !is_git && !self.is_seen(&path) {
                 found.push((path, Scanned::Hidden));
             } else if inode.is_folder() {
-                folders.push((path, inode));
+                folders.push((path, inode, is_git || name == ".git"));
             } else {
                 found.push((path, Scanned::Source(inode)));
             }
         }
-        let deeper = folders.par_iter().map(|(path, inode)| self.below(path, Some(*inode)));
-        found.extend(deeper.collect::<io::Result<Vec<_>>>()?.into_iter().flatten());
-        Ok(found)
+        let descend = |mut found: Found, (path, inode, is_git): &(PathBuf, Inode, bool)| {
+            self.below(root, path, Some(*inode), *is_git, &mut found).map(|()| found)
+        };
+        // Sharing out a few folders costs more than it saves.
+        if folders.len() < 4 {
+            *found = folders.iter().try_fold(std::mem::take(found), descend)?;
+            return Ok(());
+        }
+        let parts: io::Result<Vec<_>> = folders.par_iter().try_fold(Vec::new, descend).collect();
+        found.extend(parts?.into_iter().flatten());
+        Ok(())
     }
 
     fn is_seen(&self, path: &Path) -> bool {
@@ -120,7 +170,7 @@ impl TreeScan<'_> {
         }
     }
 
-    fn cache_kind(&self, path: &Path, on_disk: &Path, names: &[OsString]) -> Option<CacheKind> {
+    fn cache_kind(&self, path: &Path, names: &[OsString]) -> Option<CacheKind> {
         if let Some(original) = self.original {
             if original.sources.contains_key(OsStr::new(path)) {
                 return None;
@@ -132,8 +182,9 @@ impl TreeScan<'_> {
             }
         }
         let named = &self.project.named_caches;
+        let is_beside = |file: &str| self.on_disk(path).with_file_name(file).exists();
         let kind =
-            CacheKind::of(path.strip_prefix(&self.project.root).ok()?, on_disk, names, named)?;
+            CacheKind::of(path.strip_prefix(&self.project.root).ok()?, names, is_beside, named)?;
         let is_tracked = match self.original {
             None => self.project.tracks(path),
             // What a command has added to git must land with the index that names it.

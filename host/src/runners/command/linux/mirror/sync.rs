@@ -14,10 +14,7 @@ use super::git::gist;
 use super::pairs::{FilePair, FilePairs};
 use super::scan::TreeListing;
 use super::slot::disk_time;
-use super::tree::{self, Inode, THREADS};
-
-/// In nanoseconds: the coarsest steps in which disks keep times.
-const COARSEST_TIME: i64 = 2_000_000_000;
+use super::tree::{self, COARSEST_TIME, Inode, THREADS};
 
 /// Leaves in `pairs` just what the mirror now holds. True if they have changed.
 pub(super) fn sync(

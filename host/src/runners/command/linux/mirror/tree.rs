@@ -19,6 +19,12 @@ pub(super) static THREADS: LazyLock<rayon::ThreadPool> = LazyLock::new(|| {
     pool.thread_name(|_| "toolyard-mirror".into()).build().expect("threads can be started")
 });
 
+/// In nanoseconds: the coarsest steps in which disks keep times.
+pub(super) const COARSEST_TIME: i64 = 2_000_000_000;
+
+/// Each command looks every path up several times, and the usual hash would show in its time.
+pub(super) type PathMap<T> = rustc_hash::FxHashMap<OsString, T>;
+
 /// Differs whenever an entry has been written, replaced or given another mode.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Inode {
@@ -44,6 +50,10 @@ impl Inode {
 
     pub fn at(path: &Path) -> io::Result<Self> {
         Ok(Self::new(&rustix::fs::lstat(path)?))
+    }
+
+    pub fn of(file: &File) -> io::Result<Self> {
+        Ok(Self::new(&rustix::fs::fstat(file)?))
     }
 
     pub fn within(folder: &File, name: &OsStr) -> io::Result<Self> {
