@@ -10,6 +10,7 @@ use super::diff;
 use super::edit::Edit;
 use super::paths::shown;
 use super::record::Reversal;
+use crate::ReadablePath;
 
 /// The files that one call changed, or would change, and their diff.
 ///
@@ -130,7 +131,7 @@ impl fmt::Display for FileChangeKind {
             Self::Created => f.pad("created"),
             Self::Modified => f.pad("modified"),
             Self::Deleted => f.pad("deleted"),
-            Self::MovedFrom(path) => write!(f, "moved from {}", path.display()),
+            Self::MovedFrom(path) => write!(f, "moved from {}", path.readable()),
         }
     }
 }
@@ -163,7 +164,7 @@ pub fn list_files(change: &Change) -> String {
     }
     let (named, rest) = files.split_at(files.len().min(MOST_LISTED));
     let named =
-        named.iter().map(|file| diff::quote(&format!("{} ({})", file.path.display(), file.kind)));
+        named.iter().map(|file| diff::quote(&format!("{} ({})", file.path.readable(), file.kind)));
     let list = named.collect::<Vec<_>>().join(", ");
     match (rest.len(), rest.iter().filter(|file| is_deleted(file)).count()) {
         (0, _) => list,

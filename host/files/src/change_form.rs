@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use crate::ReadablePath;
 use crate::change::{Change, FileChange, FileChangeKind, Landing};
 
 const VERSION: u32 = 1;
@@ -41,13 +42,13 @@ enum KindForm {
 impl Serialize for Change {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let describe = |file: &FileChange| FileForm {
-            path: file.path.display().to_string(),
+            path: file.path.readable().into_owned(),
             kind: match &file.kind {
                 FileChangeKind::Created => KindForm::Created,
                 FileChangeKind::Modified => KindForm::Modified,
                 FileChangeKind::Deleted => KindForm::Deleted,
                 FileChangeKind::MovedFrom(path) => {
-                    KindForm::Moved { from: path.display().to_string() }
+                    KindForm::Moved { from: path.readable().into_owned() }
                 }
             },
         };

@@ -9,7 +9,8 @@ use toolyard_text::{HunkOptions, hunks};
 
 use super::disk::{Disk, EntryKind};
 use super::edit::{Edit, NewEntry, OldEntry};
-use super::paths::{guest_path, shown};
+use super::paths::shown;
+use crate::ReadablePath;
 
 pub(crate) const LARGEST_FILE: u64 = 2 << 20;
 const LONGEST_DIFF: usize = 256 << 10;
@@ -17,7 +18,7 @@ const LONGEST_DIFF: usize = 256 << 10;
 const PATIENCE: Duration = Duration::from_millis(500);
 
 pub(crate) fn render(edits: &[Edit], disk: &mut dyn Disk, root: Option<&Path>) -> String {
-    let name = |path: &Path| quote(&guest_path(shown(path, root)));
+    let name = |path: &Path| quote(&shown(path, root).readable());
     let label = |side: &str, path: Option<&Path>| match path.map(name) {
         Some(name) => format!("{side}/{}", name.trim_start_matches('/')),
         None => "/dev/null".to_owned(),
@@ -143,7 +144,7 @@ fn new_text(new: &NewEntry) -> DiffSide {
 }
 
 fn link_text(target: Option<&Path>) -> String {
-    target.map(|target| format!("symbolic link to {}\n", target.display())).unwrap_or_default()
+    target.map(|target| format!("symbolic link to {}\n", target.readable())).unwrap_or_default()
 }
 
 pub(crate) fn decode(source: impl Read, size: u64) -> DiffSide {

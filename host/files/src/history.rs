@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
 
+use crate::ReadablePath;
 use crate::disk::EntryKind;
 use crate::edit::{Edit, OldEntry};
 use crate::errno::Errno;
@@ -85,7 +86,7 @@ impl Transaction {
         let id = &stored.record.id;
         self.reverse(&stored).map_err(|(path, obstacle)| {
             let cause = later_cause(&history, &self.gatekeeper, id, path);
-            let path = crate::diff::quote(&workspace.shown(path).to_string_lossy());
+            let path = crate::diff::quote(&workspace.shown(path).readable());
             WorkspaceError::Files(match obstacle {
                 Errno::NotFound | Errno::Exists => {
                     format!("cannot undo {id}: {path} has changed since{cause}")

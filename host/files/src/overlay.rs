@@ -45,6 +45,8 @@ pub(crate) struct OverlayNode {
     ignores_case: Option<bool>,
     /// For a folder that does: its entries' names on disk, by their folded form.
     spellings: Option<HashMap<String, Vec<OsString>>>,
+    /// The names that the call has given in this folder, by their folded form.
+    given: HashMap<String, OsString>,
 }
 
 pub(crate) struct DiskOrigin {
@@ -127,6 +129,33 @@ impl Overlay {
     }
 
     pub fn lookup(&mut self, folder: NodeId, name: &OsStr) -> Result<Option<NodeId>> {
+        let found = self.lookup_as_on_disk(folder, name)?;
+        let OverlayNode { given, slots, .. } = &self[folder];
+        if found.is_some() || given.is_empty() {
+            return Ok(found);
+        }
+        let alike = given.get(&fold(&name.to_string_lossy())).and_then(|it| slots.get(it)?.now);
+        Ok(alike.filter(|_| self.will_ignore_case(folder)))
+    }
+
+    /// Tries another spelling of some entry. A folder that has none takes after the one above.
+    fn will_ignore_case(&mut self, folder: NodeId) -> bool {
+        if let Some(path) = self[folder].origin.as_ref().map(|origin| origin.path.clone()) {
+            let names = self.disk.list(&path).unwrap_or_default();
+            let twin_of = |name: &OsString| {
+                let name = name.to_str()?;
+                [name.to_uppercase(), name.to_lowercase()].into_iter().find(|it| it != name)
+            };
+            if let Some(twin) = names.iter().find_map(|(name, _)| twin_of(name)) {
+                return !names.iter().any(|(name, _)| *name == *twin)
+                    && matches!(self.disk.stat(&path.join(twin)), Ok(Some(_)));
+            }
+        }
+        let parent = self[folder].place.as_ref().map(|(parent, _)| *parent);
+        parent.is_some_and(|parent| self.will_ignore_case(parent))
+    }
+
+    fn lookup_as_on_disk(&mut self, folder: NodeId, name: &OsStr) -> Result<Option<NodeId>> {
         if let Some(slot) = self[folder].slots.get(name) {
             return Ok(slot.now);
         }
@@ -139,7 +168,7 @@ impl Overlay {
         };
         let spelled = self.true_spelling(folder, &path)?;
         if spelled != name {
-            return self.lookup(folder, &spelled);
+            return self.lookup_as_on_disk(folder, &spelled);
         }
         meta.stamp = self.walked.remove(&path).unwrap_or(meta.stamp);
         let target =
@@ -254,6 +283,7 @@ impl Overlay {
 
     pub fn attach(&mut self, id: NodeId, place: NameInFolder) {
         self[place.0].slots.entry(place.1.clone()).or_default().now = Some(id);
+        self[place.0].given.insert(fold(&place.1.to_string_lossy()), place.1.clone());
         self[id].place = Some(place);
     }
 

@@ -68,15 +68,45 @@ pub fn guest_path(path: &Path) -> Cow<'_, str> {
     format!("{root}{}", text.trim_start_matches(r"\\?\").replace('\\', "/")).into()
 }
 
-/// The reverse of [`guest_path`]. It leaves `.` and `..` for the resolver.
+/// The reverse of [`guest_path`], and of [`ReadablePath`]. It leaves `.` and `..` for the resolver.
 pub fn host_path(path: &str) -> Cow<'_, Path> {
     if !cfg!(windows) {
         return Path::new(path).into();
     }
     let native = path.replace('/', r"\");
     let bare = native.trim_start_matches('\\');
-    let is_absolute = bare.len() < native.len() || bare.get(1..2) == Some(":");
-    PathBuf::from(if is_absolute { format!(r"\\?\{bare}") } else { native }).into()
+    PathBuf::from(match bare.strip_prefix(r"?\") {
+        Some(verbatim) => format!(r"\\?\{verbatim}"),
+        None if path.starts_with(r"\\") => format!(r"\\?\UNC\{bare}"),
+        None if bare.len() < native.len() || has_drive(bare) => format!(r"\\?\{bare}"),
+        None => native,
+    })
+    .into()
+}
+
+fn has_drive(path: &str) -> bool {
+    matches!(path.as_bytes(), [letter, b':', ..] if letter.is_ascii_alphabetic())
+}
+
+/// The one form in which people and models are shown a path.
+pub trait ReadablePath {
+    /// On Windows that is `C:/a/b` or `a/b`, which the tools and the system both take.
+    fn readable(&self) -> Cow<'_, str>;
+}
+
+impl ReadablePath for Path {
+    fn readable(&self) -> Cow<'_, str> {
+        let text = self.to_string_lossy();
+        if !cfg!(windows) {
+            return text;
+        }
+        let plain = text.replacen(r"\\?\UNC\", r"\\", 1).replacen(r"\\?\", "", 1);
+        // A guest's C library would take `//host` for `/host`.
+        match plain.strip_prefix(r"\\") {
+            Some(share) => format!(r"\\{}", share.replace('\\', "/")).into(),
+            None => plain.replace('\\', "/").into(),
+        }
+    }
 }
 
 /// Removes `.` and `..` without looking at the disk.

@@ -11,6 +11,7 @@ use super::paths::shown;
 use super::seen::Watch;
 use super::view::Gatekeeper;
 use super::{StagedChange, diff};
+use crate::ReadablePath;
 use crate::WorkspaceError;
 
 /// Moving a larger file does not read it. An undo then moves it back even if it has changed.
@@ -38,7 +39,7 @@ pub(crate) fn stage(
         return Err(WorkspaceError::Stale(format!(
             "{} has changed since it was last read here, and this would overwrite that change. \
              Read it again first.",
-            shown(&path, gatekeeper.view.cwd.as_deref()).display()
+            shown(&path, gatekeeper.view.cwd.as_deref()).readable()
         )));
     }
     let diff = diff::render(&edits, &mut *overlay.disk, gatekeeper.workspace.root());

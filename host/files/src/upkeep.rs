@@ -2,6 +2,7 @@
 
 use std::time::SystemTime;
 
+use crate::ReadablePath;
 use crate::journal::{HistoryFiles, failed, note_pruned};
 use crate::{Workspace, WorkspaceError, diff};
 
@@ -15,7 +16,7 @@ impl Workspace {
             for (edit, saved) in stored.record.edits.iter().zip(stored.saved_files()) {
                 let is_intact = saved.map_or(Ok(true), |saved| saved.is_intact(stored.file));
                 if !is_intact.map_err(failed("read", &self.0.state))? {
-                    let (id, name) = (&stored.record.id, self.shown(edit.path()).to_string_lossy());
+                    let (id, name) = (&stored.record.id, self.shown(edit.path()).readable());
                     damage.push(format!(
                         "history's copy of {} in change {id} is damaged",
                         diff::quote(&name)

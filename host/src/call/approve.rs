@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use futures::FutureExt;
 use futures::future::Fuse;
-use toolyard_files::{Change, StagedChange, random_id};
+use toolyard_files::{Change, ReadablePath, StagedChange, random_id};
 use toolyard_wit::{Effect, Need};
 
 use super::deferred::Standing;
@@ -189,7 +189,7 @@ impl CallSteps<'_> {
             scope: request.scope.clone(),
             tool: request.tool.clone(),
             effect: request.effect.to_string(),
-            files: files.map(|file| format!("{} ({})", file.path.display(), file.kind)).collect(),
+            files: files.map(|file| format!("{} ({})", file.path.readable(), file.kind)).collect(),
             question: request.to_string(),
         };
         self.call.caller.services().secrets.redactor().text(&mut open.question);

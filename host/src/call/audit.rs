@@ -12,7 +12,7 @@ use jiff::Timestamp;
 use memchr::memmem;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
-use toolyard_files::{create_private_dir, private_file};
+use toolyard_files::{ReadablePath, create_private_dir, private_file};
 
 use crate::support::Error;
 
@@ -132,7 +132,7 @@ impl AuditLog {
         if let Err(error) = self.try_append(entry)
             && !self.has_warned.swap(true, Ordering::Relaxed)
         {
-            tracing::warn!("cannot write the audit log in {}: {error}", self.folder.display());
+            tracing::warn!("cannot write the audit log in {}: {error}", self.folder.readable());
         }
     }
 
@@ -203,7 +203,7 @@ impl AuditLog {
                 damaged += usize::from(entry.is_none());
                 entry.is_none_or(&mut wants_more)
             });
-            let file = path.display();
+            let file = path.readable();
             match damaged {
                 0 => {}
                 1 => damage.push(format!("a damaged line of {file} is left out")),
@@ -326,6 +326,6 @@ fn ends_mid_line(file: &mut File) -> io::Result<bool> {
 fn read_if_there(path: &Path) -> Result<Vec<u8>, Error> {
     match fs::read(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
-        other => other.map_err(Error::io(format!("read {}", path.display()))),
+        other => other.map_err(Error::io(format!("read {}", path.readable()))),
     }
 }

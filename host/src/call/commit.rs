@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep, timeout_at};
-use toolyard_files::{Change, Claim, CommitError, StagedChange, Transaction, shown};
+use toolyard_files::{Change, Claim, CommitError, ReadablePath, StagedChange, Transaction, shown};
 
 use super::record::{AuditDraft, logged};
 use super::{CallOutcome, CallServices, Caller};
@@ -227,6 +227,6 @@ pub(super) fn ran_again(caller: &dyn Caller, files: &[PathBuf]) -> String {
 
 fn listed(caller: &dyn Caller, files: &[PathBuf]) -> String {
     let cwd = caller.services().folders.cwd(caller.terms());
-    let names = files.iter().take(10).map(|file| shown(file, cwd).display().to_string());
+    let names = files.iter().take(10).map(|file| shown(file, cwd).readable().into_owned());
     names.collect::<Vec<_>>().join(", ")
 }

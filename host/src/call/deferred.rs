@@ -7,6 +7,7 @@ use futures::FutureExt;
 use parking_lot::Mutex;
 use serde_json::json;
 use tokio::sync::watch;
+use toolyard_files::ReadablePath;
 
 use super::record::AuditDraft;
 use super::{Call, CallOutcome, Caller, path};
@@ -132,7 +133,7 @@ fn key_of(call: &Call) -> String {
 
 fn still_waiting(caller: &dyn Caller, id: &str) -> String {
     let services = caller.services();
-    let place = services.workspace.root().map(|root| format!(" in {}", root.display()));
+    let place = services.workspace.root().map(|root| format!(" in {}", root.readable()));
     format!(
         "The call waits for an approval, as request {id}. Nothing has changed yet. \
          Ask the user to run `toolyard approve {id}`{}, or `toolyard approve` to see it first. \

@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
-use toolyard_files::{Change, FileChangeKind};
+use toolyard_files::{Change, FileChangeKind, ReadablePath};
 
 use super::{Caller, subject};
 use crate::call::{ActiveCall, CallOutcome, LogEntry, audit};
@@ -145,11 +145,11 @@ impl AuditDraft {
         let mut entry = self.entry.lock();
         let files = change.files().iter().take(MOST_FILES);
         let origins = files.clone().filter_map(|file| match &file.kind {
-            FileChangeKind::MovedFrom(path) => Some(path.display().to_string()),
+            FileChangeKind::MovedFrom(path) => Some(path.readable().into_owned()),
             _ => None,
         });
         entry.moved_from = origins.collect();
-        entry.files = files.map(|file| file.path.display().to_string()).collect();
+        entry.files = files.map(|file| file.path.readable().into_owned()).collect();
         entry.change = change.id().map(str::to_owned);
         entry.lines = toolyard_files::lines_changed(change);
         match toolyard_files::reversal_of(change) {
@@ -181,7 +181,7 @@ impl Drop for AuditDraft {
         entry.probes = observed.probes();
         entry.hosts = observed.hosts;
         entry.refusals.extend(observed.refusals.iter().map(ToString::to_string));
-        entry.read.extend(observed.opened.iter().map(|path| path.display().to_string()));
+        entry.read.extend(observed.opened.iter().map(|path| path.readable().into_owned()));
         let redactor = services.secrets.redactor();
         entry.probes.iter_mut().chain(&mut entry.moved_from).for_each(|path| redactor.text(path));
         let texts = [&mut entry.refusals, &mut entry.files, &mut entry.read, &mut entry.hosts];

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use toolyard_files::{create_private_dir, private_file};
+use toolyard_files::{ReadablePath, create_private_dir, private_file};
 
 use crate::policy::Decision;
 use crate::support::Error;
@@ -66,14 +66,14 @@ impl RequestFolder {
             let file = private_file().read(true).write(true).open(self.0.join(WATCHING))?;
             file.lock_shared().map(|()| file)
         };
-        locked().map_err(Error::io(format!("watch {}", self.0.display())))
+        locked().map_err(Error::io(format!("watch {}", self.0.readable())))
     }
 
     /// The requests that wait, oldest first. What a process that has ended left behind is removed.
     pub fn list(&self) -> Result<Vec<OpenRequest>, Error> {
         let entries = match fs::read_dir(&self.0) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
-            listed => listed.map_err(Error::io(format!("list {}", self.0.display())))?,
+            listed => listed.map_err(Error::io(format!("list {}", self.0.readable())))?,
         };
         let mut requests: Vec<OpenRequest> = Vec::new();
         for path in entries.flatten().map(|entry| entry.path()) {
@@ -85,7 +85,7 @@ impl RequestFolder {
                     let Ok(bytes) = fs::read(&path) else { continue };
                     match serde_json::from_slice(&bytes) {
                         Ok(request) => requests.push(request),
-                        Err(error) => tracing::warn!("cannot read {}: {error}", path.display()),
+                        Err(error) => tracing::warn!("cannot read {}: {error}", path.readable()),
                     }
                 }
                 Some(_) => {}

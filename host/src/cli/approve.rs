@@ -5,6 +5,8 @@ use std::process::ExitCode;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
+use toolyard_files::ReadablePath;
+
 use super::terminal::{self, Colour, one_line};
 use super::{CommonFlags, log};
 use crate::call::{AuditLog, CallOutcome, LogEntry, OpenRequest, RequestFolder};
@@ -122,7 +124,7 @@ fn watch(scope: &Scope) -> anyhow::Result<()> {
     std::thread::spawn(move || {
         io::stdin().lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
     });
-    let place = scope.file_layer().root().map(|root| format!(" in {}", root.display()));
+    let place = scope.file_layer().root().map(|root| format!(" in {}", root.readable()));
     eprintln!("Waiting for requests{}. Ctrl-C stops.", one_line(&place.unwrap_or_default()));
     log::name_asking_parent(scope);
     let mut pause = POLL;

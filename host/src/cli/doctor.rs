@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use std::{fs, io};
 
 use anyhow::Context;
-use toolyard_files::readable_size;
+use toolyard_files::{ReadablePath, readable_size};
 
 use super::CommonFlags;
 use super::terminal::{self, Colour, counted, defused, paint};
@@ -97,12 +97,14 @@ pub(super) async fn doctor(_: DoctorArgs, common: &CommonFlags) -> anyhow::Resul
 }
 
 async fn check_setup(checkup: &mut Checkup, host: &Host, scope: &Scope) {
-    let file = scope.settings().config_file.as_ref().map(|file| file.display().to_string());
-    let usual =
-        format!("none, so the defaults hold. It would be {}", scope.home().config_file().display());
+    let file = scope.settings().config_file.as_ref().map(|file| file.readable().into_owned());
+    let usual = format!(
+        "none, so the defaults hold. It would be {}",
+        scope.home().config_file().readable()
+    );
     checkup.add(Health::Fine, "config", file.unwrap_or(usual));
     match scope.workspace() {
-        Some(folder) => checkup.add(Health::Fine, "workspace", folder.display()),
+        Some(folder) => checkup.add(Health::Fine, "workspace", folder.readable()),
         None => checkup.add(
             Health::Problem,
             "workspace",
@@ -190,7 +192,7 @@ fn check_disk(checkup: &mut Checkup, home: &Home, workspace_state: Option<&Path>
     ];
     for (folder, what) in folders.iter().filter_map(|(folder, what)| Some(((*folder)?, what))) {
         let size = readable_size(size_of(folder));
-        checkup.add(Health::Fine, "disk", format!("{size} {what} in {}", folder.display()));
+        checkup.add(Health::Fine, "disk", format!("{size} {what} in {}", folder.readable()));
     }
 }
 
@@ -220,12 +222,12 @@ pub(super) async fn clean(args: CleanArgs, common: &CommonFlags) -> anyhow::Resu
     for folder in CACHES.map(|name| cache.join(name)) {
         match fs::remove_dir_all(&folder) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => {}
-            removed => removed.with_context(|| format!("cannot remove {}", folder.display()))?,
+            removed => removed.with_context(|| format!("cannot remove {}", folder.readable()))?,
         }
     }
     empty_idle_slots(&cache.join(MIRRORS)).context("cannot remove the mirrors of commands")?;
     let freed = readable_size(before.saturating_sub(size_of(&cache)));
-    terminal::print(&format!("Freed {freed} of caches, in {}.", cache.display()))?;
+    terminal::print(&format!("Freed {freed} of caches, in {}.", cache.readable()))?;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -2,6 +2,8 @@
 
 use std::process::ExitCode;
 
+use toolyard_files::ReadablePath;
+
 use super::CommonFlags;
 use super::terminal::print;
 use crate::host::distribution::{PinChange, PinReport, pin_all};
@@ -22,7 +24,7 @@ pub(super) struct LockArgs {
 pub(super) async fn run(args: LockArgs, common: &CommonFlags) -> anyhow::Result<ExitCode> {
     let PinReport { file, changes } = pin_all(&common.builder()?.settings, args.update).await?;
     if changes.is_empty() {
-        print(&format!("{} is up to date.", file.display()))?;
+        print(&format!("{} is up to date.", file.readable()))?;
     }
     for (change, plugin, details) in &changes {
         print(&format!("{change:?} {plugin}"))?;

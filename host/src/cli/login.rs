@@ -4,6 +4,7 @@ use std::io::{self, IsTerminal};
 use std::process::{Command, ExitCode, Stdio};
 
 use anyhow::{Context, anyhow, bail};
+use toolyard_files::ReadablePath;
 use url::Url;
 
 use super::{CommonFlags, terminal};
@@ -69,7 +70,7 @@ async fn find(
         let mut servers = mcp_json::read(&file, scope.workspace()).map_err(anyhow::Error::msg)?;
         if let Some(server) = servers.remove(name) {
             let server = server.map_err(anyhow::Error::msg);
-            let server = server.with_context(|| format!("`{name}` in {}", file.display()))?;
+            let server = server.with_context(|| format!("`{name}` in {}", file.readable()))?;
             let login = server.login_file(&scope.home().state);
             return Ok((server, login));
         }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::anyhow;
+use toolyard_files::ReadablePath;
 
 use super::CommonFlags;
 use super::terminal::print;
@@ -26,7 +27,8 @@ pub(super) struct PushArgs {
 
 pub(super) async fn run(args: PushArgs, _: &CommonFlags) -> anyhow::Result<ExitCode> {
     let manifest = publish(&args.file, &args.reference).await;
-    let manifest = manifest.map_err(|why| anyhow!("cannot push {}: {why}", args.file.display()))?;
+    let manifest =
+        manifest.map_err(|why| anyhow!("cannot push {}: {why}", args.file.readable()))?;
     print(&format!("oci://{}@{manifest}", args.reference.trim_start_matches("oci://")))?;
     Ok(ExitCode::SUCCESS)
 }

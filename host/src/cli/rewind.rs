@@ -4,7 +4,7 @@ use std::process::ExitCode;
 use std::time::SystemTime;
 
 use anyhow::ensure;
-use toolyard_files::{NetEffect, Point, list_files};
+use toolyard_files::{NetEffect, Point, ReadablePath, list_files};
 
 use super::terminal::{self, counted, one_line};
 use super::{CommonFlags, log, time};
@@ -177,9 +177,9 @@ pub(super) async fn sum_up(scope: &Scope, common: &CommonFlags) {
         Err(error) => terminal::report(&error.into()),
     }
     let given = [("--workspace", &common.workspace), ("--config", &common.config)];
-    let flags = given.into_iter().filter_map(|(flag, path)| {
-        Some(format!(" {flag} {}", quoted(&path.as_ref()?.to_string_lossy())))
-    });
+    let flags = given
+        .into_iter()
+        .filter_map(|(flag, path)| Some(format!(" {flag} {}", quoted(&path.as_ref()?.readable()))));
     let flags: String = flags.collect();
     eprintln!("Review:     toolyard diff --session {session}{flags}");
     eprintln!("Take back:  toolyard rewind --session {session}{flags}");

@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use toolyard_files::{Workspace, WorkspaceSettings};
+use toolyard_files::{ReadablePath, Workspace, WorkspaceSettings};
 use toolyard_wit::Access;
 
 use crate::call::CallServices;
@@ -47,7 +47,7 @@ impl HostBuilder {
         let loaded = match &self.settings.config_file {
             Some(first) => Err(Error::Config(format!(
                 "a host has one configuration file, and {} has been read",
-                first.display()
+                first.readable()
             ))),
             None => crate::host::config::load(file.as_ref(), &mut self.settings),
         };
@@ -242,12 +242,12 @@ fn settle_folders(settings: &mut Settings) -> Result<(), Error> {
     let further = settings.dirs.iter_mut().map(|(folder, _)| ("folder", folder));
     for (what, folder) in settings.workspace.iter_mut().map(|f| ("workspace", f)).chain(further) {
         *folder = real_folder(folder)
-            .map_err(Error::io(format!("open the {what} {}", folder.display())))?;
+            .map_err(Error::io(format!("open the {what} {}", folder.readable())))?;
     }
     let readable = settings.exec.iter_mut().flat_map(|exec| &mut exec.read);
     for path in settings.skills.iter_mut().chain(&mut settings.mcp_configs).chain(readable) {
         *path =
-            std::path::absolute(&path).map_err(Error::io(format!("find {}", path.display())))?;
+            std::path::absolute(&path).map_err(Error::io(format!("find {}", path.readable())))?;
     }
     Ok(())
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use tempfile::TempDir;
-use toolyard_files::{create_private_dir, private_file};
+use toolyard_files::{ReadablePath, create_private_dir, private_file};
 
 use super::dialect::CliSetup;
 
@@ -23,12 +23,12 @@ impl PrivateHome {
     pub fn create(parent: &Path) -> io::Result<Self> {
         create_private_dir(parent)?;
         // Keeps another run from taking this home for abandoned before its lock is held.
-        let turn = private_file().append(true).open(parent.join(LOCK))?;
+        let turn = private_file().write(true).open(parent.join(LOCK))?;
         turn.lock()?;
         remove_abandoned(parent)?;
 
         let folder = tempfile::Builder::new().prefix("").tempdir_in(parent.canonicalize()?)?;
-        let in_use = private_file().append(true).open(folder.path().join(LOCK))?;
+        let in_use = private_file().write(true).open(folder.path().join(LOCK))?;
         in_use.lock()?;
         create_private_dir(&folder.path().join("tmp"))?;
         Ok(Self { folder, _in_use: in_use })
@@ -71,7 +71,7 @@ fn remove_abandoned(parent: &Path) -> io::Result<()> {
         if File::open(home.join(LOCK)).is_ok_and(|lock| lock.try_lock().is_ok())
             && let Err(error) = fs::remove_dir_all(&home)
         {
-            tracing::warn!("cannot remove {}, left by an earlier run: {error}", home.display());
+            tracing::warn!("cannot remove {}, left by an earlier run: {error}", home.readable());
         }
     }
     Ok(())

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use tokio::process::{Child, Command};
+use toolyard_files::ReadablePath;
 
 use super::AgentOptions;
 use super::confine::{self, LandlockRules};
@@ -69,7 +70,7 @@ impl Launch {
             Confinement::Landlock(rules) => confine::spawn(&mut command, rules),
             Confinement::OwnSandbox | Confinement::None => Ok(command.spawn()?),
         };
-        child.with_context(|| format!("cannot start {}", self.program.display()))
+        child.with_context(|| format!("cannot start {}", self.program.readable()))
     }
 
     /// What the user should know before the CLI takes the terminal.
@@ -106,28 +107,32 @@ impl Launch {
 impl fmt::Display for Launch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { run, setup, .. } = self;
-        let program = self.program.display().to_string();
+        let program = self.program.readable().into_owned();
         let words = [&program].into_iter().chain(&setup.arguments).map(String::as_str);
         let tools = run.cli.native_tools(run.mode).join(" ");
 
         section(f, "Command", [shlex::try_join(words).map_err(|_| fmt::Error)?])?;
-        section(f, "Folder", [run.folder.display()])?;
+        section(f, "Folder", [run.folder.readable()])?;
         section(f, "Native tools", [if tools.is_empty() { "none" } else { &tools }])?;
         // Its value holds the user's own list.
         let ours = self.ours.iter().filter(|(name, _)| !name.eq_ignore_ascii_case("no_proxy"));
-        section(f, "Variables", ours.map(|(name, value)| format!("{name}={}", value.display())))?;
+        section(
+            f,
+            "Variables",
+            ours.map(|(name, value)| format!("{name}={}", value.to_string_lossy())),
+        )?;
         section(f, "Variables passed on", self.inherited.keys())?;
         let login = run.cli.dialect().login.of_user().filter(|file| file.exists());
-        section(f, "Login copied", login.iter().map(|file| file.display()))?;
+        section(f, "Login copied", login.iter().map(|file| file.readable()))?;
         for (file, text) in &setup.files {
             section(f, &format!("File $HOME/{file}"), text.lines())?;
         }
         for (link, target) in &setup.links {
-            section(f, &format!("Link $HOME/{link}"), [target.display()])?;
+            section(f, &format!("Link $HOME/{link}"), [target.readable()])?;
         }
         if let Confinement::Landlock(rules) = &self.confinement {
-            section(f, "May read", rules.read.iter().map(|path| path.display()))?;
-            section(f, "May write", rules.write.iter().map(|path| path.display()))?;
+            section(f, "May read", rules.read.iter().map(|path| path.readable()))?;
+            section(f, "May write", rules.write.iter().map(|path| path.readable()))?;
         }
         section(f, "Notes", self.notices())
     }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use cap_std::fs::Dir;
-use toolyard_files::create_private_dir;
+use toolyard_files::{ReadablePath, create_private_dir};
 
 use super::dialect::LoginFile;
 use super::home::PrivateHome;
@@ -28,7 +28,7 @@ impl LentLogin {
         let Some(original) = file.of_user() else { return Ok(None) };
         // A dotfile manager's link stays a link.
         let original = original.canonicalize().unwrap_or(original);
-        let failed = || format!("cannot copy the login {}", original.display());
+        let failed = || format!("cannot copy the login {}", original.readable());
 
         let agreed = read_if_present(&original).with_context(failed)?;
         if let Some(content) = &agreed {
@@ -41,7 +41,7 @@ impl LentLogin {
     /// Writes a refreshed login back, unless the user's own has changed too: then that one stays.
     pub fn bring_back(&mut self) -> Result<()> {
         let Some(refreshed) = self.refreshed() else { return Ok(()) };
-        let original = self.original.display();
+        let original = self.original.readable();
         let failed = || format!("cannot save the refreshed login to {original}");
 
         let current = read_if_present(&self.original).with_context(failed)?;

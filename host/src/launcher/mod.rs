@@ -25,6 +25,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use toolyard_files::ReadablePath;
 
 pub(crate) use self::confine::obstacle;
 use self::dialect::AgentRun;
@@ -119,8 +120,9 @@ fn plan(
 
     let mut readable = program::installation(&program);
     for path in &args.allow_read {
-        readable
-            .push(path.canonicalize().with_context(|| format!("--allow-read {}", path.display()))?);
+        readable.push(
+            path.canonicalize().with_context(|| format!("--allow-read {}", path.readable()))?,
+        );
     }
     let hidden = if cli.reads_natively(mode) {
         HiddenFiles::below(folder, scope)?

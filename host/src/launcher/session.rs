@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use tokio::process::Child;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
-use toolyard_files::create_private_dir;
+use toolyard_files::{ReadablePath, create_private_dir};
 
 use super::home::PrivateHome;
 use super::launch::Launch;
@@ -30,7 +30,7 @@ pub(super) async fn run(
     // Over HTTP, since a server that the CLI started would inherit its confinement.
     let address = ([127, 0, 0, 1], 0).into();
     let bridge = HttpServer::bind(address, scope.clone(), Auth::Bearer(token.clone())).await?;
-    let no_home = || format!("cannot make a private home in {}", homes.display());
+    let no_home = || format!("cannot make a private home in {}", homes.readable());
     let home = PrivateHome::create(homes).with_context(no_home)?;
     let launch = plan(RunAddresses {
         home: home.path().into(),

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use futures::future::BoxFuture;
 use serde::Deserialize;
 use serde_json::{Map, Value};
-use toolyard_files::Change;
+use toolyard_files::{Change, ReadablePath};
 use toolyard_wit::Effect;
 
 use crate::support::{defused, one_line, program};
@@ -180,7 +180,7 @@ impl fmt::Display for ApprovalRequest {
 fn name_every_file(change: &Change, f: &mut fmt::Formatter<'_>) -> fmt::Result {
     writeln!(f, "\nThe {} files:", change.files().len())?;
     for file in change.files().iter().take(MOST_NAMED) {
-        writeln!(f, "  {}", one_line(&format!("{} ({})", file.path.display(), file.kind)))?;
+        writeln!(f, "  {}", one_line(&format!("{} ({})", file.path.readable(), file.kind)))?;
     }
     match change.files().len().saturating_sub(MOST_NAMED) {
         0 => Ok(()),

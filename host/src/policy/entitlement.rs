@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use toolyard_files::Refusal;
+use toolyard_files::{ReadablePath, Refusal};
 use toolyard_wit::{Access, Need};
 
 use super::Grants;
@@ -61,7 +61,8 @@ impl Entitlement {
         let mut reached = Vec::new();
         if let Some(most) = self.workspace_need() {
             let whole = grants.workspace.map(|access| ("the workspace".to_owned(), access));
-            let dirs = grants.dirs.iter().map(|(dir, access)| (dir.display().to_string(), *access));
+            let dirs =
+                grants.dirs.iter().map(|(dir, access)| (dir.readable().into_owned(), *access));
             let folders = whole.into_iter().chain(dirs);
             reached.extend(folders.map(|(name, access)| format!("{name} ({})", access.min(most))));
         }

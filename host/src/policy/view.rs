@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use toolyard_files::{Boundary, Permission, View};
+use toolyard_files::{Boundary, Permission, ReadablePath, View};
 use toolyard_wit::{Access, Effect};
 
 use super::grant::granting;
@@ -170,7 +170,8 @@ impl HostFolders {
 
 fn scope_boundary(scope: &ScopeTerms) -> Option<Boundary> {
     let dir = scope.dir.as_ref()?;
-    let remedy = format!("Its `dir` is {}, and only a wider scope reaches further.", dir.display());
+    let remedy =
+        format!("Its `dir` is {}, and only a wider scope reaches further.", dir.readable());
     Some(Boundary {
         layer: format!("the scope `{}`", scope.name),
         folders: vec![(dir.clone(), Permission::Write)],

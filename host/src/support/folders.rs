@@ -3,6 +3,8 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use toolyard_files::ReadablePath;
+
 /// The absolute path, with no links in it, of a folder that exists.
 pub(crate) fn real_folder(path: &Path) -> io::Result<PathBuf> {
     let real = path.canonicalize()?;
@@ -29,7 +31,7 @@ pub(crate) fn refuse_links_inside(root: &Path, path: &Path) -> io::Result<()> {
     match steps.find(|step| step.is_symlink() && is_inside(step)) {
         Some(link) => Err(io::Error::other(format!(
             "{} is a link: name the {} that it leads to",
-            link.display(),
+            link.readable(),
             if link.is_file() { "file" } else { "folder" }
         ))),
         None => Ok(()),

@@ -4,6 +4,8 @@ use std::io;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
+use toolyard_files::ReadablePath;
+
 static COMMAND: OnceLock<Option<Script>> = OnceLock::new();
 
 /// The command where it is no executable of its own, but a script that loads the library.
@@ -38,7 +40,7 @@ pub(crate) fn path() -> io::Result<PathBuf> {
 pub(crate) fn words() -> io::Result<Vec<String>> {
     match script() {
         Some(script) => Ok(script.words.clone()),
-        None => Ok(vec![path()?.display().to_string()]),
+        None => Ok(vec![path()?.readable().into_owned()]),
     }
 }
 

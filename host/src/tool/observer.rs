@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use toolyard_files::{FileObserver, Overrun, Refusal, readable_size};
+use toolyard_files::{FileObserver, Overrun, ReadablePath, Refusal, readable_size};
 
 use super::denied_reads::{DeniedRead, mattered};
 use super::{Answer, JsonObject, Outcome};
@@ -134,7 +134,7 @@ impl FileObserver for RunObserver {
             }
             Overrun::Staging { folder, error } => {
                 self.blame(Outcome::Failed);
-                format!("Cannot stage the call's writes in {}: {error}.", folder.display())
+                format!("Cannot stage the call's writes in {}: {error}.", folder.readable())
             }
         });
     }

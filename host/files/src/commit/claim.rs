@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use super::locks::FolderLocks;
+use crate::ReadablePath;
 use crate::disk::{Disk, DiskFile, EntryKind};
 use crate::{Workspace, WorkspaceError};
 
@@ -51,7 +52,7 @@ impl Workspace {
     }
 
     fn no_claims(&self) -> impl FnOnce(io::Error) -> WorkspaceError {
-        WorkspaceError::io(format!("take a lock in {}", self.0.locks.display()))
+        WorkspaceError::io(format!("take a lock in {}", self.0.locks.readable()))
     }
 
     fn read_claims(&self, own: Option<&Claim>) -> io::Result<Vec<u8>> {

@@ -8,6 +8,7 @@ use std::io;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use crate::ReadablePath;
 use crate::disk::DiskFile;
 use crate::paths::path_digest;
 use crate::{Workspace, WorkspaceError};
@@ -78,7 +79,7 @@ impl Workspace {
     ) -> Result<Option<FolderLocks>, WorkspaceError> {
         let (mut disk, folder) = (self.disk(), self.0.locks.join("folders"));
         let failed =
-            |error| WorkspaceError::io(format!("take a lock in {}", folder.display()))(error);
+            |error| WorkspaceError::io(format!("take a lock in {}", folder.readable()))(error);
         let mut held = FolderLocks(Vec::new());
         for (name, is_exclusive) in wanted {
             let file = disk.open_private(&folder.join(name)).map_err(failed)?;

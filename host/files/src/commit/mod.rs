@@ -18,6 +18,7 @@ pub use self::claim::Claim;
 use self::mover::Mover;
 use self::moves::Moves;
 pub use self::set_aside::UnsettledCommit;
+use crate::ReadablePath;
 use crate::disk::{Disk, EntryKind};
 use crate::edit::Edit;
 use crate::paths::{Folded, within};
@@ -49,7 +50,7 @@ pub enum CommitError {
     #[error("another toolyard process is committing a change in this workspace")]
     Busy,
     /// These files are no longer as the call found them, or another call has claimed them.
-    #[error("{} is not as the change expects", .0.first().map_or(Path::new(""), |it| it).display())]
+    #[error("{} is not as the change expects", .0.first().map_or(Path::new(""), |it| it).readable())]
     Conflict(Vec<PathBuf>),
     #[error(transparent)]
     Failed(#[from] WorkspaceError),

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::CommitError;
 use super::moves::{Exit, Moves};
+use crate::ReadablePath;
 use crate::disk::{Disk, DiskFile, EntryKind};
 use crate::journal::{Frame, Journal, Phase, SavedFile};
 use crate::record::ChangeRecord;
@@ -60,7 +61,7 @@ pub(super) fn at(path: &Path) -> impl FnOnce(io::Error) -> CommitError {
             }
             _ => error,
         };
-        WorkspaceError::io(format!("change {}", path.display()))(error).into()
+        WorkspaceError::io(format!("change {}", path.readable()))(error).into()
     }
 }
 
@@ -89,7 +90,7 @@ impl<'a> Mover<'a> {
     }
 
     pub fn shown(&self, path: &Path) -> String {
-        self.workspace.shown(path).display().to_string()
+        self.workspace.shown(path).readable().into_owned()
     }
 
     pub fn exists(&mut self, path: &Path) -> StepResult<bool> {

@@ -7,6 +7,7 @@ use super::locks::FolderLocks;
 use super::mover::{Mover, StepResult, at};
 use super::moves::Moves;
 use super::set_aside::UnsettledCommit;
+use crate::ReadablePath;
 use crate::defaults::TEMPORARY;
 use crate::disk::{Disk, EntryKind};
 use crate::journal::{self, Frame, History, HistoryFiles, Journal, Phase, Piece, failed};
@@ -166,7 +167,7 @@ impl Workspace {
         };
         let id = frame.id();
         if record.is_none() || matches!(last, Some(Piece::Cut(_))) {
-            let file = journal.path().display();
+            let file = journal.path().readable();
             notes.push(format!("The record of the interrupted change {id} in {file} is damaged."));
         }
         let Some(record) = record else {
@@ -189,7 +190,7 @@ impl Workspace {
         if let Some(folder) = absent.map_err(|error| error.to_string())? {
             return Err(format!(
                 "{} is missing, or not the folder that it was. Is it mounted?",
-                folder.display()
+                folder.readable()
             ));
         }
         let mut mover = Mover::new(self, journal, frame, record, &moves);
@@ -204,7 +205,7 @@ impl Workspace {
             [] => Ok(()),
             [first, ..] => Err(format!(
                 "its record is damaged, and files that it had moved aside are left, such as {}",
-                self.shown(first).display()
+                self.shown(first).readable()
             )),
         }
     }

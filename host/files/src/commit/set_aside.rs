@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use super::locks::FolderLocks;
 use super::mover::Mover;
 use super::moves::Moves;
+use crate::ReadablePath;
 use crate::defaults::TEMPORARY;
 use crate::edit::Edit;
 use crate::journal::{Frame, Journal, Phase, Piece, failed};
@@ -149,9 +150,9 @@ impl Workspace {
         for temporary in self.find_temporaries(id) {
             let name = temporary.file_name().unwrap_or_default().to_string_lossy();
             let kept = temporary.with_file_name(name.replacen(TEMPORARY, "kept-", 1));
-            let action = format!("rename {}", temporary.display());
+            let action = format!("rename {}", temporary.readable());
             self.disk().rename(&temporary, &kept).map_err(WorkspaceError::io(action))?;
-            let kept = self.shown(&kept).display();
+            let kept = self.shown(&kept).readable();
             notes.push(format!("A file or folder of unknown name is kept as {kept}."));
         }
         Ok(())
@@ -163,7 +164,7 @@ impl Workspace {
         let obstacle = format!(
             "this workspace has no record of the files that it left, such as {} ({} in all). If a \
              folder was renamed, give it its name back. If the workspace was another, go there",
-            self.shown(strays.first()?).display(),
+            self.shown(strays.first()?).readable(),
             strays.len()
         );
         Some(UnsettledCommit { id: None, obstacle })
@@ -196,7 +197,7 @@ impl Mover<'_> {
                     .take_while(|it| it.starts_with(&self.workspace.0.state));
                 made.try_for_each(|folder| self.disk.sync_folder(folder)).map(|()| true)
             };
-            match export().map_err(WorkspaceError::io(format!("write {}", path.display())))? {
+            match export().map_err(WorkspaceError::io(format!("write {}", path.readable())))? {
                 true => count += 1,
                 false => self
                     .notes
@@ -204,7 +205,7 @@ impl Mover<'_> {
             }
         }
         if count > 0 {
-            let (id, folder) = (&self.record.id, folder.display());
+            let (id, folder) = (&self.record.id, folder.readable());
             self.notes.push(format!(
                 "The files that change {id} replaced or deleted are kept in {folder}."
             ));

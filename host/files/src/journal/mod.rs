@@ -26,6 +26,7 @@ pub use self::read::Damage;
 pub(crate) use self::read::{History, StoredRecord};
 pub(crate) use self::segment::Piece;
 use self::segment::{FormatVersion, Segment, version_of};
+use crate::ReadablePath;
 use crate::disk::{Disk, DiskFile};
 use crate::record::ChangeRecord;
 use crate::{CommitError, WorkspaceError, readable_size};
@@ -92,7 +93,7 @@ pub(crate) fn failed<'a>(
     verb: &'a str,
     folder: &'a Path,
 ) -> impl FnOnce(io::Error) -> WorkspaceError + 'a {
-    move |error| WorkspaceError::io(format!("{verb} the history in {}", folder.display()))(error)
+    move |error| WorkspaceError::io(format!("{verb} the history in {}", folder.readable()))(error)
 }
 
 /// Why a record could not be written.
@@ -187,7 +188,7 @@ impl Journal {
             let (file, _) = disk.open(&old.path).map_err(|error| match error.kind() {
                 io::ErrorKind::NotFound => conflict(),
                 _ => {
-                    let action = format!("keep a copy of {} in history", old.path.display());
+                    let action = format!("keep a copy of {} in history", old.path.readable());
                     AppendError::Source(WorkspaceError::io(action)(error).into())
                 }
             })?;

@@ -5,6 +5,7 @@ use std::{fmt, io};
 
 use super::segment::{FormatVersion, Segment, version_of};
 use super::{Frame, HistoryFiles, KEPT_AGE, Phase, Piece, SavedFile, is_set_aside};
+use crate::ReadablePath;
 use crate::disk::{Disk, DiskFile};
 use crate::record::ChangeRecord;
 
@@ -32,7 +33,7 @@ pub struct Damage {
 
 impl fmt::Display for Damage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (file, cause) = (self.file.display(), &self.cause);
+        let (file, cause) = (self.file.readable(), &self.cause);
         match &self.id {
             Some(id) => write!(f, "change {id} is lost from the history in {file}: {cause}"),
             None => write!(f, "a part of the history in {file} is lost: {cause}"),

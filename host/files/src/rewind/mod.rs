@@ -17,6 +17,7 @@ use std::time::SystemTime;
 pub use self::patch::NetEffect;
 use self::reverse::{Overlaps, Purpose, Reversed, Reverser};
 use self::select::Selection;
+use crate::ReadablePath;
 use crate::journal::History;
 use crate::paths::shown;
 use crate::record::Reversal;
@@ -146,5 +147,5 @@ fn is_within(path: &Path, places: &[PathBuf]) -> bool {
 }
 
 fn name_of(path: &Path, cwd: Option<&Path>) -> String {
-    diff::quote(&shown(path, cwd).to_string_lossy())
+    diff::quote(&shown(path, cwd).readable())
 }

@@ -21,7 +21,7 @@ fn failing(
         true => Err(io::ErrorKind::StorageFull.into()),
         false => Ok(()),
     });
-    let inner: Box<dyn Disk> = Box::new(RealDisk::default());
+    let inner = real_disk();
     (Box::new(Faulty { inner, before_write }), writes)
 }
 

@@ -27,7 +27,7 @@ impl Scratch {
             let names = fs::read_dir(&folder).unwrap().map(|it| it.unwrap().file_name());
             hook(names.filter(|name| name.to_string_lossy().starts_with(".toolyard")).count())
         });
-        let inner: Box<dyn Disk> = Box::new(RealDisk::default());
+        let inner = real_disk();
         self.open_on(Box::new(Faulty { inner, before_write })).unwrap()
     }
 
@@ -42,7 +42,7 @@ impl Scratch {
     }
 
     fn history_file(&self) -> PathBuf {
-        self.open_on(Box::new(RealDisk::default())).unwrap().state_dir().join("history")
+        self.open_on(real_disk()).unwrap().state_dir().join("history")
     }
 }
 

@@ -3,6 +3,7 @@
 
 mod commits;
 mod damage;
+mod like_macos;
 mod mishaps;
 mod rewinds;
 mod rules;
@@ -23,6 +24,13 @@ use crate::disk::real::RealDisk;
 use crate::*;
 
 const QUOTA: Quota = Quota { writes: 8 << 20, files: 1000, handles: 16 };
+
+fn real_disk() -> Box<dyn Disk> {
+    match std::env::var_os(like_macos::VARIABLE) {
+        Some(_) => Box::new(like_macos::CaseBlindDisk::default()),
+        None => Box::new(RealDisk::default()),
+    }
+}
 
 /// A workspace and its state folder, in a scratch folder.
 struct Scratch {
@@ -74,7 +82,7 @@ impl Scratch {
     }
 
     fn open(&self) -> Workspace {
-        let workspace = self.open_on(Box::new(RealDisk::default())).unwrap();
+        let workspace = self.open_on(real_disk()).unwrap();
         self.notes.0.lock().extend(workspace.recover());
         workspace
     }

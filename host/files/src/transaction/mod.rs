@@ -28,6 +28,7 @@ use super::{
     FileObserver, Overrun, Quota, Refusal, StagedChange, View, Workspace, WorkspaceError,
     host_path, paths, plan,
 };
+use crate::ReadablePath;
 
 /// Past this many entries, letting go of an overlay takes long enough to notice.
 const SMALL_OVERLAY: usize = 1000;
@@ -206,8 +207,8 @@ impl Transaction {
                 .gatekeeper
                 .workspace
                 .shown(&paths::tidy(attempt.path))
-                .display()
-                .to_string(),
+                .readable()
+                .into_owned(),
             layer: denial.layer.into(),
             remedy: denial.remedy.into(),
         };

@@ -220,9 +220,21 @@ fn check_name(name: &OsStr) -> Result<()> {
     // Windows reads `a:b` as a stream of `a`, and `a.` as `a`.
     let is_alias = cfg!(windows)
         && (bytes.iter().any(|byte| br#"<>:"|?*"#.contains(byte))
-            || matches!(bytes.last(), Some(b'.' | b' ')));
+            || bytes.iter().any(|byte| *byte < b' ')
+            || matches!(bytes.last(), Some(b'.' | b' '))
+            || is_device(bytes));
     if bytes.contains(&0) || is_alias {
         return Err(Errno::Invalid);
     }
     if bytes.len() > LONGEST_NAME { Err(Errno::NameTooLong) } else { Ok(()) }
+}
+
+/// Most programs on Windows take `NUL` or `con.txt` for a device, and could not remove such a file.
+fn is_device(name: &[u8]) -> bool {
+    let stem = name.split(|&byte| byte == b'.').next().unwrap_or(name);
+    match &stem.trim_ascii_end().to_ascii_uppercase()[..] {
+        b"CON" | b"PRN" | b"AUX" | b"NUL" | b"CONIN$" | b"CONOUT$" => true,
+        [port @ .., b'1'..=b'9'] => matches!(port, b"COM" | b"LPT"),
+        _ => false,
+    }
 }

@@ -8,9 +8,10 @@ use super::glob::WalkGlob;
 use super::ignores::{self, FolderIgnores, GIT, IGNORE_FILES};
 use super::snapshot::{EntrySource, ListedEntry, Snapshot};
 use super::{PassedOver, WalkedFile};
+use crate::ReadablePath;
 use crate::defaults;
 use crate::disk::{Disk, EntryKind};
-use crate::paths::{guest_path, shown};
+use crate::paths::shown;
 use crate::view::{Gatekeeper, Intent};
 
 pub(super) struct WalkFilter {
@@ -30,7 +31,7 @@ impl WalkFilter {
     }
 
     fn shown(&self, path: &Path) -> String {
-        guest_path(shown(path, self.gatekeeper.view.cwd.as_deref())).into_owned()
+        shown(path, self.gatekeeper.view.cwd.as_deref()).readable().into_owned()
     }
 }
 

@@ -16,11 +16,12 @@ use self::list::{Lister, WalkFilter};
 pub use self::passed::{PassedOver, PathSample};
 use self::read::Pipeline;
 use self::snapshot::{EntrySource, Snapshot};
+use super::Transaction;
 use super::disk::EntryKind;
 use super::errno::Errno;
 use super::transaction::{Attempt, HandleSlot};
 use super::view::Intent;
-use super::{Transaction, guest_path};
+use crate::ReadablePath;
 
 /// Larger files are for the guest to open, so that reading ahead stays small.
 const LARGEST_CONTENTS: u64 = 16 << 20;
@@ -138,7 +139,7 @@ impl Transaction {
         let may_write = self.gatekeeper.may_write();
         let mut entries = Vec::with_capacity(loaded.len());
         for read::ReadFile { item, contents, stamp } in loaded {
-            let mut path = guest_path(super::paths::shown(&item.path, self.cwd())).into_owned();
+            let mut path = super::paths::shown(&item.path, self.cwd()).readable().into_owned();
             let last = item.path.as_os_str().as_encoded_bytes().last();
             if last.is_some_and(|&byte| is_separator(byte.into())) && !path.ends_with('/') {
                 path.push('/');

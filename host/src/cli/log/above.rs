@@ -3,7 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
-use toolyard_files::path_digest;
+use toolyard_files::{ReadablePath, path_digest};
 
 use crate::call::{AuditLog, RequestFolder};
 use crate::cli::rewind::quoted;
@@ -48,5 +48,5 @@ fn nearest_parent(scope: &Scope, test: impl Fn(&Path) -> bool) -> Option<String>
         let digest = path_digest(folder);
         states.iter().any(|state| state.to_string_lossy().ends_with(&digest) && test(state))
     })?;
-    Some(quoted(&parent.to_string_lossy()))
+    Some(quoted(&parent.readable()))
 }

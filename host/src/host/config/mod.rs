@@ -10,6 +10,7 @@ mod value;
 use std::path::{Path, PathBuf};
 
 use toml::de::DeTable;
+use toolyard_files::ReadablePath;
 
 use self::value::{ConfigProblem, ConfigValue};
 use crate::host::settings::Settings;
@@ -17,14 +18,14 @@ use crate::support::{Error, line_at, read_text};
 
 /// Reads a configuration file. Its lists add to those in `settings`.
 pub(crate) fn load(path: &Path, settings: &mut Settings) -> Result<(), Error> {
-    let failed = || Error::io(format!("read the configuration file {}", path.display()));
+    let failed = || Error::io(format!("read the configuration file {}", path.readable()));
     let text = read_text(path).map_err(failed())?;
     let absolute = std::path::absolute(path).map_err(failed())?;
     let folder = absolute.parent().unwrap_or(&absolute);
 
     parse(&text, folder, settings).map_err(|ConfigProblem { offset, message }| {
         let line = line_at(text.as_bytes(), offset);
-        Error::Config(format!("{}:{line}: {message}", path.display()))
+        Error::Config(format!("{}:{line}: {message}", path.readable()))
     })?;
     settings.config_file = Some(absolute);
     Ok(())

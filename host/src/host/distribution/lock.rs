@@ -5,6 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use toolyard_files::ReadablePath;
 
 use crate::host::settings::Settings;
 use crate::support::Error;
@@ -41,10 +42,10 @@ impl LockFile {
         let Some(path) = Self::path(settings) else { return Ok(Self::default()) };
         match crate::support::read_text(&path) {
             Ok(text) => Self::parse(&text).map_err(|problem| {
-                Error::Config(format!("cannot use {}: {problem}", path.display()))
+                Error::Config(format!("cannot use {}: {problem}", path.readable()))
             }),
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Self::default()),
-            Err(error) => Err(Error::io(format!("read {}", path.display()))(error)),
+            Err(error) => Err(Error::io(format!("read {}", path.readable()))(error)),
         }
     }
 
@@ -73,7 +74,7 @@ impl LockFile {
         // Through a link, not over it.
         let target = path.canonicalize().unwrap_or_else(|_| path.into());
         super::write_whole(&target, text.as_bytes())
-            .map_err(Error::io(format!("write {}", path.display())))
+            .map_err(Error::io(format!("write {}", path.readable())))
     }
 
     /// Refuses a pinned plugin that has changed.

@@ -4,6 +4,8 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use toolyard_files::ReadablePath;
+
 use super::rules::ToolRules;
 use super::{Scope, ScopeNode};
 use crate::host::settings::Profile;
@@ -131,11 +133,11 @@ impl fmt::Debug for ScopeBuilder {
 
 fn folder_inside(parent: Option<&Path>, dir: &Path) -> Result<PathBuf, Error> {
     let wrong =
-        |why: String| Error::Config(format!("a scope cannot have `{}`: {why}", dir.display()));
+        |why: String| Error::Config(format!("a scope cannot have `{}`: {why}", dir.readable()));
     let parent = parent.ok_or_else(|| wrong("there is no workspace".into()))?;
     let folder = crate::support::folder_from(parent, dir).map_err(|e| wrong(e.to_string()))?;
     if !folder.starts_with(parent) {
-        return Err(wrong(format!("it is outside {}", parent.display())));
+        return Err(wrong(format!("it is outside {}", parent.readable())));
     }
     Ok(folder)
 }

@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use toolyard_files::ReadablePath;
 use toolyard_wit::Access;
 
 use super::Scope;
@@ -40,7 +41,7 @@ impl Scope {
             Some(folder) => format!(
                 "The workspace is {}. Paths may be relative to it, or absolute. \
                  A call's file changes land whole or not at all.\n",
-                folder.display()
+                folder.readable()
             ),
             None => format!("There is no workspace. {}\n", crate::policy::no_workspace()),
         };
@@ -49,7 +50,7 @@ impl Scope {
         for (folder, access) in further.iter().filter(|_| self.terms().dir.is_none()) {
             let can_write = *access == Access::Write && !self.terms().read_only;
             let verb = if can_write { "read and change" } else { "read" };
-            let _ = writeln!(text, "The tools can also {verb} {}.", folder.display());
+            let _ = writeln!(text, "The tools can also {verb} {}.", folder.readable());
         }
         text
     }

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use toolyard_files::readable_size;
+use toolyard_files::{ReadablePath, readable_size};
 
 use crate::policy::Skill;
 use crate::support::read_text;
@@ -41,7 +41,7 @@ struct SkillSearch<'a> {
 impl SkillSearch<'_> {
     fn visit(&mut self, folder: &Path, depth: usize) {
         if let Err(error) = self.try_visit(folder, depth) {
-            (self.warn)(format!("cannot look for skills in {}: {error}", folder.display()));
+            (self.warn)(format!("cannot look for skills in {}: {error}", folder.readable()));
         }
     }
 
@@ -57,7 +57,7 @@ impl SkillSearch<'_> {
             if let Err(problem) =
                 read(&file, folder).and_then(|skill| skill.map_or(Ok(()), |skill| self.add(skill)))
             {
-                (self.warn)(format!("skipped the skill {}: {problem}", file.display()));
+                (self.warn)(format!("skipped the skill {}: {problem}", file.readable()));
             }
         } else if depth < DEEPEST {
             for name in names.iter().filter(|&name| name != ".git" && name != "node_modules") {
@@ -75,7 +75,7 @@ impl SkillSearch<'_> {
             return Err(format!(
                 "`{}` is already the name of {}",
                 skill.name,
-                first.folder.display()
+                first.folder.readable()
             ));
         }
         self.skills.push(skill);

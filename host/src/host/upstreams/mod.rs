@@ -14,6 +14,7 @@ use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::{Instant, timeout_at};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
+use toolyard_files::ReadablePath;
 
 use self::set::ServerSet;
 pub use self::spec::McpServer;
@@ -57,7 +58,7 @@ impl Upstreams {
             let came_with_a_skill =
                 host.calls.folders.skills.iter().any(|it| path.parent() == Some(&it.folder));
             if !path.try_exists().unwrap_or(true) {
-                host.warn(format!("{} does not exist, so it adds no MCP servers", path.display()));
+                host.warn(format!("{} does not exist, so it adds no MCP servers", path.readable()));
                 continue;
             }
             match servers.read(index) {

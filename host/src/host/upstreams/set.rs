@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::sync::Weak;
 
 use tokio::sync::oneshot;
+use toolyard_files::ReadablePath;
 
 use crate::host::state::HostState;
 use crate::runners::upstream::mcp_json::{self, ServerDefinition, ServerDefinitions};
@@ -47,7 +48,7 @@ impl ServerSet {
         let (path, servers) = &mut self.files[file];
         *servers = mcp_json::read(path, host.calls.workspace.root())?;
         for (name, server) in servers {
-            let entry = format!("MCP server `{name}` in {}", path.display());
+            let entry = format!("MCP server `{name}` in {}", path.readable());
             match server {
                 Ok(server) => {
                     // A tool that could rewrite a server's script would run it outside the sandbox.
@@ -160,8 +161,8 @@ fn wanted<'a>(
                 Entry::Vacant(free) => drop(free.insert((path, server.as_ref().ok()))),
                 Entry::Occupied(first) => host.warn(format!(
                     "MCP server `{name}` is defined in {}, so the one in {} is skipped: rename one",
-                    first.get().0.display(),
-                    path.display(),
+                    first.get().0.readable(),
+                    path.readable(),
                 )),
             }
         }

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use serde_json::json;
+use toolyard_files::ReadablePath;
 
 use super::super::table::{SERVER, ToolMode};
 use super::super::{home, transcripts};
@@ -58,7 +59,7 @@ fn configure(run: &AgentRun) -> Result<CliSetup> {
         // A workspace's settings can start programs, and send the login to another server.
         "--setting-sources=user".to_owned(),
         // Without those settings, this is how its CLAUDE.md still loads.
-        format!("--add-dir={}", run.folder.display()),
+        format!("--add-dir={}", run.folder.readable()),
     ]);
 
     let server = json!({ "type": "http", "url": run.url, "headers": run.headers() });
@@ -69,7 +70,7 @@ fn configure(run: &AgentRun) -> Result<CliSetup> {
     });
     let first_start = json!({
         "hasCompletedOnboarding": true,
-        "projects": { run.folder.display().to_string(): { "hasTrustDialogAccepted": true } },
+        "projects": { run.folder.readable().into_owned(): { "hasTrustDialogAccepted": true } },
     });
     let skills = run.visible(".claude/skills").filter(|_| run.mode == ToolMode::Hybrid);
 

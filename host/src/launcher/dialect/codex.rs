@@ -4,6 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use serde_json::{Map, Value, json};
+use toolyard_files::ReadablePath;
 
 use super::super::subagents;
 use super::super::table::{SERVER, ToolMode};
@@ -61,7 +62,7 @@ fn configure(run: &AgentRun) -> Result<CliSetup> {
         },
         "shell_environment_policy": { "inherit": "core" },
         // Keeps the workspace's own servers, hooks and rules from loading.
-        "projects": { run.folder.display().to_string(): { "trust_level": "untrusted" } },
+        "projects": { run.folder.readable().into_owned(): { "trust_level": "untrusted" } },
         "hooks": hooks(run)?,
         "mcp_servers": { SERVER: {
             "url": run.url,
@@ -103,7 +104,7 @@ fn configure(run: &AgentRun) -> Result<CliSetup> {
 fn sandbox(run: &AgentRun) -> Value {
     let mut rules = json!({ ":minimal": "read", ":workspace_roots": { ".": "read" } });
     for path in &run.readable {
-        rules[path.display().to_string()] = json!("read");
+        rules[path.readable().into_owned()] = json!("read");
     }
     for path in &run.hidden.paths {
         rules[deny_key(path)] = json!("deny");
@@ -113,7 +114,7 @@ fn sandbox(run: &AgentRun) -> Value {
 
 /// codex reads a path such as `app/[id]/.env` as a glob, and a glob as matching files alone.
 fn deny_key(path: &Path) -> String {
-    let text = path.display().to_string();
+    let text = path.readable().into_owned();
     if !text.contains(['*', '?', '[', ']']) {
         return text;
     }

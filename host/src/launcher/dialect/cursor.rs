@@ -2,6 +2,7 @@
 
 use anyhow::{Result, bail};
 use serde_json::json;
+use toolyard_files::ReadablePath;
 
 use super::super::table::{SERVER, ToolMode};
 use super::{AgentRun, CliSetup, Dialect, LoginFile};
@@ -31,7 +32,7 @@ fn configure(run: &AgentRun) -> Result<CliSetup> {
         bail!(
             "cursor would load {}, which can give it a shell, writes or other MCP servers: move \
              the file away for this run, and hand its servers to toolyard with --mcp-config",
-            file.display()
+            file.readable()
         );
     }
 

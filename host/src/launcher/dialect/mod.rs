@@ -12,6 +12,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use serde_json::{Value, json};
+use toolyard_files::ReadablePath;
 
 use super::hidden::HiddenFiles;
 use super::table::{CodingCli, ToolMode};
@@ -115,7 +116,7 @@ impl AgentRun {
     }
 
     fn in_home(&self, path: &str) -> String {
-        self.home.join(path).display().to_string()
+        self.home.join(path).readable().into_owned()
     }
 
     /// The user's arguments with ours in front, but behind a leading `exec`.

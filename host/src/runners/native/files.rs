@@ -6,7 +6,9 @@ use std::{fmt, io};
 
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
-use toolyard_files::{EntryKind, Errno, OpenEntry, OpenOptions, Transaction, readable_size};
+use toolyard_files::{
+    EntryKind, Errno, OpenEntry, OpenOptions, ReadablePath, Transaction, readable_size,
+};
 
 use crate::policy::limits::exceeded;
 use crate::support::Workers;
@@ -67,7 +69,7 @@ impl CallFiles {
     pub async fn read_to_string(&self, path: impl AsRef<Path>) -> io::Result<String> {
         let path = path.as_ref();
         String::from_utf8(self.read(path).await?).map_err(|_| {
-            let problem = format!("cannot read {}: it is not UTF-8", path.display());
+            let problem = format!("cannot read {}: it is not UTF-8", path.readable());
             io::Error::new(io::ErrorKind::InvalidData, problem)
         })
     }
@@ -122,7 +124,7 @@ impl CallFiles {
         work: impl FnOnce(&mut Transaction, PathBuf) -> Result<T, Errno> + Send + 'static,
     ) -> io::Result<T> {
         let failed = |kind, why: &dyn fmt::Display| {
-            io::Error::new(kind, format!("cannot {verb} {}: {why}", path.display()))
+            io::Error::new(kind, format!("cannot {verb} {}: {why}", path.readable()))
         };
         let (mut held, typed) = (self.transaction.clone().lock_owned().await, path.to_owned());
         let ended = self.ended.clone();

@@ -12,6 +12,7 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
+use toolyard_files::ReadablePath;
 
 use super::mcp_json::ServerCommand;
 use super::process_group::ProcessGroup;
@@ -103,9 +104,9 @@ fn command(launch: &ServerCommand, program: &Path) -> Command {
 }
 
 fn why_not_started(launch: &ServerCommand, error: &io::Error) -> String {
-    let program = launch.program.display().to_string();
+    let program = launch.program.readable().into_owned();
     if !launch.folder.is_dir() {
-        format!("its folder {} does not exist", launch.folder.display())
+        format!("its folder {} does not exist", launch.folder.readable())
     } else if error.kind() != io::ErrorKind::NotFound {
         format!("cannot start `{program}`: {error}")
     } else if program.contains(' ') && launch.arguments.is_empty() {

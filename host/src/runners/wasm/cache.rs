@@ -9,7 +9,7 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
-use toolyard_files::{create_private_dir, private_file};
+use toolyard_files::{ReadablePath, create_private_dir, private_file};
 use wasmtime::Engine;
 use wasmtime::component::Component;
 
@@ -60,7 +60,7 @@ impl CacheEntry<'_> {
                 .and_then(|it| it.set_modified(SystemTime::now()));
         }
         let loaded = self.map(file).inspect_err(|error| {
-            let path = self.path.display();
+            let path = self.path.readable();
             tracing::warn!(
                 "the cache entry {path} is damaged, and will be compiled again: {error:#}"
             );
@@ -141,7 +141,7 @@ fn check_private(metadata: &fs::Metadata, path: &Path) -> io::Result<()> {
     if metadata.uid() == rustix::process::geteuid().as_raw() && metadata.mode() & 0o022 == 0 {
         return Ok(());
     }
-    Err(io::Error::other(format!("other users can write to {}", path.display())))
+    Err(io::Error::other(format!("other users can write to {}", path.readable())))
 }
 
 /// A user's local application data is private by default.

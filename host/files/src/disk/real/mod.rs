@@ -1,6 +1,7 @@
 //! The machine's own disk.
 
 mod file;
+mod held;
 #[cfg(target_os = "linux")]
 mod linux;
 mod meta;
@@ -18,6 +19,7 @@ use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncEx
 use cap_std::fs::{Dir, OpenOptions};
 
 use self::file::RealFile;
+use self::held::once_let_go;
 #[cfg(target_os = "linux")]
 use self::linux as native;
 #[cfg(not(target_os = "linux"))]
@@ -29,15 +31,23 @@ use crate::paths::within;
 #[derive(Default)]
 pub(crate) struct RealDisk {
     recent: Vec<(PathBuf, Arc<Dir>)>,
+    /// Does without what only Linux has, so that the tests there can run the other systems' code.
+    is_portable: bool,
 }
 
 impl RealDisk {
+    #[cfg(test)]
+    pub fn portable() -> Self {
+        Self { is_portable: true, ..Self::default() }
+    }
+
     fn folder(&mut self, path: &Path) -> io::Result<Arc<Dir>> {
         let known = self.recent.iter().find(|(known, _)| known.as_os_str() == path.as_os_str());
         if let Some((_, dir)) = known {
             return Ok(dir.clone());
         }
-        let dir = Arc::new(native::open_folder(path)?);
+        let open = if self.is_portable { portable::open_folder } else { native::open_folder };
+        let dir = Arc::new(open(path)?);
         self.recent.truncate(1);
         self.recent.insert(0, (path.to_owned(), dir.clone()));
         Ok(dir)
@@ -62,7 +72,7 @@ impl RealDisk {
 
 impl Disk for RealDisk {
     fn another(&self) -> Box<dyn Disk> {
-        Box::new(Self::default())
+        Box::new(Self { recent: Vec::new(), ..*self })
     }
 
     fn user(&self) -> u32 {
@@ -107,7 +117,8 @@ impl Disk for RealDisk {
     }
 
     fn list(&mut self, path: &Path) -> io::Result<Vec<(OsString, EntryKind)>> {
-        native::list(&*self.folder(path)?)
+        let list = if self.is_portable { portable::list } else { native::list };
+        list(&*self.folder(path)?)
     }
 
     fn read_link(&mut self, path: &Path) -> io::Result<PathBuf> {
@@ -158,23 +169,23 @@ impl Disk for RealDisk {
 
     fn replace(&mut self, from: &Path, to: &Path) -> io::Result<()> {
         let ((from_dir, from), (to_dir, to)) = (self.locate(from)?, self.locate(to)?);
-        from_dir.rename(from, &to_dir, to)
+        once_let_go(|| from_dir.rename(from, &to_dir, to))
     }
 
     fn rename(&mut self, from: &Path, to: &Path) -> io::Result<()> {
         self.forget(from);
         let ((from_dir, from), (to_dir, to)) = (self.locate(from)?, self.locate(to)?);
-        native::rename(&from_dir, from, &to_dir, to)
+        let rename = if self.is_portable { portable::rename } else { native::rename };
+        once_let_go(|| rename(&from_dir, from, &to_dir, to))
     }
 
     fn remove(&mut self, path: &Path, kind: EntryKind) -> io::Result<()> {
         self.forget(path);
         let (dir, name) = self.locate(path)?;
-        if kind == EntryKind::Folder {
-            dir.remove_dir(name)
-        } else {
-            dir.remove_file_or_symlink(name)
-        }
+        once_let_go(|| match kind {
+            EntryKind::Folder => dir.remove_dir(name),
+            _ => dir.remove_file_or_symlink(name),
+        })
     }
 
     fn sync_folder(&mut self, path: &Path) -> io::Result<()> {
@@ -184,8 +195,9 @@ impl Disk for RealDisk {
 
     fn sync_whole(&mut self, folder: &Path) -> io::Result<()> {
         #[cfg(target_os = "linux")]
-        return Ok(rustix::fs::syncfs(self.reopen(folder)?)?);
-        #[cfg(not(target_os = "linux"))]
+        if !self.is_portable {
+            return Ok(rustix::fs::syncfs(self.reopen(folder)?)?);
+        }
         self.sync_folder(folder)
     }
 

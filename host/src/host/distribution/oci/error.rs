@@ -3,6 +3,8 @@
 use std::io;
 use std::path::PathBuf;
 
+use toolyard_files::ReadablePath;
+
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum OciError {
     #[error("`{text}` is not a reference such as registry.example.com/team/notes:1.0: {problem}")]
@@ -35,6 +37,6 @@ pub(crate) enum OciError {
     #[error("the registry {registry} failed: {cause}")]
     Failed { registry: String, cause: String },
 
-    #[error("cannot write {}: {cause}", file.display())]
+    #[error("cannot write {}: {cause}", file.readable())]
     Cache { file: PathBuf, cause: io::Error },
 }

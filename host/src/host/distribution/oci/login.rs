@@ -1,5 +1,10 @@
 //! What `docker login` stored for a registry.
 
+use std::env;
+use std::fs::File;
+use std::io::BufReader;
+use std::path::PathBuf;
+
 use docker_credential::{CredentialRetrievalError, DockerCredential};
 use oci_client::secrets::RegistryAuth;
 
@@ -14,7 +19,9 @@ impl RegistryLogin {
     pub fn find(registry: &str) -> Self {
         use CredentialRetrievalError::*;
         let key = if registry == "docker.io" { "https://index.docker.io/v1/" } else { registry };
-        match docker_credential::get_credential(key) {
+        let file = docker_folder().and_then(|folder| File::open(folder.join("config.json")).ok());
+        let read = |file| docker_credential::get_credential_from_reader(BufReader::new(file), key);
+        match file.ok_or(ConfigNotFound).and_then(read) {
             Ok(DockerCredential::UsernamePassword(user, password)) => Self {
                 note: format!("to the user `{user}`"),
                 auth: RegistryAuth::Basic(user, password),
@@ -36,4 +43,10 @@ impl RegistryLogin {
     pub fn anonymous(why: &str) -> Self {
         Self { auth: RegistryAuth::Anonymous, note: why.into() }
     }
+}
+
+/// The crate would look only under `HOME`, which Windows does not set.
+fn docker_folder() -> Option<PathBuf> {
+    let usual = || Some(env::home_dir()?.join(".docker"));
+    env::var_os("DOCKER_CONFIG").map(PathBuf::from).or_else(usual)
 }

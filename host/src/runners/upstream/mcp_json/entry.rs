@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use http::{HeaderMap, HeaderName, HeaderValue};
 use serde_json::{Map, Value};
+use toolyard_files::ReadablePath;
 use url::Url;
 
 use super::variables::Substitutions;
@@ -149,7 +150,7 @@ impl<'a> ServerEntry<'a> {
                 let word = self.expand("args", value)?;
                 let is_at_home = word.starts_with("~/") && !self.folder.join(&word).exists();
                 let path = Some(resolve(self.folder, &word)).filter(|it| is_at_home && it.exists());
-                Ok(path.map_or(word, |path| path.display().to_string()))
+                Ok(path.map_or(word, |path| path.readable().into_owned()))
             }
         });
         words.collect()
@@ -198,7 +199,7 @@ impl<'a> ServerEntry<'a> {
         };
         let path = resolve(self.folder, path);
         let contents = crate::support::read_text(&path)
-            .map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+            .map_err(|error| format!("cannot read {}: {error}", path.readable()))?;
         self.files.push(path);
         Ok(format!("{before}{}", contents.trim()))
     }
@@ -234,12 +235,12 @@ impl<'a> ServerEntry<'a> {
         let Some(path) = self.text(&["envFile"])? else { return Ok(BTreeMap::new()) };
         let path = self.near_or_in_project(&path);
         let text = crate::support::read_text(&path)
-            .map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+            .map_err(|error| format!("cannot read {}: {error}", path.readable()))?;
         let lines = (1..).zip(text.lines().map(str::trim));
         let settings = lines.filter(|(_, line)| !line.is_empty() && !line.starts_with('#'));
         let environment = settings.map(|(number, line)| {
             assignment(line)
-                .ok_or_else(|| format!("line {number} of {} is not NAME=VALUE", path.display()))
+                .ok_or_else(|| format!("line {number} of {} is not NAME=VALUE", path.readable()))
         });
         let environment = environment.collect();
         self.files.push(path);

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use http::HeaderMap;
 use jsonc_parser::ParseOptions;
 use serde_json::{Map, Value};
+use toolyard_files::ReadablePath;
 use url::Url;
 
 use self::variables::Substitutions;
@@ -66,7 +67,7 @@ impl ServerDefinition {
     }
 
     pub fn login_command(&self, name: &str) -> String {
-        let words = ["toolyard", "login", name, "--mcp-config", &self.source.to_string_lossy()];
+        let words = ["toolyard", "login", name, "--mcp-config", &self.source.readable()];
         shlex::try_join(words).unwrap_or_else(|_| "toolyard login".into())
     }
 
@@ -88,7 +89,7 @@ impl ServerDefinition {
 
 /// Reads a file. A faulty entry spoils only itself.
 pub(crate) fn read(path: &Path, workspace: Option<&Path>) -> Result<ServerDefinitions, String> {
-    let at_fault = |problem: String| format!("cannot use {}: {problem}", path.display());
+    let at_fault = |problem: String| format!("cannot use {}: {problem}", path.readable());
     let text = crate::support::read_text(path).map_err(|error| at_fault(error.to_string()))?;
     let is_geminis = path.parent().is_some_and(|folder| folder.ends_with(".gemini"));
 

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::{MAIN_SEPARATOR_STR, Path};
 
+use toolyard_files::ReadablePath;
+
 pub(super) struct Substitutions<'a> {
     workspace: Option<&'a Path>,
     /// Whether the dialect expands `$NAME` wherever it stands.
@@ -87,7 +89,7 @@ impl<'a> Substitutions<'a> {
     fn value_of(&mut self, reference: &str) -> Result<String, String> {
         let folder = |path: Option<&Path>| {
             let path = path.ok_or_else(|| format!("there is no folder for `${{{reference}}}`"))?;
-            Ok(path.display().to_string())
+            Ok(path.readable().into_owned())
         };
         match reference {
             "workspaceFolder" | "workspaceRoot" => folder(self.workspace),

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::sync::RwLock;
 use tokio::time::{Instant, sleep};
+use toolyard_files::ReadablePath;
 use url::Url;
 
 use super::PATIENCE;
@@ -108,7 +109,7 @@ impl LoginStore {
             Err(error) => return Err(self.failed("read", error)),
         };
         if json["version"].as_u64().is_some_and(|version| version > VERSION) {
-            return Err(format!("{} was written by a later toolyard", self.path.display()));
+            return Err(format!("{} was written by a later toolyard", self.path.readable()));
         }
         Ok(serde_json::from_value(json).ok())
     }
@@ -146,7 +147,7 @@ impl LoginStore {
     }
 
     pub(super) fn failed(&self, verb: &str, error: io::Error) -> String {
-        format!("cannot {verb} {}: {error}", self.path.display())
+        format!("cannot {verb} {}: {error}", self.path.readable())
     }
 
     fn folder(&self) -> &Path {
