@@ -49,7 +49,8 @@ pip_install() {
     shift
     [ "$(cat "$into/installed.txt" 2>/dev/null)" = "$*" ] && return
     python3 -m venv "$into"
-    "$into/bin/pip" install -q "$@"
+    # Windows calls the folder Scripts.
+    "$into"/[bS]*/pip install -q "$@"
     echo "$*" >"$into/installed.txt"
 }
 

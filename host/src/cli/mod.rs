@@ -13,6 +13,7 @@ mod lock;
 mod log;
 mod logging;
 mod login;
+pub mod packaging;
 mod push;
 mod recover;
 mod rewind;

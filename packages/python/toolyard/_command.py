@@ -18,6 +18,12 @@ def main() -> None:
     if sys.platform == "win32" and not script.endswith(".exe"):
         script += ".exe"
 
+    os.environ.pop("TOOLYARD_STARTED_BY", None)
+    if "connect" in sys.argv:
+        from toolyard._fetched import tell_how_started
+
+        tell_how_started()
+
     # `toolyard agent` has its CLI call back, from a sandbox with another home and environment.
     # So that goes through no virtual environment, and reads only the interpreter and this package.
     python = os.path.realpath(getattr(sys, "_base_executable", sys.executable))

@@ -9,11 +9,12 @@ use std::process::ExitCode;
 use anyhow::Context;
 use etcetera::BaseStrategy;
 use serde_json::{Value, json};
+use toolyard_files::ReadablePath;
 
 use self::settings_file::Syntax;
 use super::{CommonFlags, terminal};
 use crate::runners::upstream::mcp_json;
-use crate::support::{digest, read_text};
+use crate::support::{digest, program, read_text};
 
 /// The variables that say where toolyard's own files are. Clients start a server without them.
 const FOLDER_VARIABLES: [&str; 5] =
@@ -124,9 +125,8 @@ pub(super) async fn run(
         "the current folder is too wide to be a workspace: run this in a project, or pass --workspace",
     )?;
 
-    let program = crate::support::program::path().context("cannot find toolyard's own path")?;
-    let mut server =
-        json!({ "command": absolute(program)?, "args": arguments(workspace, common)? });
+    let words = [lasting_words()?, arguments(workspace, common)?].concat();
+    let mut server = json!({ "command": words[0], "args": words[1..] });
     for name in FOLDER_VARIABLES {
         let folder = std::env::var_os(name).filter(|folder| !folder.is_empty());
         // A relative XDG folder counts as none.
@@ -149,7 +149,7 @@ pub(super) async fn run(
     let settings = client.settings(server, workspace);
     if write {
         let path = client.settings_path(workspace)?;
-        let shown = terminal::defused(&path.to_string_lossy()).to_string();
+        let shown = terminal::defused(&path.readable()).to_string();
         let has_changed = settings_file::add(&path, client.syntax(), &settings)
             .with_context(|| format!("{shown} is left as it was"))?;
         terminal::print(&match has_changed {
@@ -161,6 +161,16 @@ pub(super) async fn run(
         terminal::print(&client.syntax().text_of(&settings)?)?;
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// What starts toolyard. `uvx` and `npx` run it from a cache that may be gone tomorrow, so there its
+/// launcher names the words that fetch it again.
+fn lasting_words() -> anyhow::Result<Vec<String>> {
+    let named = std::env::var("TOOLYARD_STARTED_BY").unwrap_or_default();
+    match serde_json::from_str::<Vec<String>>(&named) {
+        Ok(words) if !words.is_empty() => Ok(words),
+        _ => Ok(vec![absolute(program::path().context("cannot find toolyard's own path")?)?]),
+    }
 }
 
 /// Short, since clients put it before every tool's name.
@@ -246,6 +256,6 @@ fn absolute_plugin(flag: &str) -> anyhow::Result<String> {
 
 fn absolute(path: impl AsRef<Path>) -> anyhow::Result<String> {
     let path = std::path::absolute(path)?;
-    let text = path.to_str().map(str::to_owned);
-    text.with_context(|| format!("{} is not Unicode, so settings cannot name it", path.display()))
+    let text = path.to_str().map(|_| path.readable().into_owned());
+    text.with_context(|| format!("{} is not Unicode, so settings cannot name it", path.readable()))
 }

@@ -13,7 +13,7 @@ use wasmtime::component::{Component, InstancePre};
 
 use super::cache::CacheEntry;
 use super::engine::LinkedEngine;
-use super::{CallState, Runtime};
+use super::{CallState, Runtime, precompiled};
 use crate::tool::{Progress, Reporter};
 
 const MOST_CODE: u64 = 64 << 20;
@@ -113,6 +113,9 @@ impl PluginCode {
 
     #[allow(unsafe_code)]
     fn component(&self, engine: &Engine) -> Result<Component, String> {
+        if let Some(component) = precompiled::load(engine, &self.digest) {
+            return Ok(component);
+        }
         let entry = self.runtime.cache.entry(engine, &self.digest);
         let entry =
             entry.inspect_err(|error| tracing::warn!("compiled code is not cached: {error}")).ok();
@@ -142,7 +145,7 @@ impl PluginCode {
         let entry =
             self.runtime.cache.entry(engine, &self.digest).ok().filter(|entry| !entry.exists())?;
         let _lock = entry.lock();
-        if !entry.exists() {
+        if !entry.exists() && precompiled::load(engine, &self.digest).is_none() {
             // A call will meet the same error, and report it.
             let _ = self.compile(Some(&entry), Priority::Background);
             release_memory();
@@ -188,7 +191,7 @@ impl Binary {
         }
     }
 
-    fn bytes(&self) -> std::io::Result<Cow<'_, [u8]>> {
+    pub(super) fn bytes(&self) -> std::io::Result<Cow<'_, [u8]>> {
         Ok(match self {
             Self::Plain(bytes) => Cow::Borrowed(bytes),
             #[cfg(feature = "bundled")]

@@ -128,7 +128,30 @@ fn common(size: EngineSize) -> Config {
     config
 }
 
+/// Makes code that the usual engine runs on any processor of this kind from the last ten years.
+#[allow(unsafe_code)]
+pub(super) fn compiling_for_any_machine() -> wasmtime::Result<Config> {
+    const X86_64_V3: &str = "sse3 ssse3 cmpxchg16b sse41 sse42 popcnt avx avx2 fma bmi1 bmi2 lzcnt";
+    let system = match std::env::consts::OS {
+        "macos" => "apple-darwin",
+        "windows" => "pc-windows",
+        _ => "unknown-linux",
+    };
+    let mut config = common(EngineSize { stack: Limits::default().stack, slots: 0 });
+    // Naming a target turns off what this processor happens to have.
+    config.target(&format!("{}-{system}", std::env::consts::ARCH))?;
+    for feature in X86_64_V3.split(' ').filter(|_| cfg!(target_arch = "x86_64")) {
+        // SAFETY: wasmtime refuses to load code that needs what the processor lacks.
+        unsafe { config.cranelift_flag_enable(&format!("has_{feature}")) };
+    }
+    Ok(config)
+}
+
 fn pooled(size: EngineSize) -> Config {
+    // Windows would charge all of the pool's tables to the process at once.
+    if cfg!(windows) {
+        return common(size);
+    }
     let slots = size.slots as u32;
     let mut pool = PoolingAllocationConfig::new();
     pool.total_component_instances(slots)

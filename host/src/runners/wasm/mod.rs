@@ -14,6 +14,7 @@ mod filesystem;
 mod http;
 mod machine;
 mod output;
+mod precompiled;
 mod runtime;
 mod sockets;
 mod state;
@@ -25,6 +26,8 @@ mod tool;
 pub(crate) use self::code::{Binary, PluginCode, warm_up};
 #[cfg(feature = "bundled")]
 pub(crate) use self::fetch::FetchWithReader;
+pub(crate) use self::precompiled::precompiled_entry;
+pub use self::precompiled::use_precompiled;
 pub(crate) use self::runtime::Runtime;
 use self::state::CallState;
 pub(crate) use self::superseded::supersede;

@@ -1,0 +1,35 @@
+"""`uvx` and `pipx run` keep the package in a cache, whose paths `toolyard connect` must not print."""
+
+import json
+import os
+import shutil
+import sys
+from importlib import metadata
+from pathlib import Path
+
+
+def tell_how_started() -> None:
+    """Gives the command the words that fetch this package again, if it is in such a cache."""
+    folder = Path(sys.prefix).resolve().parent
+    if folder.name.startswith(("archive-v", "environments-v")):
+        beside_uv = os.path.dirname(os.environ.get("UV", "")) or None
+        words = [_whole("uvx", beside_uv), "--from"]
+    elif "pipx" in folder.parts and (folder / "CACHEDIR.TAG").is_file():
+        words = [_whole("pipx", None), "run", "--spec"]
+    else:
+        return
+    os.environ["TOOLYARD_STARTED_BY"] = json.dumps([*words, _source(), "toolyard"])
+
+
+def _whole(program: str, folder: str | None) -> str:
+    """Desktop clients have little on their PATH."""
+    found = shutil.which(program, path=folder) or shutil.which(program)
+    return os.path.abspath(found) if found else program
+
+
+def _source() -> str:
+    package = metadata.distribution("toolyard")
+    origin = json.loads(package.read_text("direct_url.json") or "{}")
+    if "vcs_info" in origin:
+        return f"{origin['vcs_info']['vcs']}+{origin['url']}@{origin['vcs_info']['commit_id']}"
+    return str(origin.get("url", f"toolyard=={package.version}"))
