@@ -9,6 +9,7 @@ use super::{Agent, Site, assert_lacks};
 use crate::support::{Ran, assert_has};
 
 under_both!(
+    the_temporary_folder_lasts_for_one_command,
     files_modes_and_links_land_and_are_undone,
     any_script_leaves_what_it_leaves_outside,
     a_write_against_a_rule_drops_everything,
@@ -210,4 +211,14 @@ fn a_ruined_mirror_is_made_again(site: Site) {
     agent.refused("d=$(printf %0200d 0); for n in {1..25}; do mkdir $d; cd $d; done", "too long");
     assert_has(&agent.ok("mkfifo pipe; chmod 0 ."), &["\"pipe\" is left out"]);
     assert_eq!(agent.ok("ls"), "a.txt\n[exit status 0]");
+}
+
+fn the_temporary_folder_lasts_for_one_command(site: Site) {
+    let mut agent = site.serve(&[]);
+    // With namespaces, the tests' folders are mounted below it.
+    let each = "for d in $TMPDIR $TMPDIR/.tmp*; do [ ! -d $d ] ||";
+    agent.ok(&format!(
+        "{each} {{ mkdir $d/left; touch $d/left/f $d/left-too; }}; done; chmod 0 $TMPDIR"
+    ));
+    assert_eq!(agent.ok("find $TMPDIR -name 'left*'"), "[exit status 0]");
 }

@@ -11,6 +11,8 @@ use super::tree;
 pub(crate) struct MirrorSlot {
     folder: PathBuf,
     lock: File,
+    /// Folders in the temporary one on which others are mounted.
+    mount_points: Vec<PathBuf>,
 }
 
 impl MirrorSlot {
@@ -21,7 +23,7 @@ impl MirrorSlot {
             create_private_dir(&folder)?;
             let lock = File::options().create(true).append(true).open(folder.join("lock"))?;
             match lock.try_lock() {
-                Ok(()) => return Self { folder, lock }.prepared(),
+                Ok(()) => return Self { folder, lock, mount_points: Vec::new() }.prepared(),
                 Err(TryLockError::WouldBlock) => {}
                 Err(TryLockError::Error(error)) => return Err(error),
             }
@@ -30,7 +32,6 @@ impl MirrorSlot {
     }
 
     fn prepared(self) -> io::Result<Self> {
-        tree::remove(&self.temporary())?;
         for name in ["tmp", "home", "tree", "root"] {
             tree::make_folder(&self.folder, name.as_ref())?;
         }
@@ -48,6 +49,25 @@ impl MirrorSlot {
 
     pub fn temporary(&self) -> PathBuf {
         self.folder.join("tmp")
+    }
+
+    /// Empties the temporary folder, now and after the command. Of the paths that the command sees,
+    /// those below `/tmp` keep their folders, since removing one can take a disk milliseconds.
+    pub fn clear_temporary<'a>(&mut self, seen: impl Iterator<Item = &'a Path>) -> io::Result<()> {
+        let below = seen.filter_map(|path| path.strip_prefix("/tmp").ok());
+        self.mount_points = below.map(|rest| self.temporary().join(rest)).collect();
+        self.empty(&self.temporary())
+    }
+
+    fn empty(&self, folder: &Path) -> io::Result<()> {
+        tree::set_mode(folder, 0o755)?;
+        tree::list(folder)?.into_iter().try_for_each(|(name, inode)| {
+            let path = folder.join(name);
+            match inode.is_folder() && self.mount_points.iter().any(|it| it.starts_with(&path)) {
+                true => self.empty(&path),
+                false => tree::remove(&path),
+            }
+        })
     }
 
     pub fn scaffold(&self) -> PathBuf {
@@ -78,7 +98,7 @@ impl MirrorSlot {
 
 impl Drop for MirrorSlot {
     fn drop(&mut self) {
-        _ = tree::remove(&self.temporary());
+        _ = self.empty(&self.temporary());
         // A keeper that has just been forked may still hold the descriptor.
         _ = self.lock.unlock();
     }
