@@ -66,3 +66,11 @@ need_ripgrep() {
     micromamba create -q -y -p "$prefix" -c conda-forge ripgrep=$version >/dev/null 2>&1 ||
         cargo install -q --locked ripgrep@$version --root "$prefix"
 }
+
+# need_actionlint: installs $TOOLYARD_TEST_TOOLS/actionlint/bin/actionlint.
+need_actionlint() {
+    local prefix="$TOOLYARD_TEST_TOOLS/actionlint" version=1.7.12
+    [ -x "$prefix/bin/actionlint" ] && return
+    micromamba create -q -y -p "$prefix" -c conda-forge actionlint=$version >/dev/null 2>&1 ||
+        GOBIN=$prefix/bin go install github.com/rhysd/actionlint/cmd/actionlint@v$version
+}
