@@ -44,7 +44,7 @@ class Machine:
         if sys.platform != "win32":
             self.env["PATH"] = str(self.folder / "bin")
             os.mkdir(self.env["PATH"])
-            for name in ("node", "npm", "npx", "uv", "uvx", "sh", "chmod"):
+            for name in ("node", "npm", "npx", "uv", "uvx", "sh", "chmod", "dirname", "realpath"):
                 os.symlink(shutil.which(name, path=search), self.folder / "bin" / name)
         self.started = time.monotonic()
 
@@ -53,7 +53,7 @@ class Machine:
         options = {"cwd": self.project, "env": self.env, "capture_output": True, "text": True}
         ran = subprocess.run([program, *arguments], check=False, **options)
         assert ran.returncode == status, ran.stdout + ran.stderr
-        return ran.stderr if status else ran.stdout
+        return ran.stdout + ran.stderr if status else ran.stdout
 
     def answers(self, what, *words):
         assert self.run(*words, *CALL).strip() == "hello"

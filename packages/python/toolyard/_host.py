@@ -10,9 +10,7 @@ import warnings
 import weakref
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from types import SimpleNamespace
-from typing import Any, TypeVar, overload
-
-from typing_extensions import Self
+from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from . import _checks as check
 from . import _native
@@ -23,6 +21,10 @@ from ._scope import Arguments, Scope, keyed, keys
 from ._settings import Approval, Effect, Exec, Grants, Limits, PathLike, Plugin, Span
 from ._values import Answer, Approver, JsonObject, Progress, ToolList
 from ._waiting import wait, wait_async, working_on
+
+if TYPE_CHECKING:
+    # Type checkers bring this with them. The package depends on nothing.
+    from typing_extensions import Self
 
 H = TypeVar("H", bound="Host")
 F = TypeVar("F", bound=Callable[..., Any])
@@ -339,13 +341,13 @@ class Host:
         finally:
             working_on.reset(outer)
 
-    def __enter__(self) -> Self:
+    def __enter__(self) -> "Self":
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    async def __aenter__(self) -> Self:
+    async def __aenter__(self) -> "Self":
         return self
 
     async def __aexit__(self, *_: object) -> None:
