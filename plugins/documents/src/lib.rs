@@ -1,5 +1,6 @@
 //! `read_document`. It is a plugin of its own because its parsers take seconds to compile.
 
+mod markdown;
 mod notebook;
 mod office;
 mod paging;
@@ -33,7 +34,7 @@ impl exports::toolyard::documents::documents::Guest for Documents {
                 return pdf::to_markdown(&fetched);
             }
             let (found, bytes) = paths::attempt(path.as_ref(), load).map_err(describe)?;
-            let markdown = convert(&found, &bytes)?;
+            let markdown = convert(&found, bytes)?;
             if markdown.trim().is_empty() {
                 return Ok(format!("[{path} has no text.]"));
             }
@@ -66,16 +67,16 @@ fn describe(error: io::Error) -> String {
 }
 
 /// The content decides the format. The name is only asked when that is not recognised.
-fn convert(path: &Path, bytes: &[u8]) -> Result<String> {
+fn convert(path: &Path, bytes: Vec<u8>) -> Result<String> {
     if bytes.is_empty() {
         return Err("it is empty".into());
     }
-    office::check_unpacked_size(bytes)?;
+    office::check_unpacked_size(&bytes)?;
     let is_notebook = path.extension().is_some_and(|it| it.eq_ignore_ascii_case("ipynb"));
-    match Format::from_bytes(bytes).or_else(|| Format::from_path(path)) {
-        Some(Format::Pdf) => pdf::to_markdown(bytes),
+    match Format::from_bytes(&bytes).or_else(|| Format::from_path(path)) {
+        Some(Format::Pdf) => pdf::to_markdown(&bytes),
         Some(format) => office::to_markdown(bytes, format),
-        None if is_notebook => notebook::to_markdown(bytes),
+        None if is_notebook => notebook::to_markdown(&bytes),
         None => Err("it is no PDF, Word, PowerPoint, Excel, OpenDocument, EPUB or notebook file. \
                      read_file reads text, and view_image shows images"
             .into()),

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use crate::Result;
+use crate::markdown::fenced;
 
 pub fn to_markdown(bytes: &[u8]) -> Result<String> {
     let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
@@ -70,12 +71,6 @@ fn text(value: &Value) -> String {
         Value::Array(lines) => lines.iter().filter_map(Value::as_str).collect(),
         value => value.as_str().unwrap_or_default().to_owned(),
     }
-}
-
-fn fenced(language: &str, code: &str) -> String {
-    let longest_run = code.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest_run.max(2) + 1);
-    format!("{fence}{language}\n{}\n{fence}", code.trim_end_matches('\n'))
 }
 
 fn without_colours(text: &str) -> String {

@@ -1,13 +1,14 @@
 //! `read_document`.
 
 use std::fs;
+use std::path::Path;
 use std::process::Command;
 
 use serde_json::json;
 use toolyard::{Access, Grant};
 
 use super::{Toolbox, output_limit};
-use crate::support::{Yard, assert_has};
+use crate::support::{Yard, assert_has, repo};
 
 /// Has LibreOffice convert a file of the workspace.
 fn export(yard: &Yard, source: &str, format: &str) {
@@ -17,50 +18,124 @@ fn export(yard: &Yard, source: &str, format: &str) {
     assert!(office.output().unwrap().status.success());
 }
 
-fn flat_document(kind: &str, body: &str) -> String {
-    let spaces = ["office", "text", "table", "drawing"].map(|name| {
-        let prefix = name.trim_end_matches("ing");
-        format!("xmlns:{prefix}='urn:oasis:names:tc:opendocument:xmlns:{name}:1.0'")
-    });
-    format!(
-        "<?xml version=\"1.0\"?><office:document {} office:version=\"1.2\" \
-         office:mimetype=\"application/vnd.oasis.opendocument.{kind}\"><office:body><office:{kind}>\
-         {body}</office:{kind}></office:body></office:document>",
-        spaces.join(" ")
-    )
+const MARKS: &str = "Brew 2<sup>10</sup> cups of H<sub>2</sub>O for ";
+const STRUCK: &str = "for ~~nine~~ pence";
+const MARGINS: [&str; 2] = ["[Page header: Confidential draft]", "[Page footer: Printed in Leeds]"];
+
+fn words(markup: &str) -> Vec<&str> {
+    let texts =
+        markup.split('<').map(|piece| piece.split_once('>').map_or(piece, |(_, text)| text));
+    let words = texts.flat_map(|text| text.split(|c: char| !c.is_alphanumeric()));
+    words.filter(|word| !word.is_empty()).collect()
 }
 
-const TABLE: &str = "<table:table table:name='Teas'><table:table-column table:number-columns-repeated='2'/>\
-    <table:table-row><table:table-cell><text:p>Sencha</text:p></table:table-cell>\
-    <table:table-cell><text:p>warm</text:p></table:table-cell></table:table-row></table:table>";
+/// Reads a fixture in `format`, and checks that it has each word that LibreOffice wrote to it.
+async fn exported(toolbox: &Toolbox, fixture: &str, format: &str, unwritten: &str) -> String {
+    let source = fs::read_to_string(repo().join("tests/fixtures/documents").join(fixture)).unwrap();
+    toolbox.yard.write(fixture, &source);
+    export(&toolbox.yard, fixture, format);
+    let path = Path::new(fixture).with_extension(format);
+    let text = toolbox.text("read_document", json!({ "path": path })).await;
+    let plain = text.replace('³', " 3");
+    let (mut found, unwritten) = (words(&plain), words(unwritten));
+    // Who made a tracked change, and when, is not shown.
+    let shown = source.replace("Bob", "").replace("2020-01-01T00:00:00", "");
+    for word in words(&shown).into_iter().filter(|word| !unwritten.contains(word)) {
+        let at = found.iter().position(|it| *it == word);
+        found.swap_remove(at.unwrap_or_else(|| panic!("{format} lacks {word}:\n{text}")));
+    }
+    assert!(!text.contains("damaged") && !text.contains("only in part"), "{format}: {text}");
+    assert_has(&text, &[MARKS]);
+    text
+}
 
 #[tokio::test]
 #[ignore = "needs LibreOffice"]
-async fn what_libreoffice_writes_is_read_or_refused_with_its_cause() {
+async fn a_text_keeps_its_words_and_their_meaning_in_every_format() {
     let toolbox = Toolbox::new().await;
-    let (yard, words) = (&toolbox.yard, "Le thé est prêt à cinq heures.");
-    let paragraph = format!("<text:p>{words}</text:p>");
-    let slide = format!(
-        "<draw:page><draw:frame><draw:text-box>{paragraph}</draw:text-box></draw:frame></draw:page>"
-    );
-    yard.write("t.fodt", flat_document("text", &format!("{paragraph}{TABLE}")));
-    yard.write("s.fods", flat_document("spreadsheet", TABLE));
-    yard.write("p.fodp", flat_document("presentation", &slide));
-    let row = "| Sencha | warm |";
-    for (source, formats, expected) in [
-        ("t.fodt", &["docx", "odt", "doc"][..], &[words, row][..]),
-        ("t.fodt", &["pdf", "epub"], &[words, "Sencha", "warm"]),
-        ("s.fods", &["xlsx", "ods"], &[row]),
-        ("p.fodp", &["pptx", "odp"], &[words]),
-    ] {
-        for format in formats {
-            export(yard, source, format);
-            let path = format!("{}.{format}", &source[..1]);
-            let text = toolbox.text("read_document", json!({ "path": path })).await;
-            assert_has(&text, expected);
-            assert!(!text.contains("damaged"), "{path}: {text}");
-        }
+    let scripts = ["10<sup>-3</sup> m", "x<sup>n + 1</sup> leaves, or C<sub>total mass</sub>"];
+    for format in ["docx", "odt", "doc", "rtf"] {
+        let text = exported(&toolbox, "text.fodt", format, "").await;
+        let parts = [
+            "Warm the pot [Comment by Ann: Ask the potter] before",
+            "on <del>Monday</del><ins>Friday</ins> morning",
+            "45[^1] today",
+            "| North | Sencha | 110 | 120 |\n|  | Matcha | 130 | 140 |",
+            STRUCK,
+        ];
+        assert_has(&text, &[&parts[..], &scripts, &MARGINS].concat());
     }
+    let comment = "Ann Ask the potter";
+    let unwritten = format!("{comment} Confidential draft Printed in Leeds Monday Friday");
+    assert_has(&exported(&toolbox, "text.fodt", "epub", &unwritten).await, &scripts);
+
+    let text = exported(&toolbox, "text.fodt", "pdf", comment).await;
+    assert_has(&text, &[scripts[0], scripts[1], "45<sup>1</sup> today", "|Assam|95|240|"]);
+    let column = |word| text.lines().find_map(|line| line.find(word)).unwrap();
+    assert_eq!(["Harvest", "110", "130", "Flooded"].map(column), [column("Spring"); 4], "{text}");
+}
+
+#[tokio::test]
+#[ignore = "needs LibreOffice"]
+async fn a_sheet_keeps_its_addresses_and_names_what_is_hidden() {
+    let toolbox = Toolbox::new().await;
+    let (corner, padded) = ("starts at cell C3.", "|  |  |  |  |  |\n|  |  | Name |");
+    for (format, start) in [("xlsx", corner), ("xls", corner), ("ods", padded)] {
+        let text = exported(&toolbox, "sheets.fods", format, "").await;
+        let parts = [
+            "Hidden rows: 5. Hidden columns: D. Struck out: E6.]",
+            "[Comment on Stock!C4 by Ann: Ask the potter]",
+            "| Matcha | wide | spoilt |",
+            "## Secrets\n\n[Sheet Secrets: It is hidden.]",
+            start,
+            STRUCK,
+        ];
+        assert_has(&text, &[&parts[..], &MARGINS].concat());
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs LibreOffice"]
+async fn slides_keep_their_comments_and_name_the_hidden_ones() {
+    let toolbox = Toolbox::new().await;
+    for format in ["pptx", "odp", "ppt"] {
+        let text = exported(&toolbox, "slides.fodp", format, "").await;
+        assert_has(&text, &["by Ann: Ask the potter]", " is hidden.]"]);
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs Python"]
+async fn what_other_programs_write_is_not_lost() {
+    let toolbox = Toolbox::new().await;
+    let cases: [(_, &[_]); 4] = [
+        ("rare.docx", &["10-20μ m<sup>2</sup> $y^{7}$ [Hidden: aside]", "| boxed |"]),
+        ("formulas.xlsx", &["starts at cell B2.", "| 3 | `=B2*2*3` | `=B2+1` | 9 |"]),
+        ("wide.xlsx", &["read only in part"]),
+        (
+            "layout.pdf",
+            &[
+                "left column, line 5\n\nThe rather wide right column, line 0",
+                "right column, line 5\n\nC<sub>total mass</sub>",
+                "Brewing . . .",
+                "[Comment by Ann: Why?]",
+            ],
+        ),
+    ];
+    make(&toolbox.yard, &cases.map(|(path, _)| path));
+    for (path, parts) in cases {
+        assert_has(&toolbox.text("read_document", json!({ "path": path })).await, parts);
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs LibreOffice"]
+async fn what_cannot_be_read_is_refused_with_its_cause() {
+    let toolbox = Toolbox::new().await;
+    let yard = &toolbox.yard;
+    yard.write("t.fodt", include_str!("../../fixtures/documents/text.fodt"));
+    export(yard, "t.fodt", "docx");
+    export(yard, "t.fodt", "pdf");
     toolbox.fails("read_file", json!({ "path": "t.docx" }), &["read_document"]).await;
 
     for format in ["docx", "pdf"] {

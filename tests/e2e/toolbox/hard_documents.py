@@ -18,7 +18,7 @@ def prose(page):
     return text(f"Line {n} of sheet {page} says that the tea is ready at five." for n in range(45))
 
 
-def pdf(name, pages):
+def pdf(name, pages, extra=""):
     def stream(entries, data):
         packed = zlib.compress(data, 1)
         head = f"<< {entries} /Filter /FlateDecode /Length {len(packed)} >>\nstream\n"
@@ -35,6 +35,7 @@ def pdf(name, pages):
     for content in pages:
         scan = "/XObject << /Scan 4 0 R >>" if content.startswith(SCAN) else ""
         page = f"/Resources << /Font << /F 3 0 R >> {scan} >> /Contents {len(objects) + 2} 0 R"
+        page += extra
         objects.append(f"<< /Type /Page /Parent 2 0 R /MediaBox [0 0 612 792] {page} >>".encode())
         objects.append(stream("", content))
     body, table = bytearray(b"%PDF-1.4\n"), "0000000000 65535 f \n"
@@ -61,6 +62,47 @@ def paragraphs(count):
     return (b"<w:p><w:r><w:t>Paragraph %d</w:t></w:r></w:p>" % n for n in range(count))
 
 
+def rare_runs():
+    math = "http://schemas.openxmlformats.org/officeDocument/2006/math"
+    yield f"""<w:p><w:r><w:t>10</w:t><w:noBreakHyphen/><w:t>20</w:t>
+        <w:sym w:font="Symbol" w:char="F06D"/><w:t> m</w:t></w:r>
+        <w:r><w:rPr><w:position w:val="8"/></w:rPr><w:t>2</w:t></w:r><w:r><w:t> </w:t></w:r>
+        <oMath xmlns="{math}"><sSup><e><r><t>y</t></r></e><sup><r><t>7</t></r></sup></sSup></oMath>
+        <w:r><w:t> </w:t></w:r><w:r><w:rPr><w:vanish/></w:rPr><w:t>aside</w:t></w:r></w:p>
+        <w:tbl><w:sdt><w:sdtContent><w:tr><w:tc><w:p><w:r><w:t>boxed</w:t></w:r></w:p></w:tc></w:tr>
+        </w:sdtContent></w:sdt></w:tbl>""".encode()
+
+
+def xlsx(name, encoding):
+    """openpyxl stores no value for a formula, and XlsxWriter stores 0."""
+    base = "http://schemas.openxmlformats.org"
+    main, links = f"{base}/spreadsheetml/2006/main", f"{base}/officeDocument/2006/relationships"
+    parts = {
+        "xl/workbook.xml": f"""<workbook xmlns="{main}" xmlns:r="{links}"><sheets>
+            <sheet name="A" r:id="a"/></sheets><calcPr fullCalcOnLoad="1"/></workbook>""",
+        "xl/_rels/workbook.xml.rels": f"""<Relationships xmlns="{base}/package/2006/relationships">
+            <Relationship Id="a" Type="{links}/worksheet" Target="/xl/a.xml"/></Relationships>""",
+        "xl/a.xml": f"""<worksheet xmlns="{main}"><sheetData><row r="2"><c r="B2"><v>3</v></c>
+            <c><f>B2*2*3</f><v/></c><c><f>B2+1</f><v>0</v></c><c><f>B2*B2</f><v>9</v></c>
+            </row></sheetData></worksheet>""".encode(encoding),
+    }
+    with zipfile.ZipFile(name, "w") as archive:
+        for part, content in parts.items():
+            archive.writestr(part, content)
+
+
+def columns():
+    """Two columns of prose, drawn row by row, and an index too long for the converter to see."""
+    cells = (
+        f"1 0 0 1 {x} {700 - 14 * n} Tm (The {side} column, line {n}) Tj"
+        for n in range(6)
+        for x, side in [(72, "rather wide left"), (320, "rather wide right")]
+    )
+    drawn = "BT /F 11 Tf " + " ".join(cells) + " ET "
+    index = "BT /F 11 Tf 72 500 Td (C) Tj /F 7 Tf 8 -1 Td (total mass) Tj ET"
+    return (drawn + index).encode()
+
+
 def understate(name):
     data = bytearray(Path(name).read_bytes())
     for size_at in 22, data.rindex(b"PK\1\2") + 24:
@@ -75,6 +117,14 @@ for name in sys.argv[1:]:
                 ["The scanner recognised these words, and hid them behind the page."], 3
             )
             pdf(name, [prose(1), SCAN, SCAN + text(["Received on Monday"]), SCAN + recognised])
+        case ["layout", "pdf"]:
+            contents = text(f"Brewing {'. ' * 50}{page}" for page in range(20))
+            note = " /Annots [<< /Subtype /Text /T (Ann) /Contents (Why?) >>]"
+            pdf(name, [columns(), contents], note)
+        case ["rare", "docx"]:
+            docx(name, rare_runs())
+        case [kind, "xlsx"]:
+            xlsx(name, "utf-16" if kind == "wide" else "utf-8")
         case ["scan", "pdf"]:
             pdf(name, [SCAN])
         case ["bomb", "pdf"]:

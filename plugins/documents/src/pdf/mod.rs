@@ -1,14 +1,21 @@
 //! PDF files, page by page, so that one scanned page does not cost the others.
 
+mod check;
+mod comments;
+mod phrases;
+mod plain;
+
 use std::io::{self, Read};
 
 use flate2::bufread::ZlibDecoder;
 use memchr::memmem;
+use pdf_inspector::extractor::extract_text_with_positions_mem;
 use pdf_inspector::{
-    OCR_REASON_SUSPECTED_GARBLED_TEXT, PageMarkdown, PdfError, extract_pages_markdown_mem,
-    extract_text_in_regions_mem,
+    OCR_REASON_SUSPECTED_GARBLED_TEXT, PageMarkdown, PdfError, TextItem,
+    extract_pages_markdown_mem, extract_text_in_regions_mem,
 };
 
+use crate::markdown::fenced;
 use crate::{ENCRYPTED, Result, warnings};
 
 /// Larger than any page, in points.
@@ -36,6 +43,7 @@ pub fn to_markdown(bytes: &[u8]) -> Result<String> {
     // A page that is past the limits once would be so again.
     let past_limits = warnings::take();
     if past_limits.is_none() {
+        mend_layout(bytes, &mut pages);
         add_text_beside_scans(bytes, &mut pages);
     }
     if pages.iter().all(|page| page.markdown.trim().is_empty()) {
@@ -49,9 +57,10 @@ pub fn to_markdown(bytes: &[u8]) -> Result<String> {
     let heading = past_limits.map(|parts| {
         format!("[Text is missing where the file unpacks past the limits: {parts}.]\n")
     });
+    let mut comments = comments::by_page(bytes);
     let pages = (1..).zip(&pages).map(|(number, page)| {
         let (text, place) = (page.markdown.trim(), format!("Page {number} of {total}"));
-        match (text.is_empty(), page.needs_ocr) {
+        let text = match (text.is_empty(), page.needs_ocr) {
             (true, _) => format!("[{place} has no text that can be read. It may be scanned.]\n"),
             (false, true) => {
                 format!(
@@ -59,7 +68,8 @@ pub fn to_markdown(bytes: &[u8]) -> Result<String> {
                 )
             }
             (false, false) => format!("[{place}]\n\n{text}\n"),
-        }
+        };
+        text + &comments.remove(&number).unwrap_or_default()
     });
     Ok(heading.into_iter().chain(pages).collect::<Vec<_>>().join("\n"))
 }
@@ -77,6 +87,33 @@ fn has_oversized_stream(bytes: &[u8]) -> bool {
         let size = io::copy(&mut data.take(LARGEST_STREAM + 1), &mut io::sink());
         size.is_ok_and(|size| size > LARGEST_STREAM)
     })
+}
+
+/// The converter guesses at headings, paragraphs and tables, and a wrong guess can drop or move text.
+fn mend_layout(bytes: &[u8], pages: &mut [PageMarkdown]) {
+    let mut items = vec![Vec::new(); pages.len()];
+    for item in extract_text_with_positions_mem(bytes).unwrap_or_default() {
+        if let Some(own) = items.get_mut((item.page as usize).wrapping_sub(1)) {
+            own.push(item);
+        }
+    }
+    for (page, items) in pages.iter_mut().zip(items) {
+        page.needs_ocr &= !is_table_of_contents(page, &items);
+        if page.needs_ocr {
+            continue;
+        }
+        let (phrases, others) = phrases::of(items);
+        page.markdown = check::confirmed(&page.markdown, &phrases, &others)
+            .unwrap_or_else(|| fenced("text", &(plain::text(&phrases) + &others.join("\n"))));
+    }
+}
+
+/// The converter takes the rows of dots in one for garbage, and withholds the page.
+fn is_table_of_contents(page: &PageMarkdown, items: &[TextItem]) -> bool {
+    let is_undecoded = |c| matches!(c, '\u{e000}'..='\u{f8ff}' | char::REPLACEMENT_CHARACTER);
+    page.ocr_reason.as_deref().is_none_or(|reason| reason == OCR_REASON_SUSPECTED_GARBLED_TEXT)
+        && items.iter().any(|it| it.text.replace(' ', "").contains("........"))
+        && !items.iter().any(|it| it.text.contains(is_undecoded))
 }
 
 /// The converter withholds all of a page that is mostly a picture, though it may have a caption, a
