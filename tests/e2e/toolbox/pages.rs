@@ -72,6 +72,39 @@ async fn markup_that_changes_the_meaning_survives() {
     .await;
 }
 
+#[tokio::test]
+async fn an_icon_is_read_as_its_name() {
+    assert_converts(&[
+        (
+            "<table><tr><th>A<th>B<th>C<th>D<tr><td><svg aria-label=Yes><path/></svg>\
+             <td><svg><title>No</title></svg><td><i aria-hidden=true title=Soon></i>\
+             <td><span role=img aria-label=Partly></span> (beta)</table>",
+            "| A | B | C | D |\n| --- | --- | --- | --- |\n| Yes | No | Soon | Partly (beta) |",
+        ),
+        ("<h2>Use<a href=#u><svg aria-label=Link></svg></a></h2>", "## Use"),
+        ("<svg aria-hidden=true><title>Cup</title></svg>Tea", "Tea"),
+    ])
+    .await;
+}
+
+#[tokio::test]
+async fn text_is_escaped_only_where_it_would_read_as_markup() {
+    let plain = [
+        "snake_case_name, _private and 2 * 3 * 4 or a*b",
+        r"a < b > c, x[0], AT&T, C# in C:\tea, ~5 to ~6 - or -3",
+        r"\(a_{1} * b_{2}*c*\) and $x_{i} + y_{j}\,$",
+    ];
+    assert_converts(&plain.map(|text| (text, text))).await;
+    assert_converts(&[
+        ("2*3*<span>4</span> and __init__", r"2\*3\*4 and \_\_init\_\_"),
+        ("<b>a*</b> ~~b~~ `c`", r"**a\*** \~\~b\~\~ \`c\`"),
+        ("Vec&lt;T&gt; &amp;lt; f[i](x) a\\.b", r"Vec\<T> \&lt; f\[i](x) a\\.b"),
+        ("<p># of cups<p>&gt; 5<ul><li>- 3</ul>", "\\# of cups\n\n\\> 5\n\n- \\- 3"),
+        ("<code>*a* &lt;b&gt;</code>", "`*a* <b>`"),
+    ])
+    .await;
+}
+
 /// Reduced to the elements and classes that KaTeX, MediaWiki, Sphinx and Docusaurus use.
 #[tokio::test]
 async fn what_generators_draw_twice_or_for_show_comes_once() {

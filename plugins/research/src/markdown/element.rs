@@ -3,7 +3,7 @@
 use htmd::node::Node;
 use url::Url;
 
-use super::{append, block, code, form, indented, list, math, table, tabs};
+use super::{append, block, code, form, indented, list, literal, math, table, tabs};
 use crate::html::{self, has_class};
 
 /// What generators add for the eye alone: a heading's own link, or a second drawing of a formula.
@@ -46,12 +46,15 @@ impl Converter {
 
     pub fn convert(&self, node: &Node<'_>) -> String {
         let Some(tag) = node.tag_name() else {
-            return node.text().map(|text| prose(&text)).unwrap_or_default();
+            return node.text().map(|text| literal::flagged(&text)).unwrap_or_default();
         };
         if is_decoration(node) {
             return String::new();
         }
-        let text = tabs::labelled(self, node).unwrap_or_else(|| self.element(node, tag));
+        let mut text = tabs::labelled(self, node).unwrap_or_else(|| self.element(node, tag));
+        if text.trim().is_empty() && is_icon(node, tag) {
+            text = label(node).map_or(text, |label| format!(" {label} "));
+        }
         let style = node.attr("style").map(|style| style.replace(' ', "").to_ascii_lowercase());
         match style.unwrap_or_default() {
             style if style.contains("line-through") => marked(&text, "~~", "~~"),
@@ -139,7 +142,7 @@ impl Converter {
             Some(url) if !description.is_empty() => {
                 format!("![{}]({url})", description.replace('[', r"\[").replace(']', r"\]"))
             }
-            _ => description,
+            _ => literal::flagged(&description),
         }
     }
 
@@ -153,7 +156,9 @@ impl Converter {
     /// The labels of a diagram.
     fn drawing(&self, node: &Node<'_>) -> String {
         let labels = html::children(node).map(|child| match child.tag_name() {
-            Some("text" | "foreignObject") => format!(" {} ", html::text(&child)),
+            Some("text" | "foreignObject") => {
+                format!(" {} ", literal::flagged(&html::text(&child)))
+            }
             Some("defs" | "symbol") | None => String::new(),
             Some(_) => self.drawing(&child),
         });
@@ -177,18 +182,19 @@ fn is_footnote_number(sup: &Node<'_>) -> bool {
         && html::text(sup).chars().all(|c| c.is_ascii_digit())
 }
 
-/// Text with its white space collapsed. Only what would read as struck out is escaped: backslashes
-/// in every `snake_case` name would mislead a model more than they help.
-fn prose(text: &str) -> String {
-    let mut collapsed = String::with_capacity(text.len());
-    for c in text.chars() {
-        if !c.is_ascii_whitespace() {
-            collapsed.push(c);
-        } else if !collapsed.ends_with(' ') {
-            collapsed.push(' ');
-        }
-    }
-    collapsed.replace("~~", r"\~\~")
+/// What a picture is called, for those who cannot see it.
+pub fn label(node: &Node<'_>) -> Option<String> {
+    let attribute = |name| node.attr(name).map(|it| html::one_line(&it));
+    let title = html::children(node).find(|child| child.tag_name() == Some("title"));
+    let names = [attribute("aria-label"), title.map(|it| html::text(&it)), attribute("title")];
+    names.into_iter().flatten().find(|name| !name.is_empty()).map(|name| literal::flagged(&name))
+}
+
+/// One that is hidden from screen readers, or links to its own heading, only decorates.
+fn is_icon(node: &Node<'_>, tag: &str) -> bool {
+    (matches!(tag, "svg" | "img" | "i" | "span") || node.attr("role").as_deref() == Some("img"))
+        && node.attr("aria-hidden").as_deref() != Some("true")
+        && !node.parent().is_some_and(|parent| leads_within_page(&parent))
 }
 
 /// Puts marks around each paragraph of `text`, and its outer white space outside them.

@@ -6,6 +6,7 @@ mod code;
 mod element;
 mod form;
 mod list;
+mod literal;
 mod math;
 mod table;
 mod tabs;
@@ -31,12 +32,13 @@ pub fn from_html(root: &Node<'_>, url: &Url) -> String {
     };
     let head = html::by_tag(root, "head").next();
     let title = head.and_then(|head| html::by_tag(&head, "title").next());
-    match title.map(|title| html::text(&title)) {
+    let page = match title.map(|title| literal::flagged(&html::text(&title))) {
         Some(title) if !title.is_empty() && !body.starts_with("# ") => {
             format!("# {title}\n\n{body}")
         }
         _ => body,
-    }
+    };
+    literal::escaped(&page)
 }
 
 /// The page's `<main>`, if that is where its content is. A streamed page has only a placeholder

@@ -2,7 +2,7 @@
 
 use htmd::node::Node;
 
-use super::{Converter, append, block, code};
+use super::{Converter, append, block, code, element};
 use crate::html;
 
 /// Spans can make a small table huge. One with more places than this is given cell by cell.
@@ -110,7 +110,10 @@ fn places(rows: &[Row]) -> Option<Places> {
 }
 
 fn grid(converter: &Converter, rows: &[Row], places: &Places) -> String {
-    let text = |cell| one_cell(converter.convert(cell).trim_ascii());
+    let text = |cell| match converter.convert(cell).trim_ascii() {
+        "" => one_cell(&labels(cell)),
+        text => one_cell(text),
+    };
     let texts: Vec<Vec<_>> = rows.iter().map(|row| row.cells.iter().map(text).collect()).collect();
     let width = places.iter().map(Vec::len).max().unwrap_or(0);
     let line = |cells: Vec<&str>| format!("| {} |\n", cells.join(" | "));
@@ -137,6 +140,12 @@ fn grid(converter: &Converter, rows: &[Row], places: &Places) -> String {
         }
     }
     grid
+}
+
+/// In a cell with no text, even an icon that claims to be decoration is the content.
+fn labels(cell: &Node<'_>) -> String {
+    let inner = html::descendants(cell).find_map(|(node, _)| element::label(&node));
+    inner.or_else(|| element::label(cell)).unwrap_or_default()
 }
 
 fn one_cell(text: &str) -> String {
