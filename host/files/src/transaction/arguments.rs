@@ -45,6 +45,7 @@ impl Transaction {
             self.named_files.extend(argument.is_file.then(|| found.clone()));
             opened.push((found, argument.permission));
         }
+        self.made_for_files.retain(|made| opened.iter().all(|(named, _)| named != made));
         let resolved = opened.iter().map(|(path, _)| path.clone()).collect();
         let mut view = self.gatekeeper.view.clone();
         view.boundaries.push(match self.named_files[..] {
@@ -70,6 +71,18 @@ impl Transaction {
         Ok(resolved)
     }
 
+    /// Takes back the folders that were made for a file which the tool then did not write.
+    pub(super) fn drop_unused_folders(&mut self) {
+        while let Some(path) = self.made_for_files.pop_last() {
+            if let Ok(Some(folder)) = self.overlay.find(&path)
+                && self.overlay[folder].kind == EntryKind::Folder
+                && self.overlay.list(folder).is_ok_and(|names| names.is_empty())
+            {
+                self.overlay.detach(folder);
+            }
+        }
+    }
+
     fn find_folder(&mut self, path: &Path, permission: Permission) -> Result<PathBuf> {
         let attempt = Attempt::new("open the folder", path, permission.into());
         let (folder, node) = match self.enter(attempt) {
@@ -87,8 +100,11 @@ impl Transaction {
         let is_writable = permission == Permission::Write;
         let found = match (self.reach(attempt, Follow::Yes), path.parent()) {
             (Err(Errno::NotFound), Some(parent)) if is_writable => {
-                self.create_folders(parent)?;
-                self.reach(attempt, Follow::Yes)?
+                let count = self.create_folders(parent)?;
+                let found = self.reach(attempt, Follow::Yes)?;
+                let made = found.path.ancestors().skip(1).take(count);
+                self.made_for_files.extend(made.map(Path::to_owned));
+                found
             }
             (found, _) => found?,
         };
@@ -101,17 +117,19 @@ impl Transaction {
         }
     }
 
-    /// Makes what is missing of `path`, but no folder that the path would only leave again.
-    fn create_folders(&mut self, path: &Path) -> Result<()> {
+    /// Makes what is missing of `path`, but no folder that the path would only leave again. Gives
+    /// how many it made.
+    fn create_folders(&mut self, path: &Path) -> Result<usize> {
         if !matches!(path.components().next_back(), Some(Component::Normal(_))) {
             return Err(Errno::NotFound);
         }
         let path = PathBuf::from_iter(path.components());
         let made = match (self.create_folder(&path), path.parent()) {
             (Err(Errno::NotFound), Some(parent)) => {
-                self.create_folders(parent).and_then(|()| self.create_folder(&path))
+                let above = self.create_folders(parent)?;
+                self.create_folder(&path).map(|()| above + 1)
             }
-            (made, _) => made,
+            (made, _) => made.map(|()| 1),
         };
         // What holds the name is a link that leads nowhere.
         made.map_err(|errno| if errno == Errno::Exists { Errno::NotFound } else { errno })

@@ -8,6 +8,7 @@ mod read;
 mod resolve;
 mod typed;
 
+use std::collections::BTreeSet;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -52,6 +53,8 @@ pub struct Transaction {
     has_state_folder: bool,
     /// The files among the call's arguments.
     named_files: Vec<PathBuf>,
+    /// The folders that were made so that those can be written.
+    made_for_files: BTreeSet<PathBuf>,
 }
 
 /// What a guest is trying to do, for the refusal that it may get.
@@ -95,6 +98,7 @@ impl Transaction {
             handles: HandleSlot::default(),
             has_state_folder: false,
             named_files: Vec::new(),
+            made_for_files: BTreeSet::new(),
         }
     }
 
@@ -171,6 +175,7 @@ impl Transaction {
 
     /// Its changes, or None if it made none.
     pub fn finish(mut self) -> Result<Option<StagedChange>, WorkspaceError> {
+        self.drop_unused_folders();
         let mut staged = plan::stage(&mut self.overlay, &self.gatekeeper, self.watch.as_ref())?;
         match (&mut staged, self.reversal) {
             (Some(staged), reversal) => (staged.author, staged.reversal) = (self.author, reversal),
