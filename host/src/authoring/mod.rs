@@ -1,7 +1,11 @@
 //! Plugin projects: starting one, and building it with its language's compiler.
 
+mod javascript;
 mod project;
+mod python;
+mod rust;
 mod sdk;
+mod source;
 mod toolchain;
 
 use std::path::Path;
@@ -16,13 +20,11 @@ pub(crate) use self::toolchain::{BuildFailed, Language};
 
 /// A project's component, with its declaration.
 pub(crate) fn compile(project: &Path) -> Result<Vec<u8>> {
-    let componentize = match Language::of(project)? {
-        Language::Rust => return toolchain::cargo(project),
-        Language::Python => toolchain::componentize_py,
-        Language::Js => toolchain::componentize_js,
-    };
-    let section = read_wit(&project.join("wit"), None)?;
-    Ok(toolyard_wit::embed(componentize(project, &section)?, section)?)
+    match Language::of(project)? {
+        Language::Rust => rust::compile(project),
+        Language::Python => python::compile(project),
+        Language::Js => javascript::compile(project),
+    }
 }
 
 /// Reads a WIT file or folder as the SDK's macro would.

@@ -1,25 +1,13 @@
-//! Each language's compiler: finding it, running it, and saying how to install it.
+//! What all languages' compilers share: running one, and saying how to install it.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, Output, Stdio};
 use std::{env, fs, io};
 
 use anyhow::{Context, Result, bail};
-use serde_json::Value;
 use toolyard_wit::Section;
 
-const TARGET: &str = "wasm32-wasip2";
-const INSTALL_RUST: &str = if cfg!(windows) {
-    "winget install Rustlang.Rustup"
-} else {
-    "curl --proto '=https' --tlsv1.2 -sSf https://sh.rustup.rs | sh"
-};
-const INSTALL_COMPONENTIZE_PY: &str = if cfg!(windows) {
-    r"py -m venv .venv; .venv\Scripts\pip install -r requirements.txt"
-} else {
-    "python3 -m venv .venv && .venv/bin/pip install -r requirements.txt"
-};
-const INSTALL_COMPONENTIZE_JS: &str = "npm install";
+use super::{javascript, python};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub(crate) enum Language {
@@ -59,69 +47,13 @@ impl Language {
     pub fn project_setup(self) -> Option<&'static str> {
         match self {
             Self::Rust => None,
-            Self::Python => Some(INSTALL_COMPONENTIZE_PY),
-            Self::Js => Some(INSTALL_COMPONENTIZE_JS),
+            Self::Python => Some(python::INSTALL),
+            Self::Js => Some(javascript::INSTALL),
         }
     }
 }
 
-pub(super) fn cargo(project: &Path) -> Result<Vec<u8>> {
-    let mut rustc = Command::new("rustc");
-    rustc.args(["--print", "target-libdir", "--target", TARGET]).stdout(Stdio::piped());
-    let library = run(&mut rustc, project, INSTALL_RUST)?.stdout;
-    if !Path::new(String::from_utf8_lossy(&library).trim_end()).is_dir() {
-        bail!("Rust's {TARGET} target is not installed. Run:\n\n  rustup target add {TARGET}");
-    }
-
-    let mut cargo = Command::new("cargo");
-    cargo.args(["build", "--release", "--lib", "--target", TARGET]);
-    cargo.arg("--message-format=json-render-diagnostics").stdout(Stdio::piped());
-    let messages = run(&mut cargo, project, INSTALL_RUST)?.stdout;
-    let component = String::from_utf8_lossy(&messages)
-        .lines()
-        .filter_map(|line| serde_json::from_str::<Value>(line).ok())
-        .filter_map(|message| message["filenames"].as_array().cloned())
-        .flatten()
-        .filter_map(|file| file.as_str().map(PathBuf::from))
-        .rfind(|file| file.extension().is_some_and(|extension| extension == "wasm"))
-        .context("cargo made no component: set `crate-type = [\"cdylib\"]` under `[lib]`")?;
-    Ok(fs::read(component)?)
-}
-
-pub(super) fn componentize_py(project: &Path, section: &Section) -> Result<Vec<u8>> {
-    let venv = project.join(".venv");
-    let program = if cfg!(windows) { "Scripts/componentize-py.exe" } else { "bin/componentize-py" };
-    let mut command = Command::new("componentize-py");
-    if venv.join(program).is_file() {
-        command = Command::new(venv.join(program));
-        // This is how it finds the packages that the project has installed.
-        command.env("VIRTUAL_ENV", venv);
-    }
-    with_staged_wit(section, |wit, component| {
-        command.args(["--quiet", "--world", &section.world, "--wit-path"]).arg(wit);
-        command.args(["componentize", "app", "--output"]).arg(component);
-        run(command.stdout(io::stderr()), project, INSTALL_COMPONENTIZE_PY)
-    })
-}
-
-pub(super) fn componentize_js(project: &Path, section: &Section) -> Result<Vec<u8>> {
-    let program = format!("componentize-js{}", if cfg!(windows) { ".cmd" } else { "" });
-    let local = project.join("node_modules/.bin").join(&program);
-    let mut command = Command::new(if local.is_file() { local } else { program.into() });
-    with_staged_wit(section, |wit, component| {
-        command.args(["app.js", "--world-name", &section.world, "--wit"]).arg(wit);
-        // Otherwise the component would also export an HTTP server.
-        command.arg("--out").arg(component).args(["--disable", "fetch-event"]);
-        run(command.stdout(io::stderr()), project, INSTALL_COMPONENTIZE_JS).inspect_err(|error| {
-            // It reports a syntax error without saying where. Node does.
-            if error.is::<BuildFailed>() {
-                _ = Command::new("node").args(["--check", "app.js"]).current_dir(project).status();
-            }
-        })
-    })
-}
-
-fn run(command: &mut Command, project: &Path, install: &str) -> Result<Output> {
+pub(super) fn run(command: &mut Command, project: &Path, install: &str) -> Result<Output> {
     let program = Path::new(command.get_program()).file_stem().unwrap_or_default();
     let program = program.to_string_lossy().into_owned();
     match command.current_dir(project).stderr(Stdio::inherit()).output() {
@@ -139,7 +71,7 @@ fn run(command: &mut Command, project: &Path, install: &str) -> Result<Output> {
 
 /// Gives a compiler the declaration as a WIT folder, with the packages that toolyard supplies,
 /// and a place for its component.
-fn with_staged_wit(
+pub(super) fn with_staged_wit(
     section: &Section,
     compile: impl FnOnce(&Path, &Path) -> Result<Output>,
 ) -> Result<Vec<u8>> {

@@ -8,6 +8,7 @@ mod declarations;
 mod examples;
 mod file_parameters;
 mod frozen;
+mod interpreted;
 mod loading;
 mod modules;
 mod pack;

@@ -7,7 +7,7 @@ use std::path::Path;
 use wit_parser::{Resolve, SourceMap, TypeDefKind, WorldId, WorldItem, WorldKey};
 
 use super::function::{Function, Surroundings, read_docs, stability};
-use super::{binary, command, imports};
+use super::{binary, command, imports, interpreted};
 use crate::supplied::is_supplied;
 use crate::{Need, Section, shape};
 
@@ -24,6 +24,8 @@ pub struct Declaration {
     pub warnings: Vec<String>,
     /// None for a component that was built without a declaration.
     pub section: Option<Section>,
+    /// Whether the component exports [`interpreted::DISPATCH`], which serves any declared tool.
+    pub(super) dispatches: bool,
 }
 
 /// Why a file is no plugin that this version can load.
@@ -85,6 +87,7 @@ impl Declaration {
         let binary::DecodedComponent { resolve, world, section } = binary::read(component)?;
         let actual = Self::reflect(&resolve, world, false)?;
         let mut declaration = match section {
+            Some(section) if actual.dispatches => Self::from_section(section)?,
             Some(section) => Self::from_section(section)?.limited_to(&actual.tools),
             None => actual,
         };
@@ -168,6 +171,9 @@ impl Declaration {
                 WorldItem::Type { .. } => {}
                 WorldItem::Function(function) => {
                     declaration.add(resolve, function, in_world.clone(), is_declared);
+                }
+                WorldItem::Interface { .. } if export == interpreted::DISPATCH => {
+                    declaration.dispatches = true;
                 }
                 // Toolchains add these of their own accord.
                 WorldItem::Interface { .. } if export.starts_with("wasi:") => {}

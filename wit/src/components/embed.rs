@@ -19,24 +19,27 @@ pub enum EmbedError {
 
 /// Appends the section, once it is known to describe what the component really exports.
 pub fn embed(mut component: Vec<u8>, section: Section) -> Result<Vec<u8>, EmbedError> {
-    const CUSTOM_SECTION: u8 = 0;
-    let mut payload = with_length(section::NAME.as_bytes());
-    payload.extend(section.to_json());
-
-    let exported = Declaration::of_exports(&component)?.tools;
+    let json = section.to_json();
+    let exported = Declaration::of_exports(&component)?;
     for tool in Declaration::from_section(section)?.tools {
-        match exported.iter().find(|it| it.is_same_export(&tool)) {
+        match exported.tools.iter().find(|it| it.is_same_export(&tool)) {
             Some(export) if have_same_types(export, &tool) => {}
             Some(_) => return Err(EmbedError::OtherTypes(tool.wit_name)),
+            None if exported.dispatches => {}
             None => {
                 let place = tool.interface.unwrap_or_else(|| "its world".into());
                 return Err(EmbedError::NotExported { name: tool.wit_name, place });
             }
         }
     }
-    component.push(CUSTOM_SECTION);
-    component.extend(with_length(&payload));
+    add_section(&mut component, section::NAME, &json);
     Ok(component)
+}
+
+pub(super) fn add_section(component: &mut Vec<u8>, name: &str, data: &[u8]) {
+    const CUSTOM_SECTION: u8 = 0;
+    component.push(CUSTOM_SECTION);
+    component.extend(with_length(&[&with_length(name.as_bytes()), data].concat()));
 }
 
 /// Puts the length first, in LEB128.

@@ -30,6 +30,9 @@ pub(super) fn is_offered(import: &str) -> bool {
     match package.split_once(':') {
         Some(("wasi", package)) if WASI_PACKAGES.contains(&package) => is_release("0.2."),
         Some(("toolyard", "plugin")) => is_release("0.1."),
-        _ => CONFIG_STORES.contains(&import) || import == super::PREVIEW_1,
+        _ => {
+            CONFIG_STORES.contains(&import)
+                || [super::PREVIEW_1, super::interpreted::SOURCE].contains(&import)
+        }
     }
 }

@@ -7,6 +7,7 @@ mod declaration;
 mod embed;
 mod function;
 mod imports;
+pub mod interpreted;
 mod joined;
 mod schema;
 

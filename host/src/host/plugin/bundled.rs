@@ -11,7 +11,7 @@ use toolyard_wit::{Access, Declaration, Section};
 
 use super::loaded::PluginComponent;
 use crate::host::settings::{PluginSettings, Settings};
-use crate::runners::wasm::Binary;
+use crate::runners::wasm::{Binary, Source};
 
 /// The user's time zone, found without reading the zone database.
 static ZONE: LazyLock<Option<String>> = LazyLock::new(|| {
@@ -41,6 +41,7 @@ fn read_all() -> BTreeMap<String, Vec<PluginComponent>> {
         let declaration = Declaration::from_section(declaration)
             .expect("a bundled plugin's declaration is valid");
         plugins.entry(plugin).or_default().push(PluginComponent {
+            source: Source::none(&digest),
             digest,
             declaration,
             binary: Binary::Xz(compressed),

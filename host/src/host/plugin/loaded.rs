@@ -9,7 +9,7 @@ use super::is_bundled;
 use crate::host::settings::PluginSettings;
 use crate::host::state::HostState;
 use crate::policy::{Entitlement, Grants};
-use crate::runners::wasm::{Binary, PluginCode, WasmTool};
+use crate::runners::wasm::{Binary, PluginCode, Source, WasmTool};
 use crate::support::{folder_from, program, real_folder};
 use crate::tool::{Origin, Tool, is_valid_name, tool_name};
 
@@ -18,6 +18,7 @@ use crate::tool::{Origin, Tool, is_valid_name, tool_name};
 pub(crate) struct PluginComponent {
     pub digest: String,
     pub declaration: Declaration,
+    pub source: Source,
     pub binary: Binary,
 }
 
@@ -28,7 +29,8 @@ impl PluginComponent {
         if let Some(error) = declaration.check_imports().err().filter(|_| !is_bundled(&bytes)) {
             return Err(error.to_string());
         }
-        Ok(Self { digest: crate::support::digest::of(&bytes), declaration, binary })
+        let digest = crate::support::digest::of(&bytes);
+        Ok(Self { source: Source::of(&bytes, &digest), digest, declaration, binary })
     }
 
     pub fn from_file(path: &Path) -> Result<Self, String> {
@@ -67,11 +69,12 @@ impl LoadedPlugin {
         let needs = declared.reduce(|all, more| &all | &more).map(Arc::from_iter);
         let entitlement = Entitlement { plugin: name.into(), needs, grants, is_python: false };
         let mut loaded = Self { origin, entitlement, code: Vec::new(), tools: Vec::new() };
-        for PluginComponent { digest, declaration, binary } in parts {
+        for PluginComponent { digest, declaration, source, binary } in parts {
             for warning in &declaration.warnings {
                 state.warn(format!("plugin `{name}`: {warning}"));
             }
-            let code = Arc::new(PluginCode::new(state.runtime.clone(), name, digest, binary));
+            let code =
+                Arc::new(PluginCode::new(state.runtime.clone(), name, digest, source, binary));
             let is_declared = declaration.section.is_some();
             if settings.description.is_some() && !declaration.tools.iter().any(|it| it.is_command) {
                 state.warn(format!("plugin `{name}`: only a WASI command takes a `description`"));

@@ -179,7 +179,8 @@ async fn load(
         let part = state.calls.workers.run(move || match source {
             PluginSource::File(file) => PluginComponent::from_file(&file).inspect(|part| {
                 // A cache that cannot be tidied still works.
-                _ = crate::runners::wasm::supersede(&cache, &absolute(&file), &part.digest);
+                let code = &part.source.code_digest;
+                _ = crate::runners::wasm::supersede(&cache, &absolute(&file), code);
             }),
             PluginSource::Bytes(bytes) => PluginComponent::from_bytes(bytes),
             PluginSource::Oci(_) => unreachable!("it was fetched above"),

@@ -13,7 +13,7 @@ use wasmtime::component::{Component, InstancePre};
 
 use super::cache::CacheEntry;
 use super::engine::LinkedEngine;
-use super::{CallState, Runtime, precompiled};
+use super::{CallState, Runtime, Source, precompiled};
 use crate::tool::{Progress, Reporter};
 
 const MOST_CODE: u64 = 64 << 20;
@@ -35,6 +35,7 @@ pub(crate) struct PluginCode {
     pub(super) runtime: Arc<Runtime>,
     pub(super) plugin: String,
     pub(super) digest: String,
+    pub(super) source: Source,
     shared: Arc<SharedCode>,
 }
 
@@ -52,11 +53,17 @@ enum Priority {
 }
 
 impl PluginCode {
-    pub fn new(runtime: Arc<Runtime>, plugin: &str, digest: String, binary: Binary) -> Self {
+    pub fn new(
+        runtime: Arc<Runtime>,
+        plugin: &str,
+        digest: String,
+        source: Source,
+        binary: Binary,
+    ) -> Self {
         let unlinked =
             || SharedCode { binary: Mutex::new(Some(binary)), linking: Mutex::default() };
-        let shared = runtime.shared.code.get_or_make(digest.clone(), unlinked);
-        Self { runtime, plugin: plugin.to_owned(), digest, shared }
+        let shared = runtime.shared.code.get_or_make(source.code_digest.clone(), unlinked);
+        Self { runtime, plugin: plugin.to_owned(), digest, source, shared }
     }
 
     /// Compiles and links it now, to find out whether it can run.
@@ -116,7 +123,7 @@ impl PluginCode {
         if let Some(component) = precompiled::load(engine, &self.digest) {
             return Ok(component);
         }
-        let entry = self.runtime.cache.entry(engine, &self.digest);
+        let entry = self.runtime.cache.entry(engine, &self.source.code_digest);
         let entry =
             entry.inspect_err(|error| tracing::warn!("compiled code is not cached: {error}")).ok();
         let cached = || entry.as_ref().and_then(CacheEntry::load);
@@ -142,8 +149,12 @@ impl PluginCode {
     /// Fills the cache, and keeps nothing in memory.
     fn precompile(&self) -> Option<()> {
         let engine = &self.runtime.engine().ok()?.engine;
-        let entry =
-            self.runtime.cache.entry(engine, &self.digest).ok().filter(|entry| !entry.exists())?;
+        let entry = self
+            .runtime
+            .cache
+            .entry(engine, &self.source.code_digest)
+            .ok()
+            .filter(|entry| !entry.exists())?;
         let _lock = entry.lock();
         if !entry.exists() && precompiled::load(engine, &self.digest).is_none() {
             // A call will meet the same error, and report it.

@@ -35,15 +35,16 @@ fn failure(case: &Case, payload: Option<Box<Val>>) -> Result<Answer, String> {
 }
 
 /// An error completes "The tool returned …".
-fn encode(shape: &Shape, value: Val) -> Result<Value, String> {
+pub(super) fn encode(shape: &Shape, value: Val) -> Result<Value, String> {
     Ok(match (shape, value) {
+        (Shape::Bounded(number, _), value) => encode(number, value)?,
         (Shape::Bool, Val::Bool(value)) => value.into(),
         (Shape::Integer(_), value) => integer(value)?,
         // By way of its shortest decimal form, or 0.1 would come out as 0.10000000149011612.
         (Shape::F32, Val::Float32(value)) => float(value.to_string().parse().unwrap_or(f64::NAN))?,
         (Shape::F64, Val::Float64(value)) => float(value)?,
         (Shape::Char, Val::Char(value)) => value.to_string().into(),
-        (Shape::String, Val::String(text)) => text.into(),
+        (Shape::String | Shape::Path(..), Val::String(text)) => text.into(),
         (Shape::Json, Val::String(text)) => serde_json::from_str(&text)
             .map_err(|error| format!("a `json` that is not JSON: {error}"))?,
         (Shape::Bytes, Val::List(values)) => {

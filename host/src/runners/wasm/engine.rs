@@ -33,7 +33,7 @@ pub(super) struct SharedEngine {
     linked: OnceLock<Result<LinkedEngine, String>>,
     /// The pool's.
     pub slots: Arc<Semaphore>,
-    /// By the component's digest.
+    /// By the digest of the component's code.
     pub code: WhileUsed<String, SharedCode>,
 }
 
@@ -109,6 +109,7 @@ impl LinkedEngine {
         super::http::link(&mut linker)?;
         super::config::link(&mut linker)?;
         super::answer::link(&mut linker)?;
+        super::interpreted::link(&mut linker)?;
         super::system::link(&mut linker)?;
         Ok(Self { ticker: Ticker::start(&engine)?, engine, linker, compiling })
     }

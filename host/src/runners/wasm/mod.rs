@@ -12,6 +12,7 @@ mod engine;
 mod fetch;
 mod filesystem;
 mod http;
+mod interpreted;
 mod machine;
 mod output;
 mod precompiled;
@@ -26,6 +27,7 @@ mod tool;
 pub(crate) use self::code::{Binary, PluginCode, warm_up};
 #[cfg(feature = "bundled")]
 pub(crate) use self::fetch::FetchWithReader;
+pub(crate) use self::interpreted::Source;
 pub(crate) use self::precompiled::precompiled_entry;
 pub use self::precompiled::use_precompiled;
 pub(crate) use self::runtime::Runtime;

@@ -2,7 +2,7 @@
 
 use std::ops::{Deref, DerefMut};
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use toolyard_files::{Transaction, guest_path, readable_size};
 use wasmtime::ResourceLimiter;
@@ -37,6 +37,8 @@ pub(super) struct CallState {
     /// Where a WASI command prints, in place of those two.
     pub command: Option<CommandOutput>,
     pub memory: MemoryBudget,
+    /// An interpreted plugin's source.
+    pub source: Arc<[u8]>,
 }
 
 /// The user's home folder, if the call reaches some of it and so knows its path anyway.
@@ -51,7 +53,7 @@ fn home_in_reach(files: &Transaction) -> Option<&'static Path> {
 
 impl CallState {
     /// `command` holds the arguments of a WASI command.
-    pub fn new(run: &Run, files: Transaction, command: Option<&[Val]>) -> Self {
+    pub fn new(run: &Run, files: Transaction, command: Option<&[Val]>, source: Arc<[u8]>) -> Self {
         let (stdout, stderr) = (Captured::default(), Captured::default());
         let mut wasi = WasiCtx::builder();
         wasi.stdout(stdout.clone()).stderr(stderr.clone()).max_random_size(MOST_RANDOM_BYTES);
@@ -100,6 +102,7 @@ impl CallState {
             stderr,
             command,
             memory: MemoryBudget { used: 0, limit: run.limits.memory },
+            source,
         }
     }
 }

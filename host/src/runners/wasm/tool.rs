@@ -8,14 +8,15 @@ use futures::FutureExt;
 use futures::future::BoxFuture;
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
-use toolyard_files::{PathArgument, Transaction, readable_size};
+use toolyard_files::{PathArgument, Transaction, guest_path, readable_size};
+use toolyard_wit::interpreted::DISPATCH;
 use toolyard_wit::shape::PathKind;
 use toolyard_wit::{Access, Function};
 use wasmtime::component::{ComponentExportIndex, InstancePre, ResourceTableError, Val};
 use wasmtime::{Store, Trap, UpdateDeadline};
 
 use super::state::{PastLimit, Stopped};
-use super::{CallState, PluginCode, decode, encode, filesystem};
+use super::{CallState, PluginCode, decode, encode, filesystem, interpreted};
 use crate::policy::limits::{exceeded, timed_out};
 use crate::policy::{Entitlement, Limits, permission};
 use crate::tool::{Answer, Arguments, JsonObject, Outcome, Reach, Run, RunOutput, Runner, Tool};
@@ -30,7 +31,8 @@ pub(crate) struct WasmTool {
     function: Arc<Function>,
     entitlement: Entitlement,
     limits: Option<Limits>,
-    export: OnceLock<Option<ComponentExportIndex>>,
+    /// With whether it is the one export that serves all of an interpreted plugin's tools.
+    export: OnceLock<(Option<ComponentExportIndex>, bool)>,
 }
 
 impl WasmTool {
@@ -58,7 +60,8 @@ impl WasmTool {
         let running = runtime.workers.run_leaving(move |leftover| {
             let engine = &self.code.runtime.engine()?.engine;
             let command = self.function.is_command.then(|| decoded(&run));
-            let mut store = Store::new(engine, CallState::new(&run, files, command));
+            let state = CallState::new(&run, files, command, self.code.source.bytes.clone());
+            let mut store = Store::new(engine, state);
             bound(&mut store, &run.limits, stop.clone());
             let outcome = self.run_in(&mut store, &run, &linked, &stop, &reactor);
             // Clearing an instance is a fifth of a small call, and the answer need not wait for it.
@@ -118,11 +121,29 @@ impl WasmTool {
         run: &Run,
     ) -> wasmtime::Result<Option<Val>> {
         let Function { result, interface, wit_name, is_command, .. } = &*self.function;
+        let (export, is_dispatched) = *self.export.get_or_init(|| {
+            let find = |interface: Option<&str>, name: &str| {
+                let parent = match interface {
+                    Some(name) => Some(linked.component().get_export_index(None, name)?),
+                    None => None,
+                };
+                linked.component().get_export_index(parent.as_ref(), name)
+            };
+            match find(interface.as_deref(), wit_name) {
+                None => (find(Some(DISPATCH), "call"), true),
+                own => (own, false),
+            }
+        });
+
         let mut arguments = Cow::Borrowed(if *is_command { &[][..] } else { decoded(run) });
         if !run.paths.is_empty() {
             let (mut paths, mut opened) = (run.paths.iter().cloned(), Ok(()));
             self.each_path(arguments.to_mut(), |value, kind, access| {
                 let path = paths.next().unwrap_or_default();
+                if is_dispatched {
+                    *value = Val::String(guest_path(&path).into_owned());
+                    return;
+                }
                 match filesystem::path_handle(store, path, kind, access) {
                     Ok(handle) => *value = handle,
                     Err(error) => opened = Err(error),
@@ -131,18 +152,14 @@ impl WasmTool {
             opened?;
         }
 
-        let export = self.export.get_or_init(|| {
-            let component = linked.component();
-            let parent = match interface {
-                Some(name) => Some(component.get_export_index(None, name.as_str())?),
-                None => None,
-            };
-            component.get_export_index(parent.as_ref(), wit_name.as_str())
-        });
         let instance = linked.instantiate_async(&mut *store).await?;
         let function = export.as_ref().and_then(|export| instance.get_func(&mut *store, export));
         let function =
             function.ok_or_else(|| Stopped(format!("The plugin does not export `{wit_name}`.")))?;
+        if is_dispatched {
+            let arguments = arguments.into_owned();
+            return interpreted::dispatch(store, function, &self.function, arguments).await;
+        }
         let mut results = Vec::from_iter(result.as_ref().map(|_| Val::Bool(false)));
         function.call_async(store, &arguments, &mut results).await?;
         Ok(results.pop())
