@@ -19,13 +19,22 @@ struct Language {
     limit: Duration,
 }
 
-const LANGUAGES: [Language; 1] = [Language {
-    title: "Rust",
-    flag: "rust",
-    install: "",
-    source: "src/lib.rs",
-    limit: Duration::from_secs(3),
-}];
+const LANGUAGES: [Language; 2] = [
+    Language {
+        title: "Rust",
+        flag: "rust",
+        install: "",
+        source: "src/lib.rs",
+        limit: Duration::from_secs(3),
+    },
+    Language {
+        title: "Python",
+        flag: "python",
+        install: "python3 -m venv .venv && .venv/bin/pip install -q -r requirements.txt",
+        source: "app.py",
+        limit: Duration::from_secs(10),
+    },
+];
 
 pub fn edit_to_answer(setup: &Setup) {
     for language in &LANGUAGES {

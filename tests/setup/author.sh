@@ -5,5 +5,6 @@ cd "$(dirname "$0")"
 . ./lib.sh
 
 templates=../../sdk/templates
-pip_install author-python "$(cat $templates/python/requirements.txt)"
+# shellcheck disable=SC2046  # A word for each package.
+pip_install author-python $(sort -u {$templates/python,../../examples/python,../fixtures/python}/requirements.txt)
 npm_install $templates/js author-js

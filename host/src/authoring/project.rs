@@ -7,7 +7,8 @@ use std::path::{self, Path};
 use anyhow::{Context, Result, bail};
 use toolyard_bundled::SDK_ARCHIVE;
 
-use super::{Language, sdk};
+use super::Language;
+use super::sdk::Sdk;
 
 /// Writes a project into a new or empty folder, and gives its plugin's name.
 pub(crate) fn create_project(path: &Path, language: Language) -> Result<String> {
@@ -20,8 +21,8 @@ pub(crate) fn create_project(path: &Path, language: Language) -> Result<String> 
         bail!("{} already exists: name a new folder, or an empty one", path.display());
     }
     write_files(path, project_files(language, &name)?)?;
-    if language == Language::Rust {
-        write_files(&path.join(sdk::FOLDER), sdk::files()?)?;
+    if let Some(sdk) = Sdk::of(path) {
+        write_files(&path.join(sdk.folder), sdk.files()?)?;
     }
     Ok(name)
 }
@@ -68,8 +69,14 @@ fn project_files(language: Language, name: &str) -> io::Result<Vec<(String, Stri
     Ok(files)
 }
 
-/// The SDK and the templates: each file's path in their archive, and its text.
-pub(super) fn archived_files() -> io::Result<Vec<(String, String)>> {
+/// The archive's files in one folder, by their paths from there.
+pub(super) fn archived_below(folder: &str) -> io::Result<Vec<(String, String)>> {
+    let below = |(path, text): (String, _)| Some((path.strip_prefix(folder)?.to_owned(), text));
+    Ok(archived_files()?.into_iter().filter_map(below).collect())
+}
+
+/// The SDKs and the templates: each file's path in their archive, and its text.
+fn archived_files() -> io::Result<Vec<(String, String)>> {
     let mut files = Vec::new();
     for entry in tar::Archive::new(SDK_ARCHIVE).entries()? {
         let mut entry = entry?;

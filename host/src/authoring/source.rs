@@ -45,20 +45,27 @@ pub(super) fn cached_base(
 /// `items`, such as `import toolyard:source/source@0.1.0;`. The declaration stays as it is.
 pub(super) fn base_world(own: Option<&Section>, items: &str) -> Result<Section> {
     const WORLD: &str = "toolyard-base";
-    let file = |name: &str, text: &str| WitFile { path: name.into(), text: text.into() };
     let mut packages = vec![vec![file("source.wit", interpreted::WIT)]];
     let mut include = String::new();
     match own {
-        Some(Section { world, packages: own, .. }) => {
-            include = format!("include %{world};");
-            let files = own.iter().map(|files| files.iter().map(|it| file(&it.name, &it.text)));
-            packages.extend(files.map(Vec::from_iter));
+        Some(own) => {
+            include = format!("include %{};", own.world);
+            packages.extend(packages_of(own));
         }
         None => packages.push(vec![file("package.wit", "package toolyard:base;")]),
     }
     let world = file("toolyard-base.wit", &format!("world {WORLD} {{ {include} {items} }}"));
     packages.last_mut().expect("one was just added").push(world);
     Ok(PluginWit::parse(packages, Some(WORLD)).map_err(|problem| anyhow!(problem))?.section)
+}
+
+pub(super) fn packages_of(section: &Section) -> Vec<Vec<WitFile>> {
+    let packages = section.packages.iter();
+    packages.map(|files| files.iter().map(|it| file(&it.name, &it.text)).collect()).collect()
+}
+
+fn file(name: &str, text: &str) -> WitFile {
+    WitFile { path: name.into(), text: text.into() }
 }
 
 /// The finished plugin.

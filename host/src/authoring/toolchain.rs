@@ -19,7 +19,7 @@ pub(crate) enum Language {
 /// A compiler that ran and failed, and has said why.
 #[derive(Debug, thiserror::Error)]
 #[error("{0} could not build the plugin")]
-pub(crate) struct BuildFailed(String);
+pub(crate) struct BuildFailed(pub(super) String);
 
 impl Language {
     pub fn of(project: &Path) -> Result<Self> {

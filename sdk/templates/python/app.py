@@ -1,25 +1,32 @@
-"""The tools of wit/plugin.wit: a class for each interface, and a method for each function.
+"""Each function with `@tool` is a tool. A model reads its docstring and its signature."""
 
-The build generates `wit_world`. It keeps only the modules imported here, at the top.
-"""
+from dataclasses import dataclass
 
-from pathlib import Path
-
-from componentize_py_types import Err
-from wit_world import exports
-from wit_world.exports.words import Count
-from wit_world.imports.files import Directory
-
-import text
+from toolyard_sdk import Directory, tool
 
 
-class Words(exports.Words):
-    def greet(self, name: str) -> str:
-        return text.greeting(name)
+@tool(effect="read")
+def greet(name: str) -> str:
+    """Greets someone.
 
-    def count_words(self, folder: Directory) -> Count:
-        try:
-            counts = text.words_per_file(Path(folder.path()))
-        except (OSError, UnicodeError) as error:
-            raise Err(str(error)) from error
-        return Count(files=len(counts), words=sum(counts))
+    Args:
+        name: whom to greet
+    """
+    return f"Hello, {name}!"
+
+
+@dataclass
+class Count:
+    files: int
+    words: int
+
+
+@tool(effect="read")
+def count_words(folder: Directory) -> Count:
+    """Counts the words in a folder's `.txt` files.
+
+    Args:
+        folder: where the files are
+    """
+    texts = [path.read_text("utf-8") for path in folder.glob("*.txt")]
+    return Count(files=len(texts), words=sum(len(text.split()) for text in texts))

@@ -28,6 +28,17 @@ fn the_rust_example_quotes() {
     assert_has(&tested, &["ok. 1 passed"]);
 }
 
+#[test]
+#[ignore = "needs componentize-py"]
+fn the_python_example_quotes() {
+    let example = Example::copy("python");
+    let venv = example.folder.join(".venv");
+    std::os::unix::fs::symlink(crate::support::installed("author-python"), &venv).unwrap();
+    example.assert_it_quotes();
+    let tested = succeed(Command::new(venv.join("bin/pytest")).current_dir(&example.folder));
+    assert_has(&tested, &["1 passed"]);
+}
+
 impl Example {
     fn copy(language: &str) -> Self {
         let (yard, source) = (Yard::new(), repo().join("examples").join(language));

@@ -15,6 +15,8 @@ mod pack;
 #[cfg(unix)]
 mod projects;
 #[cfg(unix)]
+mod python;
+#[cfg(unix)]
 mod tutorial;
 
 use std::path::Path;

@@ -11,21 +11,21 @@ use super::{share_builds, succeed, wit};
 use crate::mcp::client::{Client, Generation, eventually, text};
 use crate::support::{Ran, Yard, assert_has, installed, repo};
 
-struct Project {
-    yard: Yard,
+pub(super) struct Project {
+    pub yard: Yard,
     name: &'static str,
-    folder: PathBuf,
+    pub folder: PathBuf,
 }
 
 impl Project {
-    fn new(name: &'static str, language: &str) -> Self {
+    pub fn new(name: &'static str, language: &str) -> Self {
         let yard = Yard::new();
         succeed(yard.command().args(["new", name, "--lang", language]));
         Self { folder: yard.path(name), yard, name }
     }
 
     /// As the first release's `toolyard new` wrote it.
-    fn released(name: &'static str, language: &str) -> Self {
+    pub fn released(name: &'static str, language: &str) -> Self {
         let yard = Yard::new();
         let archive = fs::File::open(repo().join("tests/fixtures/0.1.0/sdk.tar")).unwrap();
         for entry in tar::Archive::new(archive).entries().unwrap() {
@@ -44,23 +44,23 @@ impl Project {
         Self { folder: yard.path(name), yard, name }
     }
 
-    fn toolyard(&self) -> Command {
+    pub fn toolyard(&self) -> Command {
         let mut command = self.yard.command();
         share_builds(&mut command).current_dir(&self.folder);
         command
     }
 
-    fn build(&self) -> Ran {
+    pub fn build(&self) -> Ran {
         self.toolyard().arg("build").output().unwrap().into()
     }
 
     #[track_caller]
-    fn builds(&self) {
+    pub fn builds(&self) {
         let printed = succeed(self.toolyard().arg("build"));
         assert_eq!(printed, format!("{}/{}.wasm\n", self.folder.display(), self.name));
     }
 
-    fn call(&self, tool: &str, arguments: &[&str]) -> Ran {
+    pub fn call(&self, tool: &str, arguments: &[&str]) -> Ran {
         let mut command = self.toolyard();
         command.args(["call", "--preliminary", &format!("--plugin={}.wasm", self.name)]);
         command.arg(format!("{}_{tool}", self.name.replace('-', "_")));
@@ -68,7 +68,7 @@ impl Project {
     }
 
     #[track_caller]
-    fn edit(&self, file: &str, from: &str, to: &str) {
+    pub fn edit(&self, file: &str, from: &str, to: &str) {
         let text = fs::read_to_string(self.folder.join(file)).unwrap();
         assert_has(&text, &[from]);
         fs::write(self.folder.join(file), text.replacen(from, to, 1)).unwrap();
@@ -76,12 +76,12 @@ impl Project {
 
     /// Runs one of the language's own programs in the project.
     #[track_caller]
-    fn run(&self, program: &str, args: &[&str]) -> String {
+    pub fn run(&self, program: &str, args: &[&str]) -> String {
         succeed(share_builds(Command::new(program).args(args)).current_dir(&self.folder))
     }
 
     #[track_caller]
-    fn assert_template_tools_work(&self) {
+    pub fn assert_template_tools_work(&self) {
         let greeting = self.call("greet", &["name=world"]);
         assert_eq!(greeting.stdout, "Hello, world!\n", "{greeting:?}");
         let count = self.call("count_words", &["folder=samples"]);
@@ -90,13 +90,13 @@ impl Project {
     }
 
     /// Declares a preliminary tool that is to print `before the crash`, and then fail with `bang`.
-    fn declare_crash(&self) {
+    pub fn declare_crash(&self) {
         let crash = "@unstable(feature = preliminary) crash: func();\n/// What was";
         self.edit("wit/plugin.wit", "/// What was", crash);
     }
 
     #[track_caller]
-    fn assert_crash_is_explained(&self, place: &str) {
+    pub fn assert_crash_is_explained(&self, place: &str) {
         let crash = self.call("crash", &[]);
         assert_eq!(crash.code, Some(1), "{crash:?}");
         assert_has(&crash.stdout, &["bang", place, "\"preliminary\": true"]);
@@ -146,37 +146,12 @@ fn a_released_rust_project_builds_and_one_flag_renews_its_sdk() {
 }
 
 #[test]
-#[ignore = "needs componentize-py"]
-fn a_released_python_project_builds() {
-    let project = Project::released("old-python", "python");
-    symlink(installed("author-python"), project.folder.join(".venv")).unwrap();
-    project.builds();
-    project.assert_template_tools_work();
-}
-
-#[test]
 #[ignore = "needs componentize-js"]
 fn a_released_javascript_project_builds() {
     let project = Project::released("old-js", "js");
     symlink(installed("author-js/node_modules"), project.folder.join("node_modules")).unwrap();
     project.builds();
     project.assert_template_tools_work();
-}
-
-#[test]
-#[ignore = "needs componentize-py"]
-fn a_python_project_builds() {
-    let project = Project::new("in-python", "python");
-    symlink(installed("author-python"), project.folder.join(".venv")).unwrap();
-    project.run("python3", &["-m", "unittest"]);
-    project.declare_crash();
-    let crash =
-        "def crash(self):\n        print('before the crash')\n        raise KeyError('bang')";
-    project.edit("app.py", "def greet", &format!("{crash}\n\n    def greet"));
-
-    project.builds();
-    project.assert_template_tools_work();
-    project.assert_crash_is_explained("app.py\", line");
 }
 
 #[test]

@@ -6,7 +6,7 @@ mod secrets;
 pub mod server;
 // Elsewhere the system's roots cannot be replaced through the environment.
 #[cfg(target_os = "linux")]
-mod tls;
+pub mod tls;
 
 use serde_json::{Value, json};
 use toolyard::{Answer, Grant, Host, HostBuilder, Plugin};

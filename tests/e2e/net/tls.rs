@@ -15,15 +15,15 @@ use crate::support::{Yard, assert_has, guest};
 
 const TOKEN: &str = "tok-8d1e66b0";
 
-struct Setup {
-    yard: Yard,
-    tls: Arc<ServerConfig>,
+pub struct Setup {
+    pub yard: Yard,
+    pub tls: Arc<ServerConfig>,
 }
 
 impl Setup {
     /// Makes `trusted.pem`, for `localhost` and `api.test`, and an unrelated `other.pem`.
     #[allow(deprecated, reason = "ring is the one provider that is built")]
-    fn new() -> Self {
+    pub fn new() -> Self {
         let yard = Yard::new();
         for name in ["trusted", "other"] {
             let arguments = format!(

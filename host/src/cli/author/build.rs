@@ -22,7 +22,7 @@ pub(in crate::cli) struct BuildArgs {
     /// The project's folder
     #[arg(default_value = ".")]
     path: PathBuf,
-    /// First replace a Rust project's copy of the SDK with this toolyard's
+    /// First replace the project's copy of the SDK with this toolyard's
     #[arg(long)]
     update_sdk: bool,
 }

@@ -1,0 +1,1 @@
+"""What runs inside a Python plugin. The build also uses `shapes` and `packages`."""
