@@ -183,11 +183,12 @@ fn an_edit_keeps_the_base(project: &Project) {
         "    return f\"Hello",
         "    import calendar\n    return times * f\"Ahoy",
     );
-    project.edit("app.py", "@dataclass", "@tool\ndef added() -> bool: return True\n@dataclass");
+    // The interpreter has an export of this name too.
+    project.edit("app.py", "@dataclass", "@tool\ndef exports() -> bool: return True\n@dataclass");
     let built = project.build();
     assert_eq!((built.code, &*built.stderr), (Some(0), ""));
     assert_eq!(project.call("greet", &["name=you"]).stdout, "Ahoy, you!Ahoy, you!\n");
-    assert_eq!(json_of(project.call("added", &[])), json!({ "result": true }));
+    assert_eq!(json_of(project.call("exports", &[])), json!({ "result": true }));
 }
 
 #[test]
@@ -242,8 +243,8 @@ fn a_released_project_builds_and_has_http_and_late_imports() {
     let project = with_venv(Project::released("old-python", "python"));
     project.declare_crash();
     // The name of this import is also that of one which the build adds.
-    let imports = "export words; import toolyard:plugin/types@0.1.0;";
-    project.edit("wit/plugin.wit", "export words;", imports);
+    let types = "interface types { record own { a: u8 } }\nworld plugin { import types;";
+    project.edit("wit/plugin.wit", "world plugin {", types);
     let get = "/// @needs net *\nget: func(url: string) -> string;\n/// What was";
     project.edit("wit/plugin.wit", "/// What was", get);
     project.edit("app.py", "import text", "import text\nfrom wit_world.imports import types");
@@ -253,7 +254,7 @@ fn a_released_project_builds_and_has_http_and_late_imports() {
 
     def get(self, url):
         import datetime, late, requests
-        assert not hasattr(types, 'Fields')
+        assert types.Own(1).a == 1
         year = datetime.datetime.strptime(requests.get(url).text, '%Y').year
         return f'{year} {late.EURO.encode(\"cp1252\")}'
 

@@ -12,6 +12,7 @@ use toolyard_files::{PathArgument, Transaction, guest_path, readable_size};
 use toolyard_wit::interpreted::DISPATCH;
 use toolyard_wit::shape::PathKind;
 use toolyard_wit::{Access, Function};
+use wasmtime::component::types::ComponentItem;
 use wasmtime::component::{ComponentExportIndex, InstancePre, ResourceTableError, Val};
 use wasmtime::{Store, Trap, UpdateDeadline};
 
@@ -127,7 +128,8 @@ impl WasmTool {
                     Some(name) => Some(linked.component().get_export_index(None, name)?),
                     None => None,
                 };
-                linked.component().get_export_index(parent.as_ref(), name)
+                let (item, index) = linked.component().get_export(parent.as_ref(), name)?;
+                matches!(item, ComponentItem::ComponentFunc(_)).then_some(index)
             };
             match find(interface.as_deref(), wit_name) {
                 None => (find(Some(DISPATCH), "call"), true),
