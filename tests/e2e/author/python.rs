@@ -243,7 +243,7 @@ fn a_released_project_builds_and_has_http_and_late_imports() {
     let project = with_venv(Project::released("old-python", "python"));
     project.declare_crash();
     // The name of this import is also that of one which the build adds.
-    let types = "interface types { record own { a: u8 } }\nworld plugin { import types;";
+    let types = "interface types { record mine { a: u8 } }\nworld plugin { import types;";
     project.edit("wit/plugin.wit", "world plugin {", types);
     let get = "/// @needs net *\nget: func(url: string) -> string;\n/// What was";
     project.edit("wit/plugin.wit", "/// What was", get);
@@ -254,7 +254,7 @@ fn a_released_project_builds_and_has_http_and_late_imports() {
 
     def get(self, url):
         import datetime, late, requests
-        assert types.Own(1).a == 1
+        assert types.Mine(1).a == 1
         year = datetime.datetime.strptime(requests.get(url).text, '%Y').year
         return f'{year} {late.EURO.encode(\"cp1252\")}'
 
