@@ -19,7 +19,7 @@ struct Language {
     limit: Duration,
 }
 
-const LANGUAGES: [Language; 2] = [
+const LANGUAGES: [Language; 3] = [
     Language {
         title: "Rust",
         flag: "rust",
@@ -32,6 +32,13 @@ const LANGUAGES: [Language; 2] = [
         flag: "python",
         install: "python3 -m venv .venv && .venv/bin/pip install -q -r requirements.txt",
         source: "app.py",
+        limit: Duration::from_secs(10),
+    },
+    Language {
+        title: "TypeScript",
+        flag: "ts",
+        install: "npm install --silent --no-audit --no-fund",
+        source: "app.ts",
         limit: Duration::from_secs(10),
     },
 ];

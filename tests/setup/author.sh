@@ -7,4 +7,5 @@ cd "$(dirname "$0")"
 templates=../../sdk/templates
 # shellcheck disable=SC2046  # A word for each package.
 pip_install author-python $(sort -u {$templates/python,../../examples/python,../fixtures/python}/requirements.txt)
-npm_install $templates/js author-js
+# The example has all that the templates have, and a package.
+npm_install ../../examples/typescript author-js

@@ -23,7 +23,7 @@ pub(crate) fn compile(project: &Path) -> Result<Vec<u8>> {
     match Language::of(project)? {
         Language::Rust => rust::compile(project),
         Language::Python => python::compile(project),
-        Language::Js => javascript::compile(project),
+        Language::Js | Language::Ts => javascript::compile(project),
     }
 }
 

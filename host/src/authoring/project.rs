@@ -24,6 +24,9 @@ pub(crate) fn create_project(path: &Path, language: Language) -> Result<String> 
     if let Some(sdk) = Sdk::of(path) {
         write_files(&path.join(sdk.folder), sdk.files()?)?;
     }
+    if matches!(language, Language::Js | Language::Ts) {
+        super::javascript::write_sdk(path)?;
+    }
     Ok(name)
 }
 

@@ -14,6 +14,7 @@ pub(crate) enum Language {
     Rust,
     Python,
     Js,
+    Ts,
 }
 
 /// A compiler that ran and failed, and has said why.
@@ -23,12 +24,17 @@ pub(crate) struct BuildFailed(pub(super) String);
 
 impl Language {
     pub fn of(project: &Path) -> Result<Self> {
-        let markers = [("Cargo.toml", Self::Rust), ("app.py", Self::Python), ("app.js", Self::Js)];
+        let markers = [
+            ("Cargo.toml", Self::Rust),
+            ("app.py", Self::Python),
+            ("app.ts", Self::Ts),
+            ("app.js", Self::Js),
+        ];
         let found = markers.into_iter().find(|(file, _)| project.join(file).is_file());
         found.map(|(_, language)| language).with_context(|| {
             format!(
-                "{} holds no Cargo.toml, app.py or app.js: start a project with `toolyard new`, or \
-                 use `toolyard pack` for another language",
+                "{} holds no Cargo.toml, app.py, app.js or app.ts: start a project with `toolyard \
+                 new`, or use `toolyard pack` for another language",
                 project.display()
             )
         })
@@ -40,6 +46,7 @@ impl Language {
             Self::Rust => "rust",
             Self::Python => "python",
             Self::Js => "js",
+            Self::Ts => "ts",
         }
     }
 
@@ -48,7 +55,7 @@ impl Language {
         match self {
             Self::Rust => None,
             Self::Python => Some(python::INSTALL),
-            Self::Js => Some(javascript::INSTALL),
+            Self::Js | Self::Ts => Some(javascript::INSTALL),
         }
     }
 }

@@ -39,6 +39,15 @@ fn the_python_example_quotes() {
     assert_has(&tested, &["1 passed"]);
 }
 
+#[test]
+#[ignore = "needs componentize-js"]
+fn the_typescript_example_quotes() {
+    let example = Example::copy("typescript");
+    super::javascript::install(&example.folder);
+    example.assert_it_quotes();
+    assert_has(&succeed(Command::new("npm").arg("test").current_dir(&example.folder)), &["pass 1"]);
+}
+
 impl Example {
     fn copy(language: &str) -> Self {
         let (yard, source) = (Yard::new(), repo().join("examples").join(language));

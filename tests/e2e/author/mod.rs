@@ -9,6 +9,8 @@ mod examples;
 mod file_parameters;
 mod frozen;
 mod interpreted;
+#[cfg(unix)]
+mod javascript;
 mod loading;
 mod modules;
 mod pack;

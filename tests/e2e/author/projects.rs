@@ -152,21 +152,6 @@ fn a_released_javascript_project_builds() {
     symlink(installed("author-js/node_modules"), project.folder.join("node_modules")).unwrap();
     project.builds();
     project.assert_template_tools_work();
-}
-
-#[test]
-#[ignore = "needs componentize-js"]
-fn a_javascript_project_builds() {
-    let project = Project::new("in-js", "js");
-    symlink(installed("author-js/node_modules"), project.folder.join("node_modules")).unwrap();
-    assert_has(&project.run("npm", &["test"]), &["pass 2"]);
-    project.declare_crash();
-    let crash = "crash() { console.log('before the crash'); throw new Error('bang'); },";
-    project.edit("app.js", "greet(name)", &format!("{crash}\ngreet(name)"));
-
-    project.builds();
-    project.assert_template_tools_work();
-    project.assert_crash_is_explained("app.js:");
 
     project.edit("app.js", "// The tools", "let = = // The tools");
     let ran = project.build();
@@ -241,6 +226,7 @@ fn a_missing_compiler_is_answered_with_the_command_that_installs_it() {
         ("rust", "sh.rustup.rs"),
         ("python", "pip install -r requirements.txt"),
         ("js", "npm install"),
+        ("ts", "npm install"),
     ] {
         let project = Project::new("bare", language);
         let mut build = project.toolyard();
@@ -267,7 +253,7 @@ fn new_overwrites_nothing_and_build_wants_a_project() {
         (["new", "taken"], "already exists"),
         (["new", "taken/README.md"], "cannot name a plugin"),
         (["new", "my \"notes\""], "cannot name a plugin"),
-        (["build", "taken"], "holds no Cargo.toml, app.py or app.js"),
+        (["build", "taken"], "holds no Cargo.toml, app.py, app.js or app.ts"),
         (["build", "absent"], "cannot open absent"),
     ] {
         let ran = yard.run(&args);
