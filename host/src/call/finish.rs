@@ -164,6 +164,10 @@ fn notes(answer: &Answer, observed: &Observations) -> Vec<String> {
     if observed.more_refusals > 0 {
         notes.push(format!("{} more operations were refused.", observed.more_refusals));
     }
+    if !observed.unseen.is_empty() {
+        let paths = observed.unseen.join(", ");
+        notes.push(format!("Out of reach, so seen as absent even if there: {paths}."));
+    }
     let change = &answer.change;
     match change.id() {
         _ if change.files().is_empty() => {}

@@ -23,25 +23,40 @@ pub(super) struct DeniedRead {
     pub was_opened: bool,
 }
 
-/// For each of `reads`, whether the caller should hear of it. `is_explained` says that some other
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Verdict {
+    Probe,
+    /// The caller asked whether it is there and went on. It needs no grant, but the "no" may be wrong.
+    Unseen,
+    Mattered,
+}
+
+/// For each of `reads`, what the caller should hear of it. `is_explained` says that some other
 /// refusal already accounts for a failure.
-pub(super) fn mattered(
+pub(super) fn weigh(
     reads: &[DeniedRead],
     arguments: &JsonObject,
     answer: &Answer,
     is_explained: bool,
-) -> Vec<bool> {
+) -> Vec<Verdict> {
     let text = answer.text();
     let complaints: Vec<_> = text.lines().filter(|line| is_complaint(line)).collect();
     let mut asked = Vec::new();
     arguments.values().for_each(|value| collect_strings(value, &mut asked));
-    let is_named = |read: &DeniedRead| {
+    let judge = |read: &DeniedRead| {
         let target = &read.refusal.target;
-        asked.iter().any(|text| names(text, target))
-            || complaints.iter().any(|line| names(line, target) || quotes_name(line, target))
+        if complaints.iter().any(|line| names(line, target) || quotes_name(line, target)) {
+            Verdict::Mattered
+        } else if !asked.iter().any(|text| names(text, target)) {
+            Verdict::Probe
+        } else if read.was_opened || answer.is_error {
+            Verdict::Mattered
+        } else {
+            Verdict::Unseen
+        }
     };
-    let mut verdicts: Vec<_> = reads.iter().map(is_named).collect();
-    if answer.is_error && !is_explained && !verdicts.contains(&true) {
+    let mut verdicts: Vec<_> = reads.iter().map(judge).collect();
+    if answer.is_error && !is_explained && !verdicts.contains(&Verdict::Mattered) {
         // A tool stops at the read that it cannot do without.
         let may_be_cause = |read: &DeniedRead| {
             let target = &read.refusal.target;
@@ -52,7 +67,7 @@ pub(super) fn mattered(
                 || is_in_workspace && (read.was_opened || names(&text, target))
         };
         if let Some(last) = reads.iter().rposition(may_be_cause) {
-            verdicts[last] = true;
+            verdicts[last] = Verdict::Mattered;
         }
     }
     verdicts

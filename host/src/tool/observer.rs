@@ -7,7 +7,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use toolyard_files::{FileObserver, Overrun, ReadablePath, Refusal, readable_size};
 
-use super::denied_reads::{DeniedRead, mattered};
+use super::denied_reads::{DeniedRead, Verdict, weigh};
 use super::{Answer, JsonObject, Outcome};
 use crate::policy::limits::exceeded;
 
@@ -24,6 +24,8 @@ pub(crate) struct Observations {
     pub more_refusals: u64,
     /// Refused reads, but for those that [`RunObserver::weigh_reads`] has moved to `refusals`.
     denied_reads: Vec<DeniedRead>,
+    /// The paths out of reach that the caller asked about, and was told are not there.
+    pub unseen: Vec<String>,
     /// The first limit that the call went past.
     pub exceeded: Option<String>,
     /// What the call's failure is to be put down to.
@@ -74,9 +76,12 @@ impl RunObserver {
             return;
         }
         let reads = std::mem::take(&mut observed.denied_reads);
-        let verdicts = mattered(&reads, arguments, answer, !observed.refusals.is_empty());
-        for (read, has_mattered) in reads.into_iter().zip(verdicts) {
-            if !has_mattered {
+        let verdicts = weigh(&reads, arguments, answer, !observed.refusals.is_empty());
+        for (read, verdict) in reads.into_iter().zip(verdicts) {
+            if verdict == Verdict::Unseen {
+                keep(&mut observed.unseen, read.refusal.target.clone());
+            }
+            if verdict != Verdict::Mattered {
                 observed.denied_reads.push(read);
             } else if !keep(&mut observed.refusals, read.refusal) {
                 observed.more_refusals += 1;

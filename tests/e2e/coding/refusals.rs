@@ -22,7 +22,7 @@ async fn the_shell_reports_what_was_asked_for_and_not_what_rg_looks_for() {
         ("rg public; cat .env", vec!["read .env"]),
         ("rg public; cat ../outside 2>/dev/null", vec![&outside]),
         ("rg public; a=out; cat ../${a}side", vec![&outside]),
-        ("rg public; test -f .env", vec!["read .env"]),
+        ("rg public; test -f .env", vec![]),
     ] {
         let text = desk.call("run_shell", json!({ "command": command })).await.text();
         assert_eq!(refusals(&text), expected, "{command}: {text}");
@@ -45,6 +45,20 @@ mimetypes.guess_type('a.txt'); linecache.getline(os.__file__, 1); warnings.warn(
         let text =
             desk.call("run_python", json!({ "code": format!("{probe}{code}") })).await.text();
         assert_eq!(refusals(&text), expected, "{code}: {text}");
+    }
+}
+
+#[tokio::test]
+async fn asking_whether_a_file_is_there_gets_a_caveat_and_no_advice() {
+    let desk = desk_with_secrets().await;
+    let caveat = format!("absent even if there: {}.", desk.yard.root.join("outside").display());
+    for (tool, arguments) in [
+        ("run_python", json!({ "code": "import os; print(os.path.exists('../outside'))" })),
+        ("run_shell", json!({ "command": "test -f ../outside || echo False" })),
+    ] {
+        let text = desk.call(tool, arguments).await.text();
+        assert!(text.starts_with("False\n") && text.ends_with(&caveat), "{text}");
+        assert!(!text.contains("Refused") && !text.contains("grant"), "{text}");
     }
 }
 
