@@ -5,12 +5,15 @@ import time
 from collections.abc import Callable
 from types import ModuleType
 
-from . import system, threads, wal, zones
+from . import keys, locales, modes, system, threads, wal, zones
 
 ADAPTERS: dict[str, Callable[[ModuleType], None]] = {
     "asyncio.selector_events": threads.adapt_event_loop,
     "concurrent.futures.thread": threads.adapt_pool,
+    "hashlib": keys.adapt_hashlib,
     "importlib.metadata": system.adapt_metadata,
+    "locale": locales.adapt_locale,
+    "shutil": system.adapt_shutil,
     "socket": system.adapt_socket,
     "sqlite3.dbapi2": wal.adapt_sqlite,
     "subprocess": system.adapt_subprocess,
@@ -27,6 +30,7 @@ def adapt(module: ModuleType) -> None:
 
 def adapt_imported() -> None:
     system.complete_os()
-    vars(time)["sleep"] = threads.sleep
+    modes.complete_os()
+    vars(time).update(sleep=threads.sleep, strftime=locales.strftime)
     for name in ADAPTERS.keys() & sys.modules.keys():
         adapt(sys.modules[name])

@@ -7,6 +7,7 @@ import io
 import json
 import linecache
 import os
+import posix
 import random
 import sys
 import traceback
@@ -14,7 +15,7 @@ from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 
-from . import system, threads, wal
+from . import modes, system, threads, wal
 from .output import Transcript, flush
 
 FILENAME = "<code>"
@@ -40,11 +41,12 @@ def _start(transcript: Transcript) -> ModuleType:
     # Without a workspace it fails, and a program can still compute.
     with contextlib.suppress(KeyError, OSError):
         workspace = os.environ["PWD"]
-        os.chdir(workspace)
+        posix.chdir(workspace)
         sys.path.insert(0, workspace)
     # After the standard library, as installed packages are.
     sys.path += json.loads(os.environ.get("TOOLYARD_PYTHON_PATH", "[]"))
     system.start()
+    modes.start()
     os.environ.setdefault("PYTHONTZPATH", "")
     sys.meta_path.append(_SecondLook())
     sys.dont_write_bytecode = True

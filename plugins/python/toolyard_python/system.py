@@ -14,6 +14,7 @@ USER_ID = 1000
 
 NO_PROCESSES = "run_python cannot start processes. Use Python itself, or another tool"
 NO_NETWORK = "run_python has no network. fetch_url reads web pages"
+NO_DISKS = "run_python cannot measure disks. get_system_stats shows their use"
 
 
 def _unsupported(message: str) -> Callable[..., NoReturn]:
@@ -25,9 +26,10 @@ def _unsupported(message: str) -> Callable[..., NoReturn]:
 
 def complete_os() -> None:
     added: dict[str, Any] = {
+        "chdir": _to_real_path(os.chdir),
         "getlogin": lambda: USER,
         "getppid": lambda: 1,
-        "umask": lambda _: 0o022,
+        "times": lambda: os.times_result((time.process_time(), 0.0, 0.0, 0.0, time.monotonic())),
         # The host would fail the whole call, even if the program went on to copy the file.
         "link": _unsupported("Hard links are not supported. Copy the file instead"),
         "rename": _moving_folders(os.rename),
@@ -56,6 +58,10 @@ def adapt_subprocess(subprocess: ModuleType) -> None:
     subprocess.Popen.__init__ = _unsupported(NO_PROCESSES)
 
 
+def adapt_shutil(module: ModuleType) -> None:
+    vars(module)["disk_usage"] = _unsupported(NO_DISKS)
+
+
 def adapt_socket(socket: ModuleType) -> None:
     socket.socket.__init__ = _unsupported(NO_NETWORK)
     lookups = ["getaddrinfo", "gethostbyname"]
@@ -71,6 +77,16 @@ def adapt_metadata(metadata: ModuleType) -> None:
     """The library's own folder is not on the disk, and a look for packages there is refused."""
     children, library = metadata.FastPath.children, metadata.__path__[0].rsplit("/", 2)[0]
     metadata.FastPath.children = lambda folder: [] if folder.root == library else children(folder)
+
+
+def _to_real_path(chdir: Callable[[Any], None]) -> Callable[[Any], None]:
+    """WASI would keep `..` and links in the working folder's name."""
+
+    def enter(path: Any) -> None:
+        chdir(path)
+        chdir(os.path.realpath(os.getcwd()))
+
+    return enter
 
 
 def _moving_folders(rename: Callable[..., None]) -> Callable[..., None]:

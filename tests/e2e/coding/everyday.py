@@ -2,16 +2,21 @@
 
 import asyncio
 import getpass
+import hashlib
+import locale
 import logging
 import os
 import queue
 import shelve
 import shutil
 import sqlite3
+import stat
 import sys
+import tarfile
 import tempfile
 import threading
 import time
+import zipfile
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from datetime import datetime
 from pathlib import Path
@@ -53,6 +58,48 @@ try:
 except OSError:
     shutil.copy2("original", "second")
 print(Path("second").read_text())
+
+
+def modes(folder):
+    return sorted((it.name, stat.filemode(it.stat().st_mode)) for it in os.scandir(folder))
+
+
+os.umask(0o027)
+for folder in Path("modes"), Path(tempfile.mkdtemp()):
+    os.makedirs(folder / "a")
+    script = folder / "a/script"
+    script.write_text("echo")
+    print(oct(script.stat().st_mode), os.access(script, os.X_OK), os.access(folder, os.X_OK))
+    script.chmod(script.stat().st_mode | 0o111)
+    (folder / "a/link").symlink_to("script")
+    print(os.access(folder / "a/link", os.X_OK), bool(shutil.which("script", path=folder / "a")))
+    shutil.copy(script, folder / "a/copy")
+    os.close(os.open(folder / "a/key", os.O_CREAT | os.O_WRONLY, 0o600))
+    with open(folder / "a/open", "w") as file:
+        os.fchmod(file.fileno(), 0o700)
+        print(oct(os.fstat(file.fileno()).st_mode))
+    shutil.copytree(folder / "a", folder / "b")
+    with tarfile.open(shutil.make_archive(str(folder / "t"), "tar", folder / "b")) as tar:
+        tar.extractall(folder / "c", filter="data")
+    with zipfile.ZipFile(shutil.make_archive(str(folder / "z"), "zip", folder / "b")) as zipped:
+        print(oct(zipped.getinfo("script").external_attr >> 16))
+    print(modes(folder / "a"), modes(folder / "b"), modes(folder / "c"))
+    shutil.rmtree(folder)
+print(oct(os.umask(0o022)))
+for name, password, length in ("sha256", b"pass", None), ("sha1", b"long" * 20, 45):
+    print(hashlib.pbkdf2_hmac(name, password, b"salt", 50, length).hex())
+
+os.mkdir("inner")
+before = os.getcwd()
+os.chdir("inner")
+os.chdir("..")
+os.rmdir("inner")
+print(os.getcwd() == before, 0 <= os.times().user < 600)
+print(time.strftime("%-d|%k|%l|%P|%^a|%^B|%_m|%%k|%Q|%", time.gmtime(3600 * 15)))
+try:
+    locale.setlocale(locale.LC_ALL, "xx_YY.UTF-8")
+except locale.Error as error:
+    print(error)
 
 summer = datetime(2024, 7, 1, 12, tzinfo=ZoneInfo("America/New_York"))
 print(summer.astimezone(ZoneInfo("UTC")), summer.astimezone(ZoneInfo("Asia/Kolkata")))
