@@ -7,9 +7,10 @@ use std::time::SystemTime;
 
 use bashkit::{DirEntry, FileSystem, FileSystemExt, Metadata, Result, async_trait, normalize_path};
 
-use crate::escape;
+use crate::expected::{Expected, RELAY};
 use crate::files::Files;
 use crate::script::Feeds;
+use crate::{escape, programs};
 
 /// How contents are handed over.
 #[derive(Clone, Copy, PartialEq)]
@@ -23,6 +24,7 @@ pub struct Disk {
     files: Arc<Files>,
     view: View,
     pub feeds: Feeds,
+    pub expected: Expected,
     /// Where the last append ended in what may be half a stand-in, and those bytes.
     torn: Mutex<Option<(PathBuf, Vec<u8>)>>,
 }
@@ -33,6 +35,7 @@ impl Disk {
             files: files.clone(),
             view,
             feeds: Feeds::default(),
+            expected: Expected::default(),
             torn: Mutex::default(),
         })
     }
@@ -64,7 +67,14 @@ impl FileSystem for Disk {
         if let Some(record) = self.feeds.next(path) {
             return Ok(record);
         }
+        let prepare = self.expected.take(path);
+        if let Some(relayed) = path.to_str().and_then(|it| it.strip_prefix(RELAY)) {
+            return Ok(format!("eval \"$(<{relayed})\"").into());
+        }
         let content = self.files.read(&normalize_path(path))?;
+        if let Some(prepare) = prepare {
+            return Ok(prepare(escape::encode(&content)).into());
+        }
         let is_plain = || !content.contains(&escape::LEAD) && str::from_utf8(&content).is_ok();
         Ok(if self.view == View::Bytes || is_plain() {
             content
@@ -115,6 +125,15 @@ impl FileSystem for Disk {
         match self.feeds.has(path).then_some(true).or_else(|| self.answer_query(path)) {
             Some(true) => Ok(Metadata::default()),
             Some(false) => Err(io::Error::from(ErrorKind::NotFound).into()),
+            None if self.expected.has_program(path) => {
+                // One that is not allowed is run too, so that it is refused by name.
+                let found = self.files.stat(&normalize_path(path));
+                let found = found.or_else(|error| programs::stat(path).ok_or(error));
+                if !found.as_ref().is_ok_and(|it| it.mode & 0o111 != 0 && !it.file_type.is_dir()) {
+                    self.expected.clear();
+                }
+                Ok(found?)
+            }
             None => Ok(self.files.stat(&normalize_path(path))?),
         }
     }

@@ -11,6 +11,7 @@ use std::time::SystemTime;
 
 use bashkit::{FileSystem, FileType, FsLimits, InMemoryFs, Metadata};
 
+use crate::allowlist::Allowlist;
 use crate::{modes, programs};
 
 /// As on Linux, this many links in one path count as a loop.
@@ -22,6 +23,7 @@ pub struct Files {
     /// The first two names of the workspace's path, which are real even in `/tmp`.
     real_top: PathBuf,
     pub workspace: PathBuf,
+    allowlist: Allowlist,
 }
 
 /// Hands an operation on a path in memory to the scratch files.
@@ -34,9 +36,9 @@ macro_rules! if_scratch {
 }
 
 impl Files {
-    pub fn new(workspace: PathBuf) -> Self {
+    pub fn new(workspace: PathBuf, allowlist: Allowlist) -> Self {
         let scratch = InMemoryFs::with_limits(FsLimits::unlimited());
-        Self { scratch, real_top: workspace.components().take(3).collect(), workspace }
+        Self { scratch, real_top: workspace.components().take(3).collect(), workspace, allowlist }
     }
 
     pub fn is_scratch(&self, path: &Path) -> bool {
@@ -126,7 +128,10 @@ impl Files {
     pub fn stat(&self, path: &Path) -> Result<Metadata> {
         if_scratch!(self.stat(path));
         if let Some(made_up) = programs::stat(path).filter(|_| !self.is_near_workspace(path)) {
-            return Ok(made_up);
+            let is_allowed =
+                self.allowlist.allows(&path.file_name().unwrap_or_default().to_string_lossy());
+            let exists = is_allowed || made_up.file_type.is_dir();
+            return exists.then_some(made_up).ok_or(ErrorKind::NotFound.into());
         }
         let found = fs::symlink_metadata(path)?;
         let file_type = match found.file_type() {

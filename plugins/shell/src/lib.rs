@@ -4,6 +4,7 @@ mod allowlist;
 mod commands;
 mod disk;
 mod escape;
+mod expected;
 mod files;
 mod programs;
 mod script;

@@ -4,12 +4,13 @@ use std::env;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
+use bashkit::hooks::HookAction;
 use bashkit::{Bash, BashBuilder, ExecutionLimits, MemoryLimits, SessionLimits};
 
 use crate::allowlist::Allowlist;
 use crate::disk::{Disk, View};
 use crate::files::Files;
-use crate::script::{FILL, Fill, Script};
+use crate::script::{EXPORT_FUNCTIONS, FILL, Fill, LAUNCHER, Launcher, Nested, Script};
 use crate::transcript::Transcript;
 use crate::{commands, escape};
 
@@ -17,7 +18,7 @@ use crate::{commands, escape};
 pub fn run(source: &str, output_limit: usize) -> Result<String, String> {
     let allowlist = Allowlist::new(env::var("COMMANDS").ok().as_deref());
     let workspace = env::var_os("PWD").map_or_else(|| "/".into(), PathBuf::from);
-    let files = Arc::new(Files::new(workspace));
+    let files = Arc::new(Files::new(workspace, allowlist.clone()));
     let script = Script::new(escape::encode(source.as_bytes()), &files)?;
     let mut bash = shell(&files, &allowlist, &script);
     let transcript = Arc::new(Mutex::new(Transcript::new(output_limit)));
@@ -44,6 +45,8 @@ pub fn run(source: &str, output_limit: usize) -> Result<String, String> {
 fn shell(files: &Arc<Files>, allowlist: &Allowlist, script: &Script) -> Bash {
     let (filter, watcher) = (allowlist.clone(), allowlist.clone());
     let disk = Disk::new(files, View::Text);
+    let expected = disk.expected.clone();
+    let nested = Nested::new(script.is_concurrent, allowlist, &expected);
     let builder = env::vars()
         // bashkit is built without time zones, and `date` would fail on the user's.
         .filter(|(name, _)| name != "TZ")
@@ -54,10 +57,17 @@ fn shell(files: &Arc<Files>, allowlist: &Allowlist, script: &Script) -> Bash {
         .cwd(&files.workspace)
         .concurrent_jobs(script.is_concurrent)
         .builtin(FILL, Box::new(Fill(disk.feeds.clone())))
+        .builtin(EXPORT_FUNCTIONS, Box::new(nested.clone()))
+        .builtin(LAUNCHER, Box::new(Launcher))
         .builtin_filter(move |name| filter.allows(name))
         .command_resolver(Arc::new(allowlist.clone()))
-        .before_tool(Box::new(move |event| watcher.watch(event)))
-        .before_tool(Box::new(commands::adjust));
+        .before_tool(Box::new(move |mut event| {
+            expected.clear();
+            watcher.watch(&mut event);
+            nested.watch(&mut event);
+            commands::adjust(&mut event, &expected, &watcher);
+            HookAction::Continue(event)
+        }));
     commands::register(builder, files, allowlist).build()
 }
 

@@ -1,50 +1,41 @@
 //! Changes to the arguments of commands that only the interpreter itself can run.
 
-use bashkit::hooks::{HookAction, ToolEvent};
+use bashkit::hooks::ToolEvent;
 
-use super::{floats, launch, sed};
+use super::{dates, floats, jq, launch, sed};
+use crate::allowlist::Allowlist;
 use crate::disk::same_file_query;
 use crate::escape::spell_bytes;
+use crate::expected::Expected;
 
-pub fn adjust(mut event: ToolEvent) -> HookAction<ToolEvent> {
+pub fn adjust(event: &mut ToolEvent, expected: &Expected, allowlist: &Allowlist) {
     let args = &mut event.args;
     if let Some(flag) = ignored_flag(&event.name, args) {
-        refuse(args, &flag.replace('=', " "));
-        return HookAction::Continue(event);
+        return refuse(args, &flag.replace('=', " "));
     }
     match event.name.as_str() {
-        "find" => lift_output_limit(args),
-        "xargs" => launch::tally_xargs(args),
-        "date" => {
-            for at in 0..args.len() {
-                if at > 0 && matches!(&*args[at - 1], "-d" | "-ud" | "--date")
-                    || args[at].starts_with("--date=")
+        "find" => {
+            for at in (1..args.len()).rev() {
+                // A file that is run through `command` gets its code prepared.
+                if matches!(&*args[at - 1], "-exec" | "-execdir")
+                    && (args[at].contains('/') || args[at] == "{}")
                 {
-                    args[at] = spell_offset(&args[at]).unwrap_or_else(|| args[at].clone());
+                    args.insert(at, "command".into());
                 }
             }
+            lift_output_limit(args);
+            dates::adjust("find", args);
         }
-        "sed" => sed::adjust(args),
-        "awk" => args.iter_mut().for_each(|word| *word = spell_pattern(word, "\\")),
-        "jq" => {
-            let is_value = |at: usize, back: usize, flags: &[&str]| {
-                at.checked_sub(back).is_some_and(|flag| flags.contains(&&*args[flag]))
-            };
-            let pairs = ["--arg", "--argjson", "--slurpfile", "--rawfile"];
-            let filter = (0..args.len()).find(|&at| {
-                !args[at].starts_with('-')
-                    && !is_value(at, 1, &pairs)
-                    && !is_value(at, 2, &pairs)
-                    && !is_value(at, 1, &["--indent"])
-            });
-            if let Some(at) = filter {
-                args[at] = floats::name_infinities(&args[at]);
-                // bashkit's `del` reorders an object's keys, and counts places after each removal.
-                if args[at].contains("del(") || args[at].contains("delpaths(") {
-                    args[at].insert_str(0, &include_str!("prelude.jq").replace('\n', " "));
-                }
+        "xargs" => launch::tally_xargs(args),
+        "date" | "touch" => dates::adjust(&event.name, args),
+        "sed" => sed::adjust(args, expected, allowlist),
+        "awk" => {
+            for pair in args.windows(2).filter(|pair| pair[0] == "-f") {
+                expected.text(&pair[1], |program| spell_pattern(&program, "\\"));
             }
+            args.iter_mut().for_each(|word| *word = spell_pattern(word, "\\"));
         }
+        "jq" => jq::adjust(args, expected),
         "test" | "[" => {
             let end = args.len().saturating_sub(if event.name == "[" { 2 } else { 1 });
             for at in (1..end).rev() {
@@ -78,18 +69,6 @@ pub fn adjust(mut event: ToolEvent) -> HookAction<ToolEvent> {
         }
         _ => {}
     }
-    HookAction::Continue(event)
-}
-
-/// bashkit reads `DAY + 1 week`, but not `DAY +1 week` or `DAY 1 week ago`.
-fn spell_offset(date: &str) -> Option<String> {
-    let (date, is_past) = date.strip_suffix(" ago").map_or((date, false), |rest| (rest, true));
-    let [day, count, unit] = date.split(' ').collect::<Vec<_>>()[..] else { return None };
-    let count = count.parse::<i32>().ok()?;
-    let is_even = ["second", "minute", "hour", "day", "week"].contains(&unit.trim_end_matches('s'));
-    let sign = if (count < 0) == is_past { '+' } else { '-' };
-    (is_even && day.matches('-').count() >= 2 && !day.contains(':'))
-        .then(|| format!("{day} {sign} {} {unit}", count.unsigned_abs()))
 }
 
 /// The command then fails in its own way, and quotes this.

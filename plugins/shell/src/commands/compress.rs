@@ -50,15 +50,17 @@ pub fn level(call: &Call) -> Option<u32> {
 }
 
 pub fn compress(call: &mut Call) -> Outcome {
-    let (codec, ending, short) = if call.name.starts_with('g') {
+    let (codec, ending, short) = if !call.name.starts_with('b') {
         (Codec::Gzip, ".gz", ".tgz")
     } else {
         (Codec::Bzip2, ".bz2", ".tbz2")
     };
     let unpacks = !call.has("z")
         && (!matches!(call.name, "gzip" | "bzip2") || call.has("d") || call.has("t"));
+    let prints = call.has("c") || call.name.ends_with("cat");
     call.each_input(&mut |call, name, content| {
         let result = match unpacks {
+            true if Codec::of(content).is_none() && prints && call.has("f") => Ok(content.to_vec()),
             true if Codec::of(content) != Some(codec) => {
                 return Err(format!("{name}: not in {ending} format").into());
             }
@@ -69,7 +71,7 @@ pub fn compress(call: &mut Call) -> Outcome {
         if call.has("t") {
             return Ok(());
         }
-        if name == "-" || call.has("c") || call.name == "bzcat" {
+        if name == "-" || prints {
             call.print(&result);
             return Ok(());
         }

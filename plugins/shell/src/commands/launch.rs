@@ -10,6 +10,7 @@ use bashkit::{
 };
 
 use super::flags::Arguments;
+use crate::script::PREPARED;
 
 /// `STEP RUN COMMAND…` runs one of the commands of an `xargs`, and `STEP RUN:STATUS` notes how it ended.
 /// Both words are private-use characters, which `xargs -I` will not be asked to replace.
@@ -30,12 +31,20 @@ fn command(words: &[String], context: &BuiltinContext) -> SubCommand {
     }
 }
 
-/// Only a script can see the status of the command before.
-fn evaluate(script: String, context: &BuiltinContext) -> ExecutionPlan {
-    ExecutionPlan::Batch { commands: vec![command(&["eval".into(), script], context)] }
+/// A file that is run through `command` gets its code prepared.
+fn launched(words: &[String]) -> Vec<String> {
+    let is_path = words.first().is_some_and(|name| name.contains('/'));
+    is_path.then(|| "command".into()).into_iter().chain(words.iter().cloned()).collect()
 }
 
-fn quoted(words: &[String]) -> String {
+/// Only a script can see the status of the command before.
+pub fn evaluate(script: String, context: &BuiltinContext) -> ExecutionPlan {
+    ExecutionPlan::Batch {
+        commands: vec![command(&["eval".into(), PREPARED.into(), script], context)],
+    }
+}
+
+pub fn quoted(words: &[String]) -> String {
     let quoted: Vec<_> =
         words.iter().map(|it| format!("'{}'", it.replace('\'', "'\\''"))).collect();
     quoted.join(" ")
@@ -85,7 +94,7 @@ impl Timeout {
         Ok(ExecutionPlan::Timeout {
             duration: Duration::from_secs_f64(if seconds == 0.0 { 1e6 } else { seconds.min(1e6) }),
             preserve_status: signal == 9,
-            command: command(words, context),
+            command: command(&launched(words), context),
         })
     }
 }
@@ -130,7 +139,7 @@ impl Builtin for Step {
         if run.len() > 4 || self.0.lock().unwrap().get(run).is_some_and(|status| *status > 123) {
             return Ok(None);
         }
-        let script = format!("{} && {STEP} {run}:0 || {STEP} {run}:$?", quoted(words));
+        let script = format!("{} && {STEP} {run}:0 || {STEP} {run}:$?", quoted(&launched(words)));
         Ok(Some(evaluate(script, context)))
     }
 

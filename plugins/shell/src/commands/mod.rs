@@ -7,6 +7,7 @@ mod call;
 mod colour;
 mod compress;
 mod copy;
+mod dates;
 mod diff;
 mod encodings;
 mod entries;
@@ -14,11 +15,13 @@ mod fields;
 mod flags;
 mod floats;
 mod fmt;
+mod jq;
 mod launch;
 mod layout;
 mod lent;
 mod lines;
 mod listing;
+mod longest;
 mod patch;
 mod paths;
 mod rg;
@@ -37,6 +40,7 @@ use bashkit::BashBuilder;
 pub use self::adjust::adjust;
 pub use self::appetite::{Appetite, appetite};
 use self::call::{Call, Outcome};
+pub use self::launch::{evaluate, quoted};
 use self::run::Runner;
 use crate::allowlist::Allowlist;
 use crate::files::Files;
@@ -87,7 +91,7 @@ static OFFERS: &[Offer] = &[
     offer("file", 1, paths::file, ""),
     offer("fmt", 1, fmt::fmt, "g|goal= s|split-only u|uniform-spacing w|width="),
     offer("fold", 1, layout::fold, "b|bytes s|spaces w|width="),
-    offer("gzip gunzip bzip2 bunzip2 bzcat", 1, compress::compress, "1|fast 2 3 4 5 6 7 8 9|best c|stdout|to-stdout d|decompress|uncompress f|force k|keep n|no-name q|quiet t|test z|compress"),
+    offer("gzip gunzip zcat bzip2 bunzip2 bzcat", 1, compress::compress, "1|fast 2 3 4 5 6 7 8 9|best c|stdout|to-stdout d|decompress|uncompress f|force k|keep n|no-name q|quiet t|test z|compress"),
     offer("head tail", 1, lines::head_or_tail, "c|bytes= n|lines= q|quiet|silent v|verbose z|zero-terminated"),
     offer("iconv", 1, encodings::iconv, "c f|from-code= l|list o|output= t|to-code="),
     offer("join", 1, fields::join, "1= 2= a= e= i|ignore-case j= o= t= v= z|zero-terminated check-order header nocheck-order"),

@@ -16,3 +16,8 @@ def __without($paths):
   end;
 def delpaths($paths): __without($paths);
 def del(f): __without([path(f)]);
+def __update(p; f):
+  "\u0000gone" as $gone
+  | [path(p)] as $paths
+  | (p |= first(f, $gone))
+  | . as $new | __without([$paths[] | . as $path | select((try ($new | getpath($path)) catch null) == $gone)]);

@@ -3,6 +3,12 @@
 use std::ops::Range;
 
 use super::adjust::{refuse, spell_pattern};
+use super::longest;
+use crate::allowlist::Allowlist;
+use crate::expected::Expected;
+
+const EITHER_IS_LONGER: &str = "taking the longest of the ways to match at one place \
+    (use one `s` for each way, or awk's gsub)";
 
 struct Branch {
     text: String,
@@ -99,7 +105,7 @@ impl Pattern<'_> {
 }
 
 /// The length of the character, escape or bracket expression that a text starts with.
-fn atom_length(text: &str) -> usize {
+pub fn atom_length(text: &str) -> usize {
     let mut chars = text.chars().map(char::len_utf8);
     match text.as_bytes() {
         [b'\\', ..] => chars.take(2).sum(),
@@ -205,8 +211,12 @@ fn spell_operators(mut pattern: &str, mark: &str) -> String {
     spelled
 }
 
-/// `None` if the script refers to groups whose numbers this would change.
-fn respell(script: &str, is_extended: bool) -> Option<String> {
+fn has_choice(pattern: &str, mark: &str) -> bool {
+    pattern.contains('|') || pattern.contains(")*") || pattern.contains(&format!("){mark}?"))
+}
+
+/// Fails with what the script needs that bashkit lacks.
+fn respell(script: &str, is_extended: bool) -> Result<String, &'static str> {
     let (mut spelled, mark) = (script.to_owned(), if is_extended { "" } else { "\\" });
     for (part, place) in parts(script).into_iter().rev() {
         let (text, before) = (&script[place.clone()], &script[..place.start]);
@@ -215,28 +225,30 @@ fn respell(script: &str, is_extended: bool) -> Option<String> {
             // An operator that also ends the pattern has other meanings in it.
             _ if before.ends_with(['<', '>', '{', '}', '?', '+']) => continue,
             Part::Substituted
-                if text.contains('|') && !before.ends_with('|') && text.len() <= 4096 =>
+                if has_choice(text, mark) && !before.ends_with('|') && text.len() <= 4096 =>
             {
                 let mut pattern = Pattern { rest: text, mark, has_renumbered: false };
                 let ordered = pattern.choice().text;
-                if pattern.has_renumbered && (1..10).any(|it| script.contains(&format!("\\{it}"))) {
-                    return None;
-                }
+                let refers = (1..10).any(|it| script.contains(&format!("\\{it}")));
                 // A pattern that is not well formed is left for `sed` to complain of.
-                spell_operators(if ordered.len() == text.len() { &ordered } else { text }, mark)
+                let is_usable = ordered.len() == text.len() && !(pattern.has_renumbered && refers);
+                let orders = is_usable.then_some(&*ordered).into_iter().chain([text]);
+                let mut right = orders.filter(|it| !longest::may_differ(it, mark));
+                spell_operators(right.next().ok_or(EITHER_IS_LONGER)?, mark)
             }
             _ => spell_operators(text, mark),
         };
         spelled.replace_range(place, &text);
     }
-    Some(spelled)
+    Ok(spelled)
 }
 
-pub fn adjust(args: &mut Vec<String>) {
+pub fn adjust(args: &mut Vec<String>, expected: &Expected, allowlist: &Allowlist) {
     for at in (0..args.len()).rev() {
         let flags = args[at].strip_prefix('-').unwrap_or_default();
-        let attached = flags.trim_start_matches(['n', 'E', 'r', 's', 'z']).strip_prefix('e');
-        let script = flags.strip_prefix("-expression=").or(attached).filter(|it| !it.is_empty());
+        let attached = flags.trim_start_matches(['n', 'E', 'r', 's', 'z']).strip_prefix(['e', 'f']);
+        let long = flags.strip_prefix("-expression=").or(flags.strip_prefix("-file="));
+        let script = long.or(attached).filter(|it| !it.is_empty());
         if let Some(script) = script.map(String::from) {
             let flags = args[at][..args[at].len() - script.len()].trim_end_matches('=').to_owned();
             args.splice(at..=at, [flags, script]);
@@ -250,7 +262,17 @@ pub fn adjust(args: &mut Vec<String>) {
         args.iter().any(|it| it == "--regexp-extended" || has_letter(it, &['E', 'r']));
     let leads_script = |word: &str| word == "--expression" || is_short(word) && word.ends_with('e');
     let mut scripts: Vec<_> = (1..args.len()).filter(|at| leads_script(&args[at - 1])).collect();
-    if scripts.is_empty() && !args.iter().any(|it| has_letter(it, &['f'])) {
+    let leads_file = |word: &str| word == "--file" || has_letter(word, &['f']);
+    for pair in args.windows(2).filter(|pair| leads_file(&pair[0])) {
+        let allowlist = allowlist.clone();
+        expected.text(&pair[1], move |script| {
+            respell(&spell_pattern(&script, "\\o"), is_extended).unwrap_or_else(|what| {
+                allowlist.lack(format!("sed: {what} is not supported by this shell."));
+                "?".into()
+            })
+        });
+    }
+    if scripts.is_empty() && !args.iter().any(|it| leads_file(it)) {
         scripts.extend(args.iter().position(|word| !word.starts_with('-')));
     }
     let (mut is_text, count) = (false, scripts.len());
@@ -259,8 +281,8 @@ pub fn adjust(args: &mut Vec<String>) {
         is_text = script.ends_with('\\');
         args[at] = match respell(&script, is_extended) {
             _ if continues_text => spell_text(&script),
-            Some(script) => script,
-            None => return refuse(args, "a group in an alternative that follows a shorter one"),
+            Ok(script) => script,
+            Err(what) => return refuse(args, what),
         };
     }
     // This only ends the last line.

@@ -5,11 +5,16 @@
 //! needs more. And each command gets a copy of all unread input, which makes a loop over many lines
 //! quadratic. So a loop in which nothing else can read that input gets it from [`Feeds`].
 
+mod arithmetic;
 mod feeds;
+mod nested;
+mod opening;
 mod outline;
 mod redirects;
 mod sharing;
 mod spelling;
+
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use bashkit::parser::{
     Command, CompoundCommand, ListOperator, Parser, Redirect, RedirectKind, SimpleCommand,
@@ -17,6 +22,7 @@ use bashkit::parser::{
 };
 
 pub use self::feeds::{FILL, Feeds, Fill};
+pub use self::nested::{EXPORT_FUNCTIONS, LAUNCHER, Launcher, Nested, PREPARED};
 use self::outline::Outline;
 use self::sharing::Group;
 use crate::files::Files;
@@ -36,6 +42,13 @@ pub struct Script {
     pub is_concurrent: bool,
 }
 
+/// Whether the commands at the top of some code may inherit an input.
+#[derive(Clone, Copy, PartialEq)]
+enum Input {
+    Shared,
+    Unshared,
+}
+
 #[derive(Default)]
 struct Survey<'a> {
     is_concurrent: bool,
@@ -45,46 +58,89 @@ struct Survey<'a> {
     groups: Vec<Group<'a>>,
     /// The commands that run code which is not parsed here, such as a script file's.
     launches: Vec<&'a SimpleCommand>,
+    /// The commands whose name is or may be a path.
+    programs: Vec<&'a SimpleCommand>,
 }
 
 impl Script {
     pub fn new(source: String, files: &Files) -> Result<Self, String> {
-        let source = redirects::open_first(spelling::respell(source)?)?;
         let (parsed, _) = Parser::new(&source).parse_recovering();
-        let mut survey = Survey::default();
-        parsed.commands.iter().for_each(|command| survey.visit(command, false));
+        let survey = Survey::of(&parsed.commands);
+        let is_concurrent = survey.is_concurrent
+            || survey.launches.iter().any(|it| may_launch_endless(it, &source, files));
+        Ok(Self { text: prepare(source, is_concurrent, Input::Unshared)?, is_concurrent })
+    }
+}
 
-        survey.is_concurrent |=
-            survey.launches.iter().any(|it| may_launch_endless(it, &source, files));
+fn prepare(source: String, is_concurrent: bool, input: Input) -> Result<String, String> {
+    arrange(spelling::respell(source)?, is_concurrent, input)
+}
 
-        let mut insertions = Vec::new();
-        if !survey.groups.is_empty() {
-            let outline = Outline::new(&source);
-            for group in &survey.groups {
-                group.mend(&source, &outline, survey.is_concurrent, &mut insertions)?;
-            }
+/// Makes the changes that depend on how commands are put together.
+fn arrange(source: String, is_concurrent: bool, input: Input) -> Result<String, String> {
+    let source = mend_inputs(&redirects::mend(source)?, is_concurrent, input)?;
+    let mut source = opening::open_first(source, is_concurrent);
+    for inside in Outline::new(&source).substitutions.into_iter().rev() {
+        let code = &source[inside.clone()];
+        // The `)` of a `case` pattern looks like the end.
+        if Parser::new(code).parse().is_ok() {
+            let code = arrange(code.into(), is_concurrent, Input::Unshared)?;
+            source.replace_range(inside, &code);
         }
-        for (id, &(found, is_piped)) in survey.loops.iter().enumerate() {
-            let start = found.span.start.offset;
-            let text =
-                source.get(start..found.span.end.offset).filter(|it| it.starts_with("while"));
-            let Some(end) = text.and_then(|text| text.rfind("done")) else { continue };
-            let (condition, end) = (start + "while".len(), start + end + "done".len());
-            match (survey.sole_read(found), survey.is_concurrent) {
-                (Some(records), false) => insertions.extend([
+    }
+    Ok(source)
+}
+
+fn mend_inputs(source: &str, is_concurrent: bool, input: Input) -> Result<String, String> {
+    static LOOPS: AtomicUsize = AtomicUsize::new(0);
+    let ((parsed, _), outline) = (Parser::new(source).parse_recovering(), Outline::new(source));
+    let mut survey = Survey::of(&parsed.commands);
+    if input == Input::Shared {
+        survey.groups.push(Group::new(parsed.commands.iter().collect(), false, false));
+    }
+    let mut insertions = Vec::new();
+    for group in &survey.groups {
+        group.mend(source, &outline, is_concurrent, &mut insertions)?;
+    }
+    for &(found, is_piped) in &survey.loops {
+        let start = found.span.start.offset;
+        let text = source.get(start..found.span.end.offset).filter(|it| it.starts_with("while"));
+        let Some(end) = text.and_then(|text| text.rfind("done")) else { continue };
+        let (condition, end) = (start + "while".len(), start + end + "done".len());
+        match (survey.sole_read(found), is_concurrent) {
+            (Some(records), false) => {
+                let id = LOOPS.fetch_add(1, Ordering::Relaxed);
+                insertions.extend([
                     (start, format!("{{ {FILL} {id} {records}; ")),
                     (condition, format!(" <{}", Feeds::path(id))),
                     (end, " </dev/null; }".into()),
-                ]),
-                // Any command that may read makes bashkit empty the pipe into a buffer first.
-                (None, true) if is_piped => {
-                    insertions.extend([(start, format!("{{ {FILL}; ")), (end, "; }".into())]);
-                }
-                _ => {}
+                ]);
             }
+            // Any command that may read makes bashkit empty the pipe into a buffer first.
+            (None, true) if is_piped => {
+                insertions.extend([(start, format!("{{ {FILL}; ")), (end, "; }".into())]);
+            }
+            _ => {}
         }
-        Ok(Self { text: insert_all(&source, insertions), is_concurrent: survey.is_concurrent })
     }
+    insertions.extend(survey.programs.iter().filter_map(|it| announce(it, source, &outline)));
+    Ok(insert_all(source, insertions))
+}
+
+/// bashkit tells of a file that it is about to run only if that is done through `command`.
+fn announce(command: &SimpleCommand, source: &str, outline: &Outline) -> Option<(usize, String)> {
+    let place = outline.word(source, command.span.start.offset, command.assignments.len())?;
+    if is_path(&command.name) {
+        return Some((place.start, "command ".into()));
+    }
+    let (word, end) = (&source[place.clone()], outline.end_of_pipeline(source, place.start)?);
+    // The word is expanded once more, and that sets the status.
+    let is_safe = !word.contains(['(', '`']) && !source[place.start..end].contains("$?");
+    is_safe.then(|| (place.start, format!("$({LAUNCHER} {word} </dev/null) ")))
+}
+
+fn is_path(word: &Word) -> bool {
+    word.parts.iter().any(|part| matches!(part, WordPart::Literal(text) if text.contains('/')))
 }
 
 fn insert_all(source: &str, mut insertions: Vec<(usize, String)>) -> String {
@@ -130,13 +186,22 @@ fn may_launch_endless(command: &SimpleCommand, source: &str, files: &Files) -> b
 }
 
 impl<'a> Survey<'a> {
+    fn of(commands: &'a [Command]) -> Self {
+        let mut survey = Self::default();
+        commands.iter().for_each(|command| survey.visit(command, false));
+        survey
+    }
+
     fn visit(&mut self, command: &'a Command, is_piped: bool) {
         match command {
             Command::Compound(_, redirects) if is_piped || has_input(redirects) => {
-                self.groups.push(Group::new(command, !has_input(redirects)));
+                self.groups.push(Group::of(command, !has_input(redirects)));
             }
-            Command::Function(_) => self.groups.push(Group::new(command, false)),
+            Command::Function(_) => self.groups.push(Group::of(command, false)),
             Command::Simple(it) => {
+                if name(command).is_none() || is_path(&it.name) {
+                    self.programs.push(it);
+                }
                 let is_launcher =
                     |word| literal(word).is_some_and(|it| it != "." && LAUNCHERS.contains(&it));
                 if name(command).is_none_or(|it| LAUNCHERS.contains(&it) || it.contains('/'))
@@ -171,10 +236,11 @@ impl<'a> Survey<'a> {
         }
         parts(command).into_iter().for_each(|part| self.visit(part, false));
         // A substitution is parsed apart, so the places of its loops are not places in the script.
-        let known = (self.loops.len(), self.groups.len());
+        let known = (self.loops.len(), self.groups.len(), self.programs.len());
         substitutions(command).for_each(|inner| self.visit(inner, false));
         self.loops.truncate(known.0);
         self.groups.truncate(known.1);
+        self.programs.truncate(known.2);
     }
 
     fn only_its_reader_ends(&self, stages: &[Command]) -> bool {

@@ -11,6 +11,14 @@ pub struct Outline {
     pub escaped: Vec<Range<usize>>,
     /// Where the inside of each `${…}` starts, and whether it is within double quotes.
     pub expansions: Vec<(usize, bool)>,
+    /// Where the inside of each `((…))` and `$((…))` may start.
+    pub sums: Vec<usize>,
+    /// The insides of the `$(…)`, `<(…)` and `>(…)` that are in no other.
+    pub substitutions: Vec<Range<usize>>,
+    /// Where each other `(` and its `)` are.
+    brackets: Vec<(usize, usize)>,
+    /// Where a here-document that is never closed was opened, and the word that would close it.
+    pub unclosed: Option<(usize, String)>,
 }
 
 impl Outline {
@@ -24,6 +32,7 @@ impl Outline {
             at.min(text.len())
         };
         let (mut at, mut open, mut documents) = (0, Vec::new(), Vec::new());
+        let mut starts = Vec::new();
         while at < text.len() {
             let is_quoted = open.last() == Some(&b'"');
             if !is_quoted {
@@ -35,12 +44,32 @@ impl Outline {
                     outline.expansions.extend((*bracket == b'{').then_some((at + 2, is_quoted)));
                     open.push(if *bracket == b'(' { b')' } else { b'}' });
                     at += 1;
+                    if *bracket == b'(' {
+                        starts.push(at);
+                        outline.sums.extend(text[at..].starts_with(b"((").then_some(at + 2));
+                    }
                 }
-                [byte, ..] if open.last() == Some(byte) => _ = open.pop(),
+                [byte, ..] if open.last() == Some(byte) => {
+                    if let Some(start) =
+                        open.pop().filter(|it| *it == b')').and_then(|_| starts.pop())
+                    {
+                        outline.note_brackets(text, start, at);
+                    }
+                }
                 [b'`', ..] => open.push(b'`'),
                 _ if is_quoted => {}
                 [b'"', ..] => open.push(b'"'),
-                [b'(', ..] => open.push(b')'),
+                [b'(', rest @ ..] => {
+                    open.push(b')');
+                    starts.push(at);
+                    // A pattern may have such brackets too.
+                    let before = &source[..at];
+                    let is_leading = before.is_empty()
+                        || before.ends_with([' ', '\t', '\n', ';', '&'])
+                            && !before.trim_end().ends_with("=~")
+                        || before.ends_with("for");
+                    outline.sums.extend((is_leading && rest.starts_with(b"(")).then_some(at + 2));
+                }
                 [b'$', b'\'', ..] => {
                     let end = until(at + 2, b'\'', true);
                     outline.escaped.push(at + 2..end);
@@ -51,39 +80,110 @@ impl Outline {
                     at = until(at, b'\n', false) - 1;
                 }
                 [b'<', b'<', b'<', ..] => at += 2,
-                [b'<', b'<', ..] if !open.ends_with(b"))") => {
-                    let rest = source[at + 2..].trim_start_matches(['-', ' ']);
-                    let word = rest.split(|c| " \t\n;|&<>)".contains(c)).next().unwrap_or(rest);
-                    documents.push(word.replace(['\'', '"', '\\'], ""));
+                [b'<', b'<', ..] if !open.ends_with(b"))") && !open.ends_with(b"}") => {
+                    let rest = source[at + 2..].trim_start_matches(['-', ' ', '\t']);
+                    let mut is_quoted = false;
+                    let mut words = rest.split(|c| {
+                        is_quoted ^= c == '\'' || c == '"';
+                        !is_quoted && " \t\n;|&<>)".contains(c)
+                    });
+                    let word = words.next().unwrap_or(rest);
+                    // Otherwise it is a shift, as in `a[1<<2]`.
+                    if !word.contains(']') {
+                        documents.push((at, word.replace(['\'', '"', '\\'], "")));
+                    }
                 }
                 [b'\n', ..] => {
-                    for last in documents.drain(..) {
+                    'documents: for (opened, last) in documents.drain(..) {
                         while at < text.len() {
                             let start = at + 1;
                             at = until(start, b'\n', false);
                             if source[start..at].trim_start_matches('\t') == last {
-                                break;
+                                continue 'documents;
                             }
                         }
+                        outline.unclosed.get_or_insert((opened, last));
                     }
                 }
                 _ => {}
             }
             at += 1;
         }
+        outline.unclosed = outline.unclosed.or(documents.pop());
         outline
+    }
+
+    fn note_brackets(&mut self, text: &[u8], start: usize, end: usize) {
+        match text[..start].last() {
+            Some(b'$') if text[start + 1] == b'(' => {}
+            Some(b'$' | b'<' | b'>') => {
+                self.substitutions.retain(|inner| inner.start < start);
+                self.substitutions.push(start + 1..end);
+            }
+            _ => self.brackets.push((start, end)),
+        }
+    }
+
+    pub fn is_substituted(&self, at: usize) -> bool {
+        self.substitutions.iter().any(|inside| inside.contains(&at))
+    }
+
+    /// Where each `( … )` starts, and the place after it.
+    pub fn subshells(&self, source: &str) -> impl Iterator<Item = (usize, usize)> {
+        let is_leading = |start: usize| {
+            let before = source[..start].trim_end_matches([' ', '\t']);
+            before.is_empty()
+                || [";", "\n", "&", "|", "{", " then", " else", " do"]
+                    .iter()
+                    .any(|it| before.ends_with(it))
+        };
+        self.brackets.iter().filter(move |it| is_leading(it.0)).map(|it| (it.0, it.1 + 1))
+    }
+
+    /// The places in a stretch that are in no more brackets or quotes than its start.
+    fn outermost(&self, within: Range<usize>) -> impl Iterator<Item = usize> {
+        let rest = &self.plain[self.plain.partition_point(|it| it.0 < within.start)..];
+        let inside = rest.iter().take_while(move |it| it.0 < within.end);
+        inside.filter(|it| it.1 == rest[0].1).map(|it| it.0)
+    }
+
+    /// The first of some bytes in a stretch, outside quotes and brackets.
+    pub fn find(&self, source: &str, within: Range<usize>, bytes: &[u8]) -> Option<usize> {
+        self.outermost(within).find(|at| bytes.contains(&source.as_bytes()[*at]))
+    }
+
+    /// The place of a word of the command at `start`, counted from 0.
+    pub fn word(&self, source: &str, start: usize, index: usize) -> Option<Range<usize>> {
+        let end = self.end_of_pipeline(source, start)?;
+        let ends_word = |at: &usize| match source.as_bytes()[*at..] {
+            [b'\\', b'\n', ..] => true,
+            [byte, ..] => b" \t|<>".contains(&byte),
+            [] => false,
+        };
+        let mut from = start;
+        let words = self.outermost(start..end).filter(ends_word).chain([end]).map(|at| {
+            let length = if source[at..].starts_with('\\') { 2 } else { 1 };
+            std::mem::replace(&mut from, at + length)..at
+        });
+        let word = words.filter(|word| !word.is_empty()).nth(index)?;
+        self.find(source, start..word.start, b"<>").is_none().then_some(word)
     }
 
     /// Where the pipeline of simple commands that starts at `start` ends.
     pub fn end_of_pipeline(&self, source: &str, start: usize) -> Option<usize> {
         let first = self.plain.binary_search_by_key(&start, |it| it.0).ok()?;
+        // A comment may stand between a `|` and the next stage. Only its `#` is among the places.
+        let is_continued = |at: usize| {
+            let places = &self.plain[first..self.plain.partition_point(|it| it.0 < at)];
+            let mut bytes = places.iter().rev().map(|it| source.as_bytes()[it.0]);
+            bytes.find(|it| !b" \t\n#".contains(it)) == Some(b'|')
+        };
         let is_end = |&&(at, depth): &&(usize, usize)| {
             let (before, after) = source.as_bytes().split_at(at);
             depth == self.plain[first].1
                 && match after {
                     [b';' | b')', ..] | [b'|', b'|', ..] => true,
-                    [b'\n', ..] => !before.trim_ascii_end().ends_with(b"|"),
-                    [b'#', ..] => before.last().is_some_and(u8::is_ascii_whitespace),
+                    [b'\n', ..] | [b' ' | b'\t', b'#', ..] => !is_continued(at),
                     [b'&', b'>', ..] => false,
                     [b'&', ..] => !matches!(before.last(), Some(b'>' | b'<' | b'|')),
                     _ => false,
@@ -96,18 +196,21 @@ impl Outline {
     pub fn leading_words<'a>(&self, source: &'a str) -> Vec<(usize, &'a str)> {
         let (mut found, mut is_leading, mut next) = (Vec::new(), true, 0);
         for &(at, _) in self.plain.iter().filter(|it| source.is_char_boundary(it.0)) {
+            is_leading |= source[..at].ends_with("$(");
             match source.as_bytes()[at] {
                 _ if at < next => {}
                 b' ' | b'\t' => {}
-                b'$' if source[at..].starts_with("$(") => is_leading = true,
+                b')' if self.substitutions.iter().any(|it| it.end == at) => is_leading = false,
                 b';' | b'\n' | b'&' | b'|' | b'(' | b')' => is_leading = true,
                 _ if is_leading => {
                     let word = source[at..].split(|c| " \t\n;&|()<>\"$".contains(c)).next();
                     let word = word.unwrap_or_default();
                     found.push((at, word));
                     next = at + word.len();
-                    is_leading =
-                        "! do elif else if then time until while {".split(' ').any(|it| it == word);
+                    is_leading = found.iter().rev().take(2).any(|it| it.1 == "function")
+                        || "! do elif else if then time until while {"
+                            .split(' ')
+                            .any(|it| it == word);
                 }
                 _ => {}
             }
@@ -128,13 +231,12 @@ impl Outline {
         found
     }
 
-    /// The words after `>` and `>>`, in the first stage of a pipeline.
-    pub fn output_targets(&self, source: &str, within: Range<usize>) -> Vec<Range<usize>> {
-        let mut plain = self.plain.iter().filter(|it| within.contains(&it.0)).peekable();
-        let (depth, text) = (plain.peek().map(|it| it.1), source.as_bytes());
-        let places: Vec<_> = plain.filter(|it| Some(it.1) == depth).map(|it| it.0).collect();
+    /// The words after `sign`, which is `<` or `>`, in the first stage of a pipeline.
+    pub fn targets(&self, source: &str, within: Range<usize>, sign: u8) -> Vec<Range<usize>> {
+        let (text, places) =
+            (source.as_bytes(), self.outermost(within.clone()).collect::<Vec<_>>());
         let signs =
-            places.iter().take_while(|at| text[**at] != b'|').filter(|at| text[**at] == b'>');
+            places.iter().take_while(|at| text[**at] != b'|').filter(|at| text[**at] == sign);
         let word = |sign: &usize| {
             let start = source.len() - source[sign + 1..].trim_start_matches(' ').len();
             let end = places.iter().find(|at| **at >= start && b" \t\n|&<>(".contains(&text[**at]));

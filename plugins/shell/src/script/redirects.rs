@@ -1,13 +1,11 @@
-//! bashkit opens an output file after its command has run, and bash before. These are the scripts
-//! in which that would show.
+//! Mends the redirects that bashkit would send elsewhere: after a `cd`, or by a copied descriptor.
 
-use bashkit::parser::{Command, CompoundCommand, Parser, RedirectKind, SimpleCommand, WordPart};
+use bashkit::parser::{
+    Command, CompoundCommand, Parser, Redirect, RedirectKind, SimpleCommand, WordPart,
+};
 
 use super::outline::Outline;
 use super::{insert_all, literal, name, parts};
-
-/// These change files or list them, so they must not run until their own output file is there.
-const TOUCH_FILES: &str = "chmod cp find ln ls mkdir mv patch rm rmdir sed tar touch tree unzip";
 
 struct Mender<'a> {
     source: &'a str,
@@ -17,7 +15,7 @@ struct Mender<'a> {
     insertions: Vec<(usize, String)>,
 }
 
-pub fn open_first(source: String) -> Result<String, String> {
+pub fn mend(source: String) -> Result<String, String> {
     if !source.contains('>') && !source.contains("<&") {
         return Ok(source);
     }
@@ -27,6 +25,9 @@ pub fn open_first(source: String) -> Result<String, String> {
         Mender { source: &source, outline, moving: Vec::new(), insertions: Vec::new() };
     parsed.commands.iter().try_for_each(|command| mender.visit(command))?;
     for (start, closer) in mender.outline.compounds(&source) {
+        if mender.outline.is_substituted(start) {
+            continue;
+        }
         let is_moving =
             |word: &str| matches!(word, "cd" | "pushd" | "popd") || mender.moving.contains(&word);
         if source[start..closer]
@@ -70,29 +71,20 @@ impl<'a> Mender<'a> {
         if self.moving.contains(&name) || matches!(name, "cd" | "pushd" | "popd") {
             self.anchor(start, start);
         }
-        if name != "exec" {
+        if name != "exec" && name != ":" {
             self.copy_output(start, start)?;
         }
-        for redirect in &command.redirects {
-            let target = literal(&redirect.target).unwrap_or_default();
-            match (redirect.kind, redirect.target.parts.as_slice()) {
-                (_, [WordPart::ProcessSubstitution { is_input: false, .. }]) if name == "exec" => {
-                    return Err("`exec > >(…)` is not supported by this shell. \
-                                Use `{ …; } 2>&1 | tee FILE`."
-                        .into());
-                }
-                (RedirectKind::Output | RedirectKind::Append | RedirectKind::OutputBoth, _)
-                    if TOUCH_FILES.split(' ').any(|it| it == name)
-                        && !target.is_empty()
-                        && !target.starts_with("/dev/")
-                        && target.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c)) =>
-                {
-                    let Some(end) = self.outline.end_of_pipeline(self.source, start) else { break };
-                    self.insertions.push((start, format!("if : >>{target}; then ")));
-                    self.insertions.push((end, "; else false; fi".into()));
-                }
-                _ => {}
-            }
+        let is_process = |redirect: &Redirect| {
+            matches!(
+                redirect.target.parts[..],
+                [WordPart::ProcessSubstitution { is_input: false, .. }]
+            )
+        };
+        if name == "exec" && command.redirects.iter().any(is_process) {
+            return Err(
+                "`exec > >(…)` is not supported by this shell. Use `{ …; } 2>&1 | tee FILE`."
+                    .into(),
+            );
         }
         Ok(())
     }
@@ -100,7 +92,7 @@ impl<'a> Mender<'a> {
     /// Ties the output files named from `from` on to the folder in which the command starts.
     fn anchor(&mut self, start: usize, from: usize) {
         let Some(end) = self.outline.end_of_pipeline(self.source, from) else { return };
-        for place in self.outline.output_targets(self.source, from..end) {
+        for place in self.outline.targets(self.source, from..end, b'>') {
             let (word, folder) = (&self.source[place.clone()], format!("__folder{}", place.start));
             let first = word.trim_start_matches(['"', '\'']);
             let value = match first.chars().next() {

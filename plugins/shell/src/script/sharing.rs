@@ -25,27 +25,25 @@ pub struct Group<'a> {
 }
 
 impl<'a> Group<'a> {
-    pub fn new(command: &'a Command, is_piped: bool) -> Self {
+    pub fn new(commands: Vec<&'a Command>, is_repeated: bool, is_piped: bool) -> Self {
         let mut group = Self { heirs: Vec::new(), is_piped };
-        group.add_parts(command, false);
+        group.add(commands, is_repeated);
         group
     }
 
-    fn add_parts(&mut self, command: &'a Command, is_repeated: bool) {
-        use CompoundCommand::{ArithmeticFor, For, Until, While};
-        let is_repeated = is_repeated
-            || matches!(
-                command,
-                Command::Compound(For(_) | ArithmeticFor(_) | While(_) | Until(_), _)
-            );
-        for part in parts(command) {
+    pub fn of(command: &'a Command, is_piped: bool) -> Self {
+        Self::new(parts(command), is_loop(command), is_piped)
+    }
+
+    fn add(&mut self, commands: Vec<&'a Command>, is_repeated: bool) {
+        for part in commands {
             let stages = match part {
                 Command::Simple(_) => std::slice::from_ref(part),
                 Command::Pipeline(it) => &it.commands,
                 Command::Compound(_, redirects) if has_input(redirects) => continue,
                 Command::Function(_) => continue,
                 _ => {
-                    self.add_parts(part, is_repeated);
+                    self.add(parts(part), is_repeated || is_loop(part));
                     continue;
                 }
             };
@@ -66,6 +64,15 @@ impl<'a> Group<'a> {
         is_concurrent: bool,
         insertions: &mut Vec<(usize, String)>,
     ) -> Result<(), String> {
+        // What `declare -f` prints has been mended before.
+        if self
+            .heirs
+            .iter()
+            .flat_map(|it| &it.first.args)
+            .any(|it| literal(it) == Some("__skipped"))
+        {
+            return Ok(());
+        }
         let last = self.heirs.iter().rposition(|heir| heir.appetite != Appetite::Nothing);
         for (index, heir) in self.heirs.iter().enumerate() {
             let (start, name) = (heir.first.span.start.offset, literal(&heir.first.name));
@@ -102,6 +109,11 @@ impl<'a> Group<'a> {
         }
         Ok(())
     }
+}
+
+fn is_loop(command: &Command) -> bool {
+    use CompoundCommand::{ArithmeticFor, For, Until, While};
+    matches!(command, Command::Compound(For(_) | ArithmeticFor(_) | While(_) | Until(_), _))
 }
 
 fn appetite_of(command: &Command) -> Appetite {

@@ -1,7 +1,8 @@
 //! Puts what bashkit would misread into words that it reads as bash does.
 
 use super::outline::Outline;
-use crate::commands::IN_COLOUR;
+use super::{EXPORT_FUNCTIONS, arithmetic};
+use crate::commands::{IN_COLOUR, quoted};
 use crate::escape;
 
 /// Stands for a double quote, which bashkit does not find in a quoted pattern.
@@ -21,6 +22,24 @@ pub fn respell(mut source: String) -> Result<String, String> {
             }
         }
     }
+    if source.contains("((") {
+        for start in Outline::new(&source).sums.into_iter().rev() {
+            if let Some((length, spelled)) = arithmetic::respell(&source[start..]) {
+                source.replace_range(start..start + length, &spelled);
+            }
+        }
+    }
+    if source.contains("<<")
+        && let Some((at, last)) = Outline::new(&source).unclosed
+    {
+        let line = source[..at].matches('\n').count() + 1;
+        let warning = format!(
+            "bash: warning: here-document at line {line} delimited by end-of-file (wanted `{last}')"
+        );
+        source.insert_str(0, &format!("echo {} >&2; ", quoted(&[warning])));
+        // bash ends its last line.
+        source.extend((!source.ends_with('\n')).then_some('\n'));
+    }
     if source.contains(QUOTE) {
         source.insert_str(0, "__quote='\"'; ");
     }
@@ -30,7 +49,10 @@ pub fn respell(mut source: String) -> Result<String, String> {
             source.replace_range(test, &spelled);
         }
     }
-    if source.contains("=always") || source.contains("<&") {
+    if ["=always", "<&", "export -", "declare -", "source ", ". "]
+        .iter()
+        .any(|it| source.contains(it))
+    {
         source = respell_commands(&source);
     }
     Ok(source)
@@ -44,6 +66,26 @@ fn respell_commands(source: &str) -> String {
         match name {
             "grep" if words().any(|it| matches!(it, "--color=always" | "--colour=always")) => {
                 spelled.insert_str(start, IN_COLOUR);
+            }
+            "export" | "declare" => {
+                let ways = ["export -f ", "declare -fx ", "declare -xf ", "declare -f -x "];
+                if let Some(way) = ways.iter().find(|it| source[start..end].starts_with(**it)) {
+                    spelled.replace_range(start..start + way.len() - 1, EXPORT_FUNCTIONS);
+                }
+            }
+            // A sourced file gets the input of a group around it, but not its own.
+            "." | "source" if !source[start..end].contains("/dev/stdin") => {
+                let stop = outline.find(source, start..end, b"<>|").unwrap_or(end);
+                let before = source[..start].trim_end();
+                let is_piped = before.ends_with('|') && !before.ends_with("||");
+                let (words, rest) = (&source[start..stop], &source[stop..end]);
+                if (is_piped || rest.starts_with('<'))
+                    && !rest.get(1..).is_some_and(|it| it.starts_with('('))
+                    && (rest.is_empty() || words.ends_with(' '))
+                    && !words.contains(['(', '`'])
+                {
+                    spelled.replace_range(start..stop, &format!("{{ {words}; }} "));
+                }
             }
             // `<&3` does not find a file that a loop has opened, but `-u 3` does.
             _ if name == "read" || name.starts_with("IFS=") && words().any(|it| it == "read") => {

@@ -1,0 +1,180 @@
+//! Prepares the shell code that a script goes on to run: that of `eval`, `trap`, `bash -c`, `source`
+//! and script files. bashkit shows each command's arguments beforehand, but not what it then reads.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use bashkit::hooks::ToolEvent;
+use bashkit::{Builtin, BuiltinContext, ExecResult, ExecutionPlan, Result, async_trait};
+
+use super::{Input, prepare};
+use crate::allowlist::Allowlist;
+use crate::commands::{evaluate, quoted};
+use crate::expected::{Expected, RELAY};
+
+/// As the first word of an `eval`, says that its code needs no preparing.
+pub const PREPARED: &str = "__prepared";
+
+/// Stands for `export -f`.
+pub const EXPORT_FUNCTIONS: &str = "__export_functions";
+
+/// Prints `command` if its first argument is a path.
+pub const LAUNCHER: &str = "__launcher";
+
+/// Runs a shell's standard input as its script.
+const RUN_INPUT: &str = "IFS= read -r -d '' __script || :; eval \"$__script\"";
+
+#[derive(Clone)]
+pub struct Nested {
+    is_concurrent: bool,
+    allowlist: Allowlist,
+    expected: Expected,
+    has_exported_functions: Arc<AtomicBool>,
+}
+
+impl Nested {
+    pub fn new(is_concurrent: bool, allowlist: &Allowlist, expected: &Expected) -> Self {
+        let (allowlist, expected) = (allowlist.clone(), expected.clone());
+        Self { is_concurrent, allowlist, expected, has_exported_functions: Arc::default() }
+    }
+
+    /// To be called before each command.
+    pub fn watch(&self, event: &mut ToolEvent) {
+        let args = &mut event.args;
+        let first = usize::from(args.first().is_some_and(|it| it == "--"));
+        match event.name.as_str() {
+            "eval" if args.first().is_some_and(|it| it == PREPARED) => _ = args.remove(0),
+            "eval" if args.get(first).is_some_and(|it| !it.starts_with('-')) => {
+                *args = vec![self.prepare(args[first..].join(" "), Input::Unshared)];
+            }
+            "trap" if args.len() > first + 1 && !args[first].starts_with('-') => {
+                args[first] = self.prepare(args[first].clone(), Input::Unshared);
+            }
+            "source" | "." if args.len() > first => {
+                let nested = self.clone();
+                relay(&mut args[first]);
+                self.expected.text(&args[first], move |code| nested.prepare(code, Input::Shared));
+            }
+            "bash" | "sh" => self.start_shell(&event.name, args),
+            "command" | "exec" | "env" => {
+                let is_setting = |word: &&String| word.contains('=') && event.name == "env";
+                let name = args.iter().find(|word| !word.starts_with('-') && !is_setting(word));
+                let only_asks = args.first().is_some_and(|it| it == "-v" || it == "-V");
+                if let Some(path) = name.filter(|it| it.contains('/') && !only_asks) {
+                    let nested = self.clone();
+                    self.expected.program(path, move |code| nested.program(code));
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn start_shell(&self, name: &str, args: &mut Vec<String>) {
+        let (mut letters, mut at) = (String::new(), 0);
+        while let Some(word) = args.get(at).filter(|it| it.starts_with(['-', '+'])) {
+            at += 1;
+            match word.as_str() {
+                "-" | "--" => break,
+                "--help" | "--version" => return,
+                "--rcfile" | "--init-file" => at += 1,
+                _ if word.starts_with("--") => {}
+                _ => {
+                    letters += word;
+                    at += word.matches(['o', 'O']).count();
+                }
+            }
+        }
+        if letters.contains('n') || at > args.len() {
+            return;
+        }
+        match args.get_mut(at) {
+            Some(code) if letters.contains('c') => *code = self.child(code.clone()),
+            None if letters.contains('c') => {}
+            Some(file) if !letters.contains('s') => {
+                let nested = self.clone();
+                relay(file);
+                self.expected.text(file, move |code| nested.child(code));
+            }
+            _ => {
+                let start = at - usize::from(at > 0 && matches!(&*args[at - 1], "-" | "--"));
+                let code = format!("{}{RUN_INPUT}", self.imports());
+                args.splice(start..at, ["-c".into(), code, name.into()]);
+            }
+        }
+    }
+
+    /// Code that cannot be prepared does not run, and fails the call.
+    fn prepare(&self, code: String, input: Input) -> String {
+        prepare(code, self.is_concurrent, input).unwrap_or_else(|problem| {
+            self.allowlist.lack(problem);
+            "(exit 2)".into()
+        })
+    }
+
+    fn imports(&self) -> String {
+        match self.has_exported_functions.load(Ordering::Relaxed) {
+            true => format!("eval {PREPARED} \"${{__functions-}}\"; "),
+            false => String::new(),
+        }
+    }
+
+    fn child(&self, code: String) -> String {
+        self.imports() + &self.prepare(code, Input::Shared)
+    }
+
+    /// A file that is run by its path goes to the interpreter that its first line names.
+    fn program(&self, code: String) -> String {
+        let Some(line) = code.strip_prefix("#!").and_then(|it| it.split('\n').next()) else {
+            return self.child(code);
+        };
+        let base = |path: &str| path.rsplit('/').next().unwrap_or(path).to_owned();
+        let mut words: Vec<_> = line.split([' ', '\t']).filter(|it| !it.is_empty()).collect();
+        if words.first().is_some_and(|it| base(it) == "env") {
+            words.remove(0);
+            words.retain(|word| *word != "-S");
+        }
+        let body = || self.child(code[line.len() + 2..].into());
+        let (name, flags) = (base(words.first().unwrap_or(&"sh")), words.get(1..).unwrap_or(&[]));
+        let flags = quoted(&flags.iter().map(|it| it.to_string()).collect::<Vec<_>>());
+        match name.as_str() {
+            "bash" | "sh" if flags.is_empty() => body(),
+            "bash" | "sh" => format!("set {flags} -- \"$@\"; {}", body()),
+            _ => format!("{} {flags} \"$0\" \"$@\"", quoted(&[name])),
+        }
+    }
+}
+
+/// Only the interpreter can read what `<(…)` names.
+fn relay(file: &mut String) {
+    if file.starts_with("/dev/fd/") {
+        file.insert_str(0, RELAY);
+    }
+}
+
+/// As [`EXPORT_FUNCTIONS`], puts their text in the environment.
+#[async_trait]
+impl Builtin for Nested {
+    async fn execution_plan(&self, context: &BuiltinContext<'_>) -> Result<Option<ExecutionPlan>> {
+        self.has_exported_functions.store(true, Ordering::Relaxed);
+        let names = quoted(context.args);
+        let script = format!(
+            "export -f {names} && __functions=\"${{__functions-}}\n$(declare -f {names})\" && \
+             export __functions"
+        );
+        Ok(Some(evaluate(script, context)))
+    }
+
+    async fn execute(&self, _: BuiltinContext<'_>) -> Result<ExecResult> {
+        Ok(ExecResult::default())
+    }
+}
+
+pub struct Launcher;
+
+#[async_trait]
+impl Builtin for Launcher {
+    async fn execute(&self, context: BuiltinContext<'_>) -> Result<ExecResult> {
+        let is_path = context.args.first().is_some_and(|name| name.contains('/'));
+        Ok(ExecResult::ok(if is_path { "command" } else { "" }))
+    }
+}
