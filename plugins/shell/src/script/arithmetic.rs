@@ -3,7 +3,7 @@
 
 /// For what follows a `((`: the length of the expression, and it with `$NAME` for each name that it
 /// only reads.
-pub fn respell(text: &str) -> Option<(usize, String)> {
+pub fn respell(text: &str, source: &str) -> Option<(usize, String)> {
     let mut depth = 0;
     let end = text.find(|c| {
         depth += i32::from(c == '(') - i32::from(c == ')');
@@ -41,10 +41,37 @@ pub fn respell(text: &str) -> Option<(usize, String)> {
     }
     let mut spelled = expression.to_owned();
     for (at, name) in names.into_iter().rev() {
-        if !assigned.contains(&name) && !name.contains("RANDOM") {
+        if !assigned.contains(&name) && !name.contains("RANDOM") && !is_counter(name, source) {
             // The bare name is still read, so that `set -u` objects to it.
             spelled.replace_range(at..at + name.len(), &format!(" ({name},${name}+0)"));
         }
     }
     Some((expression.len(), spelled))
+}
+
+/// Whether a script gives a variable only plain numbers. Those keep their name, which is read faster.
+fn is_counter(name: &str, source: &str) -> bool {
+    let is_in_name = |c: char| c.is_ascii_alphanumeric() || c == '_';
+    let mut is_assigned = false;
+    for (at, _) in source.match_indices(name) {
+        let (before, after) = (&source[..at], &source[at + name.len()..]);
+        if before.ends_with(is_in_name) || after.starts_with(is_in_name) {
+            continue;
+        }
+        if let Some(value) = after.strip_prefix('=').filter(|it| !it.starts_with('=')) {
+            let rest = value.trim_start_matches(|c: char| c.is_ascii_digit());
+            let is_plain =
+                value.len() - rest.len() == 1 || value.starts_with(|c| matches!(c, '1'..='9'));
+            let is_number = is_plain && !rest.starts_with(['$', '"']);
+            if !is_number && !value.starts_with("$((") && !value.starts_with("${#") {
+                return false;
+            }
+            is_assigned = true;
+        }
+        let command = before.rsplit([';', '\n', '(']).next().unwrap_or_default();
+        if after.starts_with(" in ") || command.contains("read ") || command.ends_with("-v ") {
+            return false;
+        }
+    }
+    is_assigned
 }

@@ -24,7 +24,7 @@ pub fn respell(mut source: String) -> Result<String, String> {
     }
     if source.contains("((") {
         for start in Outline::new(&source).sums.into_iter().rev() {
-            if let Some((length, spelled)) = arithmetic::respell(&source[start..]) {
+            if let Some((length, spelled)) = arithmetic::respell(&source[start..], &source) {
                 source.replace_range(start..start + length, &spelled);
             }
         }
