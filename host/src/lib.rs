@@ -29,8 +29,8 @@
 //! - `cli`: the `toolyard` command, and all of the above.
 
 #![warn(missing_docs)]
-// The command uses parts of every module that nothing else does.
-#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+// The command uses parts of every module that nothing else does, and so do real commands on Linux.
+#![cfg_attr(not(all(feature = "cli", target_os = "linux")), allow(dead_code, unused_imports))]
 
 // The layers, from the bottom up. Each imports only from those before it, as `tests/layers` checks.
 mod support;

@@ -1,7 +1,7 @@
 //! Lends the user's login to a run, and brings it back when the CLI has refreshed it.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -73,11 +73,6 @@ fn read_if_present(file: &Path) -> io::Result<Option<Vec<u8>>> {
 
 /// In one step, with a file that only the user can read.
 fn replace(file: &Path, content: &[u8]) -> io::Result<()> {
-    let folder = file.parent().unwrap_or(file);
-    create_private_dir(folder)?;
-    let mut new = tempfile::NamedTempFile::new_in(folder)?;
-    new.write_all(content)?;
-    new.as_file().sync_all()?;
-    new.persist(file)?;
-    Ok(())
+    create_private_dir(file.parent().unwrap_or(file))?;
+    crate::support::replace_file(file, content, None)
 }

@@ -11,6 +11,7 @@ mod home;
 pub(crate) mod json_lines;
 pub(crate) mod loose_json;
 pub(crate) mod program;
+mod replace;
 #[cfg(feature = "cli")]
 pub(crate) mod signals;
 pub(crate) mod spelling;
@@ -22,6 +23,7 @@ pub use self::error::Error;
 pub(crate) use self::escape::{defused, one_line};
 pub(crate) use self::folders::{folder_from, is_too_wide, real_folder, refuse_links_inside};
 pub(crate) use self::home::Home;
+pub(crate) use self::replace::replace_file;
 pub(crate) use self::text::{line_at, read_text};
 pub(crate) use self::watch::WatchedFile;
 pub use self::workers::lend_thread;

@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     # Type checkers bring this with them. The package depends on nothing.
     from typing_extensions import Self
 
-H = TypeVar("H", bound="Host")
 F = TypeVar("F", bound=Callable[..., Any])
 
 

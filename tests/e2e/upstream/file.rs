@@ -220,10 +220,11 @@ fn tools_cannot_supply_what_an_editors_entry_would_find_in_the_project() {
     let yard = Yard::new();
     let module = json!({ "command": "toolyard-absent", "args": ["-m", "up"] });
     let script = json!({ "command": "toolyard-absent", "args": ["up.py"], "cwd": "tools" });
-    yard.write(".vscode/mcp.json", json!({ "servers": { "a": module, "b": script } }).to_string());
-    for (file, may) in
-        [("up.py", false), ("up/__main__.py", false), ("tools/up.py", false), ("a.py", true)]
-    {
+    let faulty = json!({ "command": "toolyard-absent", "args": ["c.js"], "envFile": "settings" });
+    let servers = json!({ "servers": { "a": module, "b": script, "c": faulty } });
+    yard.write(".vscode/mcp.json", servers.to_string());
+    for file in ["up.py", "up/__main__.py", "tools/up.py", "c.js", "settings", "a.py"] {
+        let may = file == "a.py";
         let path = format!("path={file}");
         yard.run(&["call", "save_to_file", &path, "content=x", "--mcp-config=.vscode/mcp.json"]);
         assert_eq!(yard.path(file).exists(), may, "{file}");

@@ -1,7 +1,7 @@
 //! Adds an entry to a client's settings file, whose other text stays as its owner wrote it.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 
 use anyhow::{Context, anyhow, ensure};
@@ -83,11 +83,7 @@ pub(super) fn add(path: &Path, syntax: Syntax, settings: &Value) -> anyhow::Resu
     }
     let folder = path.parent().context("it is in no folder")?;
     fs::create_dir_all(folder)?;
-    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-    draft.write_all(new.as_bytes())?;
-    permissions.map_or(Ok(()), |it| draft.as_file().set_permissions(it))?;
-    draft.as_file().sync_all()?;
-    draft.persist(path)?;
+    crate::support::replace_file(&path, new.as_bytes(), permissions)?;
     Ok(true)
 }
 

@@ -45,6 +45,7 @@ pub(super) async fn fetch(_: &str, _: &str, _: &Home, _: &LockFile) -> Result<Pa
 
 /// Writes a file so that a reader sees all of it or none.
 fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    #[cfg_attr(not(unix), allow(unused_mut))]
     let mut draft = tempfile::Builder::new();
     #[cfg(unix)]
     draft.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));

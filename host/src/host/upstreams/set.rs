@@ -46,13 +46,13 @@ impl ServerSet {
     pub fn read(&mut self, file: usize) -> Result<(), String> {
         let Some(host) = self.host.upgrade() else { return Ok(()) };
         let (path, servers) = &mut self.files[file];
-        *servers = mcp_json::read(path, host.calls.workspace.root())?;
+        // A tool that could rewrite a server's script would run it outside the sandbox.
+        let guard = |file| host.calls.workspace.guard(file);
+        *servers = mcp_json::read_guarding(path, host.calls.workspace.root(), guard)?;
         for (name, server) in servers {
             let entry = format!("MCP server `{name}` in {}", path.readable());
             match server {
                 Ok(server) => {
-                    // A tool that could rewrite a server's script would run it outside the sandbox.
-                    server.files.iter().for_each(|file| host.calls.workspace.guard(file.clone()));
                     for key in &server.ignored_keys {
                         host.warn(format!("{entry}: the key `{key}` has no effect"));
                     }

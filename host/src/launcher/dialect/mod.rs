@@ -164,7 +164,7 @@ fn literal_glob(path: &Path) -> String {
     let mut glob = String::new();
     for character in path.to_string_lossy().chars() {
         match character {
-            std::path::MAIN_SEPARATOR => glob.push('/'),
+            _ if std::path::is_separator(character) => glob.push('/'),
             '*' | '?' | '[' | ']' | '\\' => glob.extend(['\\', character]),
             _ => glob.push(character),
         }

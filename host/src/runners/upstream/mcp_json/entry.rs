@@ -46,16 +46,17 @@ const FOREIGN_KEYS: [&str; 14] = [
     "version",
 ];
 
-/// None if the entry is switched off.
+/// None if the entry is switched off. `files` gets those that decide what it runs, even after a fault.
 pub(super) fn read(
     entry: Value,
     source: &Path,
     variables: Substitutions,
+    files: &mut Vec<PathBuf>,
 ) -> Result<Option<ServerDefinition>, String> {
     let Value::Object(fields) = entry else { return Err("its entry must be an object".into()) };
     let folder = source.parent().unwrap_or(Path::new("."));
     let is_opencodes = source.file_stem().is_some_and(|stem| stem == "opencode");
-    let mut entry = ServerEntry { fields, folder, is_opencodes, variables, files: Vec::new() };
+    let mut entry = ServerEntry { fields, folder, is_opencodes, variables, files };
     if entry.flag("disabled")? == Some(true) || entry.flag("enabled")? == Some(false) {
         return Ok(None);
     }
@@ -78,7 +79,7 @@ pub(super) fn read(
         included_tools,
         excluded_tools,
         variables,
-        files,
+        files: files.clone(),
         ignored_keys,
     }))
 }
@@ -89,7 +90,7 @@ struct ServerEntry<'a> {
     folder: &'a Path,
     is_opencodes: bool,
     variables: Substitutions<'a>,
-    files: Vec<PathBuf>,
+    files: &'a mut Vec<PathBuf>,
 }
 
 impl<'a> ServerEntry<'a> {
@@ -198,9 +199,9 @@ impl<'a> ServerEntry<'a> {
             return Ok(text);
         };
         let path = resolve(self.folder, path);
+        self.files.push(path.clone());
         let contents = crate::support::read_text(&path)
             .map_err(|error| format!("cannot read {}: {error}", path.readable()))?;
-        self.files.push(path);
         Ok(format!("{before}{}", contents.trim()))
     }
 
@@ -234,6 +235,7 @@ impl<'a> ServerEntry<'a> {
     fn env_file(&mut self) -> Result<BTreeMap<String, String>, String> {
         let Some(path) = self.text(&["envFile"])? else { return Ok(BTreeMap::new()) };
         let path = self.near_or_in_project(&path);
+        self.files.push(path.clone());
         let text = crate::support::read_text(&path)
             .map_err(|error| format!("cannot read {}: {error}", path.readable()))?;
         let lines = (1..).zip(text.lines().map(str::trim));
@@ -242,9 +244,7 @@ impl<'a> ServerEntry<'a> {
             assignment(line)
                 .ok_or_else(|| format!("line {number} of {} is not NAME=VALUE", path.readable()))
         });
-        let environment = environment.collect();
-        self.files.push(path);
-        environment
+        environment.collect()
     }
 
     fn http(&mut self, url: &str) -> Result<ServerAddress, String> {

@@ -88,14 +88,27 @@ impl ServerDefinition {
 }
 
 /// Reads a file. A faulty entry spoils only itself.
+#[cfg(feature = "cli")]
 pub(crate) fn read(path: &Path, workspace: Option<&Path>) -> Result<ServerDefinitions, String> {
+    read_guarding(path, workspace, drop)
+}
+
+/// The same, and hands `guard` each file that decides what an entry runs. That holds for a faulty
+/// entry too, which a tool could otherwise complete for the next start.
+pub(crate) fn read_guarding(
+    path: &Path,
+    workspace: Option<&Path>,
+    guard: impl Fn(PathBuf),
+) -> Result<ServerDefinitions, String> {
     let at_fault = |problem: String| format!("cannot use {}: {problem}", path.readable());
     let text = crate::support::read_text(path).map_err(|error| at_fault(error.to_string()))?;
     let is_geminis = path.parent().is_some_and(|folder| folder.ends_with(".gemini"));
 
     let mut servers = ServerDefinitions::new();
     for (name, entry) in entries(&text).map_err(at_fault)? {
-        let server = entry::read(entry, path, Substitutions::new(workspace, is_geminis));
+        let (variables, mut files) = (Substitutions::new(workspace, is_geminis), Vec::new());
+        let server = entry::read(entry, path, variables, &mut files);
+        files.into_iter().for_each(&guard);
         servers.extend(server.transpose().map(|server| (name, server)));
     }
     Ok(servers)
@@ -109,7 +122,8 @@ pub(crate) fn from_code(entry: Value) -> Result<ServerDefinition, String> {
     });
     let variables = secrets.collect();
     let source = std::path::absolute("mcp.json").map_err(|error| error.to_string())?;
-    let server = entry::read(entry, &source, Substitutions::none())?.ok_or("it is switched off")?;
+    let server = entry::read(entry, &source, Substitutions::none(), &mut Vec::new())?;
+    let server = server.ok_or("it is switched off")?;
     match server.ignored_keys.first() {
         Some(key) => Err(format!("a server of its kind has no `{key}`")),
         None => Ok(ServerDefinition { variables, ..server }),

@@ -4,7 +4,7 @@
 //! and first reads what another process may have stored meanwhile.
 
 use std::fs::{self, File, TryLockError};
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -17,6 +17,7 @@ use url::Url;
 
 use super::PATIENCE;
 use super::tokens::{LoginClient, LoginTokens};
+use crate::support::replace_file;
 
 const VERSION: u64 = 1;
 
@@ -114,15 +115,8 @@ impl LoginStore {
         Ok(serde_json::from_value(json).ok())
     }
 
-    /// Replaces the file whole. A temporary file is readable by its owner alone.
     pub(super) fn write(&self, login: &StoredLogin) -> Result<(), String> {
-        let write = || {
-            let mut file = tempfile::NamedTempFile::new_in(self.folder())?;
-            file.write_all(&serde_json::to_vec_pretty(login)?)?;
-            file.as_file().sync_all()?;
-            file.persist(&self.path)?;
-            Ok(())
-        };
+        let write = || replace_file(&self.path, &serde_json::to_vec_pretty(login)?, None);
         write().map_err(|error| self.failed("write", error))
     }
 
