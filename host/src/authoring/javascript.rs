@@ -6,6 +6,7 @@ use std::{fs, io};
 
 use anyhow::{Context, Result, anyhow, bail};
 use serde_json::{Value, json};
+use toolyard_files::ReadablePath;
 use toolyard_wit::Section;
 use toolyard_wit::source::{PluginWit, read_packages};
 
@@ -52,7 +53,7 @@ fn bundled(project: &Path, app: &str, wit: PluginWit) -> Result<Vec<u8>> {
     if !project.ancestors().any(|folder| folder.join("node_modules/esbuild").is_dir()) {
         let manifest = fs::read_to_string(project.join("package.json")).unwrap_or_default();
         let package = if manifest.contains("\"esbuild\"") { "" } else { " --save-dev esbuild" };
-        bail!("esbuild is not installed. Run in {}:\n\n  {INSTALL}{package}", project.display());
+        bail!("esbuild is not installed. Run in {}:\n\n  {INSTALL}{package}", project.readable());
     }
     write_sdk(project)?;
     let scratch = tempfile::tempdir().context("cannot create a temporary folder")?;

@@ -12,6 +12,7 @@ use std::path::Path;
 use std::{fs, process};
 
 use anyhow::{Context, Result, anyhow};
+use toolyard_files::ReadablePath;
 use toolyard_wit::{Declaration, Section};
 
 pub(crate) use self::project::{create_project, prefix};
@@ -42,7 +43,7 @@ pub(crate) fn read_declaration(path: &Path) -> Result<Declaration> {
 }
 
 pub(crate) fn read_component(path: &Path) -> Result<(Vec<u8>, Declaration)> {
-    let unreadable = || format!("cannot read {}", path.display());
+    let unreadable = || format!("cannot read {}", path.readable());
     let bytes = toolyard_wit::read_file(path).with_context(unreadable)?;
     let declaration = Declaration::read(&bytes).with_context(unreadable)?;
     Ok((bytes, declaration))
@@ -54,5 +55,5 @@ pub(crate) fn write_component(path: &Path, bytes: &[u8]) -> Result<()> {
     fs::write(&partial, bytes)
         .and_then(|()| fs::rename(&partial, path))
         .inspect_err(|_| _ = fs::remove_file(&partial))
-        .with_context(|| format!("cannot write {}", path.display()))
+        .with_context(|| format!("cannot write {}", path.readable()))
 }

@@ -6,6 +6,7 @@ use std::path::{self, Path};
 
 use anyhow::{Context, Result, bail};
 use toolyard_bundled::SDK_ARCHIVE;
+use toolyard_files::ReadablePath;
 
 use super::Language;
 use super::sdk::Sdk;
@@ -18,7 +19,7 @@ pub(crate) fn create_project(path: &Path, language: Language) -> Result<String> 
         Err(_) => path.symlink_metadata().is_err(),
     };
     if !is_free {
-        bail!("{} already exists: name a new folder, or an empty one", path.display());
+        bail!("{} already exists: name a new folder, or an empty one", path.readable());
     }
     write_files(path, project_files(language, &name)?)?;
     if let Some(sdk) = Sdk::of(path) {
@@ -35,7 +36,7 @@ pub(super) fn write_files(folder: &Path, files: Vec<(String, String)>) -> Result
         let file = folder.join(file);
         fs::create_dir_all(file.parent().unwrap_or(folder))
             .and_then(|()| fs::write(&file, text))
-            .with_context(|| format!("cannot write {}", file.display()))?;
+            .with_context(|| format!("cannot write {}", file.readable()))?;
     }
     Ok(())
 }

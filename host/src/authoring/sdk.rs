@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use toolyard_files::ReadablePath;
 
 use super::project::{archived_below, write_files};
 use super::python;
@@ -93,7 +94,7 @@ impl SdkCopy {
             Self::Missing | Self::Older => {}
         }
         let (copy, replaced) = (project.join(folder), project.join(REPLACED));
-        let cannot = || format!("cannot update {}", copy.display());
+        let cannot = || format!("cannot update {}", copy.readable());
         // Written whole beside it first, so that a failure leaves the old copy as it was.
         let new = copy.with_extension("partial");
         _ = fs::remove_dir_all(&new);

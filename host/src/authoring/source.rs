@@ -5,6 +5,7 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow};
+use toolyard_files::ReadablePath;
 use toolyard_wit::source::{PluginWit, WitFile};
 use toolyard_wit::{Section, interpreted};
 
@@ -36,7 +37,7 @@ pub(super) fn cached_base(
     kept().for_each(|superseded| _ = fs::remove_file(superseded.path()));
     fs::create_dir_all(&folder)
         .and_then(|()| fs::write(folder.join(".gitignore"), "*\n"))
-        .with_context(|| format!("cannot write to {}", folder.display()))?;
+        .with_context(|| format!("cannot write to {}", folder.readable()))?;
     write_component(&folder.join(name(&base)), &base)?;
     Ok(base)
 }

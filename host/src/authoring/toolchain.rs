@@ -5,6 +5,7 @@ use std::process::{Command, Output, Stdio};
 use std::{env, fs, io};
 
 use anyhow::{Context, Result, bail};
+use toolyard_files::ReadablePath;
 use toolyard_wit::Section;
 
 use super::{javascript, python};
@@ -35,7 +36,7 @@ impl Language {
             format!(
                 "{} holds no Cargo.toml, app.py, app.js or app.ts: start a project with `toolyard \
                  new`, or use `toolyard pack` for another language",
-                project.display()
+                project.readable()
             )
         })
     }
@@ -69,7 +70,7 @@ pub(super) fn run(command: &mut Command, project: &Path, install: &str) -> Resul
         Err(error) if error.kind() == io::ErrorKind::NotFound => {
             let elsewhere = env::current_dir().is_ok_and(|current| current != project);
             let place =
-                if elsewhere { format!(" in {}", project.display()) } else { String::new() };
+                if elsewhere { format!(" in {}", project.readable()) } else { String::new() };
             bail!("{program} is not installed. Run{place}:\n\n  {install}")
         }
         Err(error) => Err(error).with_context(|| format!("cannot start {program}")),

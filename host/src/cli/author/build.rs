@@ -4,6 +4,7 @@ use std::path::{self, Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
+use toolyard_files::ReadablePath;
 use toolyard_wit::Declaration;
 
 use super::warn_about;
@@ -28,7 +29,7 @@ pub(in crate::cli) struct BuildArgs {
 }
 
 pub(super) fn run(BuildArgs { path, update_sdk }: &BuildArgs) -> Result<ExitCode> {
-    let real = path.canonicalize().with_context(|| format!("cannot open {}", path.display()))?;
+    let real = path.canonicalize().with_context(|| format!("cannot open {}", path.readable()))?;
     let name = real.file_name().context("a project cannot be the root folder")?;
     // Not the canonical path: on Windows that has a form which compilers refuse.
     let project = path::absolute(path)?;
@@ -44,7 +45,7 @@ pub(super) fn run(BuildArgs { path, update_sdk }: &BuildArgs) -> Result<ExitCode
     warn_about(&Declaration::read(&component).context("the compiler's output is no plugin")?);
     let output = project.join(name).with_added_extension("wasm");
     write_component(&output, &component)?;
-    println!("{}", output.display());
+    println!("{}", output.readable());
     Ok(ExitCode::SUCCESS)
 }
 
@@ -52,7 +53,7 @@ fn tend_sdk(project: &Path, update: bool) -> Result<()> {
     let copy = SdkCopy::of(project)?;
     if update || copy == SdkCopy::Missing {
         if let Some(replaced) = copy.renew(project)? {
-            eprintln!("The SDK is updated. The copy before is now in {}.", replaced.display());
+            eprintln!("The SDK is updated. The copy before is now in {}.", replaced.readable());
         }
     } else if copy == SdkCopy::Older {
         eprintln!(

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use toolyard_files::ReadablePath;
 use toolyard_wit::compatibility;
 
 use crate::authoring::read_declaration;
@@ -34,7 +35,7 @@ pub(super) fn run(args: &CheckArgs) -> Result<ExitCode> {
     if !findings.breaks.is_empty() {
         return Ok(ExitCode::FAILURE);
     }
-    let (old, new) = (args.old.display(), args.new.display());
+    let (old, new) = (args.old.readable(), args.new.readable());
     terminal::print(&format!("{new} keeps the promises of {old}"))?;
     Ok(ExitCode::SUCCESS)
 }

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
-use toolyard_files::readable_size;
+use toolyard_files::{ReadablePath, readable_size};
 use toolyard_wit::{Declaration, Function, Need};
 
 use super::warn_about;
@@ -37,7 +37,7 @@ pub(super) fn run(args: &InspectArgs) -> Result<ExitCode> {
     }
     let report = if args.wit {
         declaration.own_wit().with_context(|| {
-            format!("{} has no declaration: `toolyard pack` adds one", args.file.display())
+            format!("{} has no declaration: `toolyard pack` adds one", args.file.readable())
         })?
     } else if args.json {
         format!("{:#}", as_json(&bytes, &declaration))

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use toolyard_files::ReadablePath;
 
 use crate::authoring::{Language, create_project, prefix};
 
@@ -22,7 +23,7 @@ pub(in crate::cli) struct NewArgs {
 
 pub(super) fn run(NewArgs { path, lang }: &NewArgs) -> Result<ExitCode> {
     let name = create_project(path, *lang)?;
-    println!("Created {}. In that folder, run:\n", path.display());
+    println!("Created {}. In that folder, run:\n", path.readable());
     lang.project_setup().iter().for_each(|command| println!("  {command}"));
     println!("  toolyard build");
     println!("  toolyard call --plugin {name}.wasm {}_greet name=world", prefix(&name));

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
+use toolyard_files::ReadablePath;
 use toolyard_wit::{Declaration, embed};
 
 use super::warn_about;
@@ -31,10 +32,10 @@ pub(super) fn run(args: &PackArgs) -> Result<ExitCode> {
     let (component, _) = read_component(&args.file)?;
     let section = read_wit(&args.wit, args.world.as_deref())?;
     let plugin = embed(component, section).with_context(|| {
-        format!("{} was not built from {}", args.file.display(), args.wit.display())
+        format!("{} was not built from {}", args.file.readable(), args.wit.readable())
     })?;
     warn_about(&Declaration::read(&plugin)?);
     write_component(&args.output, &plugin)?;
-    println!("{}", args.output.display());
+    println!("{}", args.output.readable());
     Ok(ExitCode::SUCCESS)
 }

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use toolyard_files::ReadablePath;
 use toolyard_wit::Declaration;
 
 use super::is_bundled;
@@ -34,7 +35,7 @@ impl PluginComponent {
     }
 
     pub fn from_file(path: &Path) -> Result<Self, String> {
-        let shown = path.display();
+        let shown = path.readable();
         let bytes = toolyard_wit::read_file(path).map_err(|error| format!("{shown}: {error}"))?;
         Self::from_bytes(bytes.into()).map_err(|cause| format!("{shown}: {cause}"))
     }
@@ -124,7 +125,7 @@ fn settle(state: &HostState, mut grants: Grants) -> Result<Grants, String> {
     grants.secrets.values().try_for_each(crate::policy::Secret::check)?;
     let root = state.calls.workspace.root();
     for folder in grants.dirs.iter_mut().map(|(folder, _)| folder).chain(&mut grants.python_path) {
-        let wrong = |why: String| format!("cannot grant the folder {}: {why}", folder.display());
+        let wrong = |why: String| format!("cannot grant the folder {}: {why}", folder.readable());
         if root.is_none() && folder.is_relative() {
             return Err(wrong("there is no workspace for it to be in".into()));
         }
