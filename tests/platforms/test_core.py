@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import subprocess
 import time
 
@@ -18,7 +19,7 @@ def over_mcp(yard, calls, *flags):
         async with Client(server, mode="legacy") as client:
             results = [await client.call_tool(*call) for call in calls]
             assert not [it for it in results if it.is_error]
-            return client.instructions, [it.content[0].text for it in results]
+            return client.instructions, ["\n".join(c.text for c in it.content) for it in results]
 
     return asyncio.run(talk())
 
@@ -31,8 +32,9 @@ def only_on_windows(yard):
 def test_a_client_edits_and_undoes_over_stdio(yard):
     yard.write("d/a.txt", "één\r\ntwo\r\n")
     edit = {"path": "d/a.txt", "old_text": "two", "new_text": "2\n3"}
-    calls = [("edit_file", edit), ("read_file", {"path": "d/a.txt"}), ("undo_change", {})]
-    instructions, (_, read, _) = over_mcp(yard, calls)
+    calls = [("edit_file", edit), ("read_file", {"path": "d/a.txt"})]
+    instructions, (edited, read) = over_mcp(yard, calls)
+    over_mcp(yard, [("undo_change", {"id": re.search(r"Change (\w+)", edited)[1]})])
     assert f"The workspace is {yard.absolute(yard.folder)}." in instructions
     assert read.splitlines() == ["één", "2", "3"]
     assert yard.files() == {"d/a.txt": "één\r\ntwo\r\n"}
@@ -155,21 +157,22 @@ def test_names_that_windows_reads_otherwise_are_refused(yard):
     assert yard.files() == {".env": "secret", "console.txt": "x"}
 
 
-def test_a_commit_waits_for_a_program_that_holds_the_file(yard):
+def test_a_commit_waits_for_a_program_that_holds_a_folder(yard):
     only_on_windows(yard)
-    yard.write("a.txt", "old\n")
-    yard.call("read_file", path="a.txt")
-    hold = [*yard.runner, "cmd", "/c", "(echo held>&2 & set /p line=) >> a.txt"]
-    pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with subprocess.Popen(hold, cwd=yard.folder, **pipes) as holder:
-        holder.stderr.readline()
-        assert "Nothing was changed" in yard.call("delete_file", status=1, path="a.txt")
-        edit = yard.start("call", "edit_file", "path=a.txt", "old_text=old", "new_text=new")
-        while edit.poll() is None and len(os.listdir(yard.folder)) == 1:
+    yard.write("d/a.txt", "a")
+    hold = [*yard.runner, "cmd", "/c", "echo held & set /p line="]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(hold, cwd=yard.folder / "d", **pipes) as holder:
+        holder.stdout.readline()
+        refused = yard.call("move_file", status=1, source="d", destination="e")
+        assert "Nothing was changed" in refused and yard.files() == {"d/a.txt": "a"}
+        # The new file's temporary name shows that the commit has begun.
+        move = yard.start("call", "run_shell", "command=mv d e; echo b > b")
+        while move.poll() is None and len(os.listdir(yard.folder)) == 1:
             pass
         time.sleep(0.2)
-    assert edit.communicate() and edit.returncode == 0
-    assert yard.files() == {"a.txt": "new\n"}
+    assert move.communicate() and move.returncode == 0
+    assert yard.files() == {"e/a.txt": "a", "b": "b\n"}
 
 
 def test_real_commands_are_refused_where_nothing_confines_them(yard):

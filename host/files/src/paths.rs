@@ -76,12 +76,18 @@ pub fn host_path(path: &str) -> Cow<'_, Path> {
     let native = path.replace('/', r"\");
     let bare = native.trim_start_matches('\\');
     PathBuf::from(match bare.strip_prefix(r"?\") {
-        Some(verbatim) => format!(r"\\?\{verbatim}"),
+        Some(rest) => verbatim(rest),
         None if path.starts_with(r"\\") => format!(r"\\?\UNC\{bare}"),
-        None if bare.len() < native.len() || has_drive(bare) => format!(r"\\?\{bare}"),
+        None if bare.len() < native.len() || has_drive(bare) => verbatim(bare),
         None => native,
     })
     .into()
+}
+
+/// Canonical paths have a capital for the drive, and editors often send a small letter.
+fn verbatim(path: &str) -> String {
+    let (drive, rest) = path.split_at(usize::from(has_drive(path)));
+    format!(r"\\?\{}{rest}", drive.to_ascii_uppercase())
 }
 
 fn has_drive(path: &str) -> bool {

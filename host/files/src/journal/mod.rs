@@ -181,7 +181,8 @@ impl Journal {
                 "the call replaces or deletes {size}, and history keeps only {most} to undo it with"
             ))));
         }
-        let Self { disk, segment } = self;
+        // One of its own, since Windows could not move a folder that the journal's kept open.
+        let (mut disk, segment) = (self.disk.another(), &mut self.segment);
         let copy = |index: usize, out: &mut dyn Write| {
             let old = saved[index];
             let conflict = || AppendError::Source(CommitError::Conflict(vec![old.path.clone()]));
