@@ -7,6 +7,10 @@ pub fn comment(place: &str, author: Option<String>, text: &str) -> String {
     format!("[Comment{place}{}: {text}]", author.unwrap_or_default())
 }
 
+pub fn slide_start(number: u32, is_hidden: bool) -> String {
+    format!("[Slide {number}{}]", if is_hidden { " is hidden." } else { "" })
+}
+
 pub fn fenced(language: &str, code: &str) -> String {
     let longest_run = code.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest_run.max(2) + 1);

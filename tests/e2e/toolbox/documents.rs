@@ -101,6 +101,7 @@ async fn slides_keep_their_comments_and_name_the_hidden_ones() {
     for format in ["pptx", "odp", "ppt"] {
         let text = exported(&toolbox, "slides.fodp", format, "").await;
         assert_has(&text, &["by Ann: Ask the potter]", " is hidden.]"]);
+        assert!(format == "ppt" || text.contains("[Slide 1]\n"), "{text}");
     }
 }
 
@@ -108,7 +109,20 @@ async fn slides_keep_their_comments_and_name_the_hidden_ones() {
 #[ignore = "needs Python"]
 async fn what_other_programs_write_is_not_lost() {
     let toolbox = Toolbox::new().await;
-    let cases: [(_, &[_]); 4] = [
+    let cases: [(_, &[_]); 7] = [
+        ("form.docx", &["☒ ☐ Pot 5 μg", "[Hidden: draft]", "[see](https://example.com/a#b)"]),
+        (
+            "charts.docx",
+            &[
+                "Chart (axes: Tonnes)",
+                "| 2023 / Q4 | 1 |\n| 2024 / Q1 |  |\n| 2024 / Q2 | 4.4 |",
+                "| 2024-02-29 | 7% |",
+                "Chart (labels: Record)",
+                "| 1 | 8 |\n| 2 | 9 |",
+                "| A | 2 | 3 |\n| B | 5 | 6 |",
+            ],
+        ),
+        ("blank.pptx", &["has no text"]),
         ("rare.docx", &["10-20μ m<sup>2</sup> $y^{7}$ [Hidden: aside]", "| boxed |"]),
         ("formulas.xlsx", &["starts at cell B2.", "| 3 | `=B2*2*3` | `=B2+1` | 9 |"]),
         ("wide.xlsx", &["read only in part"]),

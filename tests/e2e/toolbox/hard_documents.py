@@ -7,6 +7,10 @@ import zlib
 from pathlib import Path
 
 SCAN = b"q 612 0 0 792 0 0 cm /Scan Do Q "
+BASE = "http://schemas.openxmlformats.org"
+WORD = f"{BASE}/wordprocessingml/2006/main"
+CHART = f"{BASE}/drawingml/2006/chart"
+LINKS = f"{BASE}/officeDocument/2006/relationships"
 
 
 def text(lines, mode=0):
@@ -48,12 +52,11 @@ def pdf(name, pages, extra=""):
 
 
 def docx(name, pieces):
-    space = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
     with (
         zipfile.ZipFile(name, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
         archive.open("word/document.xml", "w") as part,
     ):
-        part.write(f'<w:document xmlns:w="{space}"><w:body>'.encode())
+        part.write(f'<w:document xmlns:w="{WORD}"><w:body>'.encode())
         part.writelines(pieces)
         part.write(b"</w:body></w:document>")
 
@@ -73,15 +76,80 @@ def rare_runs():
         </w:sdtContent></w:sdt></w:tbl>""".encode()
 
 
+def form():
+    def field(data):
+        return f"""<w:r><w:fldChar w:fldCharType="begin"><w:ffData>{data}</w:ffData></w:fldChar>
+            <w:fldChar w:fldCharType="end"/><w:t> </w:t></w:r>"""
+
+    sizes = '<w:result w:val="1"/><w:listEntry w:val="Cup"/><w:listEntry w:val="Pot"/>'
+    body = f"""<w:p>{field('<w:checkBox><w:default w:val="0"/><w:checked/></w:checkBox>')}
+        {field('<w:checkBox><w:default w:val="0"/></w:checkBox>')}
+        {field(f"<w:ddList>{sizes}</w:ddList>")}
+        <w:r><w:rPr><w:rFonts w:ascii="Symbol"/></w:rPr><w:t>5 m</w:t></w:r><w:r><w:t>g</w:t></w:r>
+        </w:p><w:p><w:pPr><w:pStyle w:val="Aside"/></w:pPr><w:r><w:t>draft</w:t></w:r></w:p>
+        <w:p><w:hyperlink r:id="0" w:anchor="b"><w:r><w:t>see</w:t></w:r></w:hyperlink></w:p>"""
+    styles = f"""<w:styles xmlns:w="{WORD}"><w:style w:type="paragraph" w:styleId="Aside">
+        <w:rPr><w:vanish/></w:rPr></w:style></w:styles>"""
+    return body, [("hyperlink", "https://example.com/a"), ("styles", styles)]
+
+
+def charts():
+    def data(tag, values, code="General"):
+        points = (f'<pt idx="{n}"><v>{it}</v></pt>' for n, it in enumerate(values) if it)
+        return (
+            f"<{tag}><numCache><formatCode>{code}</formatCode>{''.join(points)}</numCache></{tag}>"
+        )
+
+    def series(name, *parts):
+        return f"<ser><tx><v>{name}</v></tx>{''.join(parts)}</ser>"
+
+    levels = """<cat><lvl><pt idx="0"><v>Q4</v></pt><pt idx="1"><v>Q1</v></pt>
+        <pt idx="2"><v>Q2</v></pt></lvl>
+        <lvl><pt idx="0"><v>2023</v></pt><pt idx="1"><v>2024</v></pt></lvl></cat>"""
+    plots = [
+        series("Gap", levels, data("val", [1, None, "4.4000000000000004"]))
+        + "<valAx><title><tx><v>Tonnes</v></tx></title></valAx>",
+        series("Share", data("cat", [45351], "m/d/yyyy"), data("val", [0.07], "0%")),
+        series("Bare", "<dLbl><tx><v>Record</v></tx></dLbl>", data("val", [8, 9])),
+        series("A", data("xVal", [2]), data("yVal", [3]))
+        + series("B", data("xVal", [5]), data("yVal", [6])),
+    ]
+    body = "".join(
+        f'<w:p><w:r><w:drawing><chart xmlns="{CHART}" r:id="{n}"/></w:drawing></w:r></w:p>'
+        for n in range(len(plots))
+    )
+    part = '<chartSpace xmlns="{}"><chart><plotArea>{}</plotArea></chart></chartSpace>'
+    return body, [("chart", part.format(CHART, plot)) for plot in plots]
+
+
+def linked_docx(name, body, links):
+    """Each link has a kind, and a URL or a part's XML. Its id is its index."""
+    with zipfile.ZipFile(name, "w") as archive:
+        listed = ""
+        for n, (kind, content) in enumerate(links):
+            target = f'"{content}" TargetMode="External"'
+            if kind != "hyperlink":
+                archive.writestr(f"word/{n}.xml", content)
+                target = f'"{n}.xml"'
+            listed += f'<Relationship Id="{n}" Type="{LINKS}/{kind}" Target={target}/>'
+        archive.writestr(
+            "word/_rels/document.xml.rels",
+            f'<Relationships xmlns="{BASE}/package/2006/relationships">{listed}</Relationships>',
+        )
+        archive.writestr(
+            "word/document.xml",
+            f'<w:document xmlns:w="{WORD}" xmlns:r="{LINKS}"><w:body>{body}</w:body></w:document>',
+        )
+
+
 def xlsx(name, encoding):
     """openpyxl stores no value for a formula, and XlsxWriter stores 0."""
-    base = "http://schemas.openxmlformats.org"
-    main, links = f"{base}/spreadsheetml/2006/main", f"{base}/officeDocument/2006/relationships"
+    main = f"{BASE}/spreadsheetml/2006/main"
     parts = {
-        "xl/workbook.xml": f"""<workbook xmlns="{main}" xmlns:r="{links}"><sheets>
+        "xl/workbook.xml": f"""<workbook xmlns="{main}" xmlns:r="{LINKS}"><sheets>
             <sheet name="A" r:id="a"/></sheets><calcPr fullCalcOnLoad="1"/></workbook>""",
-        "xl/_rels/workbook.xml.rels": f"""<Relationships xmlns="{base}/package/2006/relationships">
-            <Relationship Id="a" Type="{links}/worksheet" Target="/xl/a.xml"/></Relationships>""",
+        "xl/_rels/workbook.xml.rels": f"""<Relationships xmlns="{BASE}/package/2006/relationships">
+            <Relationship Id="a" Type="{LINKS}/worksheet" Target="/xl/a.xml"/></Relationships>""",
         "xl/a.xml": f"""<worksheet xmlns="{main}"><sheetData><row r="2"><c r="B2"><v>3</v></c>
             <c><f>B2*2*3</f><v/></c><c><f>B2+1</f><v>0</v></c><c><f>B2*B2</f><v>9</v></c>
             </row></sheetData></worksheet>""".encode(encoding),
@@ -123,6 +191,14 @@ for name in sys.argv[1:]:
             pdf(name, [columns(), contents], note)
         case ["rare", "docx"]:
             docx(name, rare_runs())
+        case ["form", "docx"]:
+            linked_docx(name, *form())
+        case ["charts", "docx"]:
+            linked_docx(name, *charts())
+        case ["blank", "pptx"]:
+            with zipfile.ZipFile(name, "w") as archive:
+                blank = f'<presentation xmlns="{BASE}/presentationml/2006/main"/>'
+                archive.writestr("ppt/presentation.xml", blank)
         case [kind, "xlsx"]:
             xlsx(name, "utf-16" if kind == "wide" else "utf-8")
         case ["scan", "pdf"]:

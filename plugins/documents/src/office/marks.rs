@@ -73,6 +73,8 @@ impl Mark {
 /// What the answer says beside the converter's text.
 #[derive(Default)]
 pub struct Notes {
+    /// The file is sound but has no content, which the converter would take for damage.
+    pub is_blank: bool,
     opening: Vec<String>,
     placed: Vec<String>,
 }

@@ -3,6 +3,7 @@
 //! anydoc converts them. It has no place for raised text, comments and the like, so each format's
 //! module first rewrites those as something that it keeps.
 
+mod chart;
 mod doc;
 mod docx;
 mod epub;
@@ -46,6 +47,9 @@ pub fn to_markdown(mut bytes: Vec<u8>, format: Format) -> Result<String> {
         notes.open_with(UNPREPARED.into());
         notes
     });
+    if notes.is_blank {
+        return Ok(String::new());
+    }
     let markdown = anydoc::to_markdown_bytes(&bytes, format).map_err(|error| match error {
         ConvertError::Encrypted => ENCRYPTED.to_owned(),
         ConvertError::ResourceLimit { detail, .. } => {

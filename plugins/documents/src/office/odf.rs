@@ -6,7 +6,7 @@ use super::marks::{Mark, Notes};
 use super::package::Package;
 use super::sheet::{self, Sheet};
 use super::xml::{Node, Xml};
-use crate::markdown::comment;
+use crate::markdown::{comment, slide_start};
 
 /// How many styles a style may be based on, in case they form a ring.
 const LONGEST_CHAIN: usize = 16;
@@ -137,10 +137,10 @@ fn prepare_text(body: Node, styles: &Styles, notes: &mut Notes) {
             }
             "page" => {
                 slide += 1;
-                if styles.property(node, "visibility").is_some_and(|it| it == "hidden") {
-                    let note = paragraph(&notes.place(format!("[Slide {slide} is hidden.]")));
-                    node.surround(&format!("<page {DRAWING}>{}</page>", frame(note)), "");
-                }
+                let is_hidden =
+                    styles.property(node, "visibility").is_some_and(|it| it == "hidden");
+                let note = paragraph(&notes.place(slide_start(slide, is_hidden)));
+                node.surround(&format!("<page {DRAWING}>{}</page>", frame(note)), "");
             }
             "header-decl" | "footer-decl" | "date-time-decl" => {
                 notes.margin(node.name(), &node.text());

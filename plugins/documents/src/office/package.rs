@@ -21,6 +21,8 @@ pub struct Relation {
     /// The last word of its type, such as `comments`.
     pub kind: String,
     pub part: String,
+    /// As it is written, which for a link is a URL.
+    pub target: String,
 }
 
 impl Package<'_> {
@@ -75,7 +77,8 @@ impl Package<'_> {
         };
         let relations = xml.root().all("Relationship").filter_map(|it| {
             let kind = it.attr("Type")?.rsplit('/').next()?.to_owned();
-            Some(Relation { id: it.attr("Id")?, kind, part: resolve(folder, &it.attr("Target")?) })
+            let target = it.attr("Target")?;
+            Some(Relation { id: it.attr("Id")?, kind, part: resolve(folder, &target), target })
         });
         relations.collect()
     }

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::marks::Mark;
-use super::ooxml;
 use super::package::{Package, Relation};
 use super::xml::Xml;
-use crate::markdown::comment;
+use super::{chart, ooxml};
+use crate::markdown::{comment, slide_start};
 
 pub fn prepare(package: &mut Package) -> Option<()> {
     let main = package.main_part("ppt/presentation.xml");
@@ -14,7 +14,10 @@ pub fn prepare(package: &mut Package) -> Option<()> {
     let lists = ["commentAuthors", "authors"].map(|kind| package.read_all(&relations, kind));
     let authors = lists.iter().flatten().flat_map(|xml| xml.root().descendants());
     let authors = authors.filter_map(|it| Some((it.attr("id")?, it.attr("name")?))).collect();
-    let slides = presentation.root().first("sldIdLst")?.all("sldId");
+    let list = presentation.root().child("presentation")?.child("sldIdLst");
+    package.notes.is_blank = !relations.iter().any(|it| it.kind == "slide")
+        && list.is_none_or(|it| it.first("sldId").is_none());
+    let slides = list.into_iter().flat_map(|it| it.all("sldId"));
     for (number, slide) in (1..).zip(slides) {
         let id = slide.attr(":id");
         if let Some(slide) = relations.iter().find(|it| Some(&it.id) == id.as_ref()) {
@@ -39,10 +42,9 @@ fn prepare_slide(
              <pPr><buNone/></pPr><r><t>{token}</t></r></p></{p}txBody></{p}sp>"
         )
     };
-    let (mut before, mut after) = (String::new(), String::new());
-    if xml.root().child("sld")?.has("show", &["0", "false"]) {
-        before = shape(package.notes.place(format!("[Slide {number} is hidden.]")));
-    }
+    let is_hidden = xml.root().child("sld")?.has("show", &["0", "false"]);
+    let before = shape(package.notes.place(slide_start(number, is_hidden)));
+    let mut after = String::new();
     for list in package.read_all(&relations, "comments") {
         for it in list.root().descendants().filter(|it| matches!(it.name(), "cm" | "reply")) {
             let author = it.attr("authorId").and_then(|id| authors.get(&id).cloned());
@@ -56,9 +58,7 @@ fn prepare_slide(
             package.notes.margin("footer", &ooxml::line(it));
         }
     }
-    if !(before.is_empty() && after.is_empty()) {
-        shapes.retag(&format!("<{p}spTree>{before}"), &format!("{after}</{p}spTree>"));
-    }
+    shapes.retag(&format!("<{p}spTree>{before}"), &format!("{after}</{p}spTree>"));
     mark_runs(&xml);
     package.write(part, &xml);
     prepare_drawings(package, &relations);
@@ -67,9 +67,16 @@ fn prepare_slide(
 
 pub fn prepare_drawings(package: &mut Package, relations: &[Relation]) {
     let has_text = |it: &&Relation| matches!(&*it.kind, "notesSlide" | "chart" | "diagramData");
-    for Relation { part, .. } in relations.iter().filter(has_text) {
-        if let Some(xml) = package.read(part) {
+    if relations.iter().any(|it| it.kind == "chartEx") {
+        package.notes.open_with(super::OBJECTS_LEFT_OUT.into());
+    }
+    for Relation { part, kind, .. } in relations.iter().filter(has_text) {
+        if let Some(mut xml) = package.read(part) {
             mark_runs(&xml);
+            if kind == "chart" {
+                xml = xml.settled();
+                chart::flatten(&xml);
+            }
             package.write(part, &xml);
         }
     }

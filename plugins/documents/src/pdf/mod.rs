@@ -103,7 +103,9 @@ fn mend_layout(bytes: &[u8], pages: &mut [PageMarkdown]) {
             continue;
         }
         let (phrases, others) = phrases::of(items);
-        page.markdown = check::confirmed(&page.markdown, &phrases, &others)
+        // The converter leaves the marks of a bullet that is in italics or bold.
+        let markdown = format!("\n{}", page.markdown).replace("\n- ** ", "\n- ");
+        page.markdown = check::confirmed(&markdown.replace("\n- **** ", "\n- "), &phrases, &others)
             .unwrap_or_else(|| fenced("text", &(plain::text(&phrases) + &others.join("\n"))));
     }
 }
