@@ -57,6 +57,12 @@ async fn markup_that_changes_the_meaning_survives() {
             r"$\frac{1}{{x}^{2}}$",
         ),
         (
+            "<math><mmultiscripts><mi>C</mi><mprescripts/><mn>6</mn><mn>14</mn></mmultiscripts>\
+             <menclose notation=box><mi mathvariant=double-struck>R</mi></menclose></math>",
+            r"${}_{6}^{14}{C} \enclose{box}{\mathbb{R}}$",
+        ),
+        ("<pre><del>a</del><ins>b</ins></pre>", "```\n<del>a</del><ins>b</ins>\n```"),
+        (
             "<ol start=4><li>a<ul><li>b</ul><li value=9>c</ol><ol type=a><li>d</ol>",
             "4. a\n   - b\n9. c\n\na. d",
         ),
@@ -68,6 +74,25 @@ async fn markup_that_changes_the_meaning_survives() {
             "<main>Loading...</main><div hidden id=S:0><p>The article</div>",
             "Loading...\n\nThe article",
         ),
+    ])
+    .await;
+}
+
+#[tokio::test]
+async fn what_a_browser_sets_apart_does_not_run_together() {
+    assert_converts(&[
+        (
+            "<div role=table><div role=row><b role=columnheader>A</b><b role=columnheader>B</b>\
+             </div><div role=row><span role=cell>1</span><span role=cell>2</span></div></div>",
+            "| **A** | **B** |\n| --- | --- |\n| 1 | 2 |",
+        ),
+        (
+            "<div role=grid>Note<div role=row><span role=cell>1</span><span role=cell>2</span>",
+            "Note\n\n1\n\n2",
+        ),
+        ("<span style='display: block'>10</span><span class=block>20</span>", "10\n\n20"),
+        ("<p class=flex><span>10</span><span>20</span>3<!-- -->0", "10 20 30"),
+        ("<span style='display:none'>0012</span>12", "[Hidden: 0012]12"),
     ])
     .await;
 }

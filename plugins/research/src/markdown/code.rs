@@ -59,7 +59,7 @@ fn add_source(node: &Node<'_>, code: &mut String) {
             Some("button") if html::text(&child).to_lowercase().starts_with("copy") => {}
             Some(_) if html::is_unreadable(&child) || is_line_numbers(&child) => {}
             Some(_) if is_decoration(&child) => {}
-            Some(tag @ ("sup" | "sub" | "del" | "s")) => {
+            Some(tag @ ("sup" | "sub" | "del" | "ins" | "s")) => {
                 code.push_str(&format!("<{tag}>{}</{tag}>", source(&child)));
             }
             Some(tag) if html::is_block(tag) => {

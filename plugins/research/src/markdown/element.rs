@@ -19,9 +19,24 @@ const DECORATIONS: [&str; 8] = [
 ];
 
 pub fn is_decoration(node: &Node<'_>) -> bool {
-    DECORATIONS.iter().any(|class| has_class(node, class))
+    has_any_class(node, &DECORATIONS)
         || node.attr("id").as_deref() == Some("copy-path")
         || leads_within_page(node) && matches!(&*html::text(node), "§" | "¶" | "↩")
+}
+
+fn has_any_class(node: &Node<'_>, classes: &[&str]) -> bool {
+    classes.iter().any(|class| has_class(node, class))
+}
+
+fn style(node: &Node<'_>) -> String {
+    node.attr("style").map(|style| style.replace(' ', "").to_ascii_lowercase()).unwrap_or_default()
+}
+
+/// A flexible box or a grid, by its own style or by Tailwind's or Bootstrap's class.
+fn sets_children_apart(node: &Node<'_>) -> bool {
+    let style = style(node);
+    ["display:flex", "display:inline-flex", "display:grid"].iter().any(|it| style.contains(it))
+        || has_any_class(node, &["flex", "inline-flex", "grid", "d-flex"])
 }
 
 fn leads_within_page(node: &Node<'_>) -> bool {
@@ -39,8 +54,17 @@ impl Converter {
     }
 
     fn children(&self, node: &Node<'_>) -> String {
-        let mut text = String::new();
-        html::children(node).for_each(|child| append(&mut text, &self.convert(&child)));
+        let (mut text, is_apart) = (String::new(), sets_children_apart(node));
+        for child in html::children(node) {
+            // React parts one run of text with comments.
+            let is_element = |it: &Node<'_>| it.tag_name().is_some();
+            if is_apart
+                && child.prev_sibling().is_some_and(|it| is_element(&it) || is_element(&child))
+            {
+                append(&mut text, " ");
+            }
+            append(&mut text, &self.convert(&child));
+        }
         text
     }
 
@@ -55,13 +79,20 @@ impl Converter {
         if text.trim().is_empty() && is_icon(node, tag) {
             text = label(node).map_or(text, |label| format!(" {label} "));
         }
-        let style = node.attr("style").map(|style| style.replace(' ', "").to_ascii_lowercase());
-        match style.unwrap_or_default() {
+        let style = style(node);
+        let is_hidden = style.contains("display:none") || node.attr("hidden").is_some();
+        // A hidden sort key would run into its number. A hidden formula is the source of a picture.
+        if is_hidden && tag == "span" && html::by_tag(node, "math").next().is_none() {
+            text = marked(&text, "[Hidden: ", "]");
+        }
+        let text = match &style {
             style if style.contains("line-through") => marked(&text, "~~", "~~"),
             style if style.contains("vertical-align:super") => marked(&text, "<sup>", "</sup>"),
             style if style.contains("vertical-align:sub") => marked(&text, "<sub>", "</sub>"),
             _ => text,
-        }
+        };
+        let is_line = style.contains("display:block") || has_any_class(node, &["block", "d-block"]);
+        if is_line { format!("\n{text}\n") } else { text }
     }
 
     fn element(&self, node: &Node<'_>, tag: &str) -> String {
@@ -110,7 +141,8 @@ impl Converter {
             "q" => between("“", "”"),
             "rt" => between("(", ")"),
             "label" => format!(" {} ", self.children(node)),
-            _ if html::is_block(tag) => block(&self.children(node)),
+            _ if table::is_made_of_roles(node) => table::convert(self, node),
+            _ if html::is_block(tag) || table::has_cell_role(node) => block(&self.children(node)),
             _ => self.children(node),
         }
     }

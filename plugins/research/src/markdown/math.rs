@@ -24,6 +24,17 @@ fn delimited(tex: &str, is_block: bool) -> String {
     if is_block { block(&format!("$${tex}$$")) } else { format!("${tex}$") }
 }
 
+/// The fonts that make a letter another symbol, as TeX names them.
+fn font(variant: &str) -> Option<&'static str> {
+    match variant {
+        "double-struck" => Some("bb"),
+        "bold" | "bold-italic" => Some("bf"),
+        "script" => Some("cal"),
+        "fraktur" => Some("frak"),
+        _ => None,
+    }
+}
+
 fn tex(node: &Node<'_>) -> String {
     let Some(tag) = node.tag_name() else {
         return node.text().map(|text| html::one_line(&text)).unwrap_or_default();
@@ -53,6 +64,26 @@ fn tex(node: &Node<'_>) -> String {
             [attribute("open", "("), parts.join(", "), attribute("close", ")")].concat()
         }
         ("mtable", _) => format!(r"\begin{{matrix}} {} \end{{matrix}}", parts.join(r" \\ ")),
+        ("mmultiscripts", [base, scripts @ ..]) => {
+            // The scripts that follow this mark go before the base.
+            let own = html::children(node).filter(is_part).skip(1);
+            let mark = own.take_while(|it| it.tag_name() != Some("mprescripts")).count();
+            let side = |scripts: &[String]| {
+                let signs = ["{}_", "^"].iter().cycle();
+                signs
+                    .zip(scripts)
+                    .fold(String::new(), |all, (sign, it)| all + sign + "{" + it + "}")
+            };
+            let before = side(scripts.get(mark + 1..).unwrap_or_default());
+            format!("{before}{{{base}}}{}", side(&scripts[..mark]))
+        }
+        ("menclose", _) => {
+            format!(r"\enclose{{{}}}{{{}}}", attribute("notation", "longdiv"), parts.join(" "))
+        }
+        ("mi" | "mn" | "mstyle", _) => match font(&attribute("mathvariant", "")) {
+            Some(font) => format!(r"\math{font}{{{}}}", parts.join(" ")),
+            None => parts.join(" "),
+        },
         ("mtr", _) => parts.join(" & "),
         _ => parts.join(" "),
     }

@@ -36,7 +36,38 @@ pub fn convert(converter: &Converter, table: &Node<'_>) -> String {
     block(&text)
 }
 
+fn has_role(node: &Node<'_>, roles: &[&str]) -> bool {
+    node.attr("role").is_some_and(|role| roles.contains(&&*role))
+}
+
+pub fn has_cell_role(node: &Node<'_>) -> bool {
+    has_role(node, &["cell", "gridcell", "columnheader", "rowheader"])
+}
+
+/// A table of `<div>`s and the like, which has all its text in its cells.
+pub fn is_made_of_roles(node: &Node<'_>) -> bool {
+    let size = |node: &Node<'_>| html::text(node).replace(' ', "").len();
+    has_role(node, &["table", "grid", "treegrid"])
+        && size(node) > 0
+        && rows_by_role(node).iter().flat_map(|row| &row.cells).map(size).sum::<usize>()
+            == size(node)
+}
+
+fn rows_by_role<'a>(table: &Node<'a>) -> Vec<Row<'a>> {
+    let mut rows = Vec::new();
+    for (row, _) in html::descendants(table).filter(|(it, _)| has_role(it, &["row"])) {
+        let cells: Vec<_> = html::children(&row).filter(has_cell_role).collect();
+        let is_heading = cells.iter().all(|cell| has_role(cell, &["columnheader"]));
+        rows.push(Row { cells, rows_left: 0, is_heading });
+    }
+    rows.iter_mut().rev().zip(1..).for_each(|(row, left)| row.rows_left = left);
+    rows
+}
+
 fn rows<'a>(table: &Node<'a>) -> Vec<Row<'a>> {
+    if table.tag_name() != Some("table") {
+        return rows_by_role(table);
+    }
     let is = |node: &Node<'_>, tags: &[&str]| node.tag_name().is_some_and(|it| tags.contains(&it));
     let mut rows = Vec::new();
     for kind in ["thead", "tbody", "tfoot"] {
@@ -60,7 +91,7 @@ fn rows<'a>(table: &Node<'a>) -> Vec<Row<'a>> {
 
 /// Whether the table only arranges things on the page, or holds what no Markdown cell can.
 fn is_layout(table: &Node<'_>, rows: &[Row]) -> bool {
-    matches!(table.attr("role").as_deref(), Some("presentation" | "none"))
+    has_role(table, &["presentation", "none"])
         || html::by_tag(table, "table").next().is_some()
         || rows.iter().all(|row| row.cells.len() < 2)
         || (rows.len() == 1 || rows.iter().flat_map(|row| &row.cells).any(is_gutter))
@@ -80,9 +111,11 @@ fn places(rows: &[Row]) -> Option<Places> {
     for (top, row) in rows.iter().enumerate() {
         let mut left = 0;
         for (index, cell) in row.cells.iter().enumerate() {
-            let span = |name| cell.attr(name).and_then(|it| it.trim().parse().ok()).unwrap_or(1);
-            let width = span("colspan").clamp(1, 1000);
-            let height = match span("rowspan") {
+            let span = |names: [&str; 2]| {
+                names.iter().find_map(|name| cell.attr(name)?.trim().parse().ok()).unwrap_or(1)
+            };
+            let width = span(["colspan", "aria-colspan"]).clamp(1, 1000);
+            let height = match span(["rowspan", "aria-rowspan"]) {
                 0 => row.rows_left,
                 height => row.rows_left.min(height),
             };
