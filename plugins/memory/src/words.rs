@@ -27,6 +27,11 @@ const OPTIONAL_MARKS: [RangeInclusive<char>; 4] = [
     '\u{064B}'..='\u{0655}',
 ];
 
+/// Emoji, and signs such as `✓`.
+const SYMBOLS: [RangeInclusive<char>; 2] = ['\u{2600}'..='\u{2BFF}', '\u{1F000}'..='\u{1FAFF}'];
+
+const JOINERS: [char; 4] = ['-', '\'', '’', ','];
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum TermKind {
     /// A word's stem.
@@ -49,9 +54,17 @@ pub fn terms(text: &str) -> Vec<Term> {
     let characters: Vec<_> = text.nfkc().collect();
     let mut terms = Vec::new();
     let mut add = |text, kind| terms.push(Term { text, kind });
+    let mut before: &[char] = &[];
     for run in characters.chunk_by(|a, b| class(a) == class(b)) {
         match class(&run[0]) {
-            None => {}
+            None => {
+                // `C++` and `F#`.
+                if let ([letter], ['+', '+', ..] | ['#', ..]) = (before, run) {
+                    add(stem(&[*letter, run[0]]), TermKind::Word);
+                }
+                let symbols = run.iter().filter(|c| SYMBOLS.iter().any(|it| it.contains(c)));
+                symbols.for_each(|c| add(c.to_string(), TermKind::Single));
+            }
             Some(true) => {
                 run.windows(2).for_each(|pair| add(pair.iter().collect(), TermKind::Pair));
                 // Only a Han or Hangul character means something alone.
@@ -66,9 +79,26 @@ pub fn terms(text: &str) -> Vec<Term> {
                     .for_each(|it| add(stem(it), TermKind::Word));
             }
         }
+        before = run;
+    }
+    for word in characters.split(|c| class(c) != Some(false) && !JOINERS.contains(c)) {
+        add(joined(word).map(|it| stem(&it)).unwrap_or_default(), TermKind::Word);
     }
     terms.retain(|term| !term.text.is_empty());
     terms
+}
+
+/// `e-mail`, `O'Brien` and `1,000` are also written in one piece, but `1-5` and `1,5` are not `15`.
+fn joined(word: &[char]) -> Option<Vec<char>> {
+    let (mut whole, mut pieces) = (Vec::new(), 0);
+    for piece in word.split(|c| JOINERS.contains(c)).filter(|piece| !piece.is_empty()) {
+        if pieces > 0 && piece[0].is_numeric() && !(piece.len() == 3 && word.contains(&',')) {
+            return None;
+        }
+        whole.extend_from_slice(piece);
+        pieces += 1;
+    }
+    (pieces > 1).then_some(whole)
 }
 
 /// `userName` and `port5433` are also their parts.

@@ -150,6 +150,12 @@ async fn words_are_matched_in_any_script_and_inflection() {
         ("Пароли хранятся в сейфе", "пароль"),
         ("Die Datenbank ist langsam", "Datenbanken"),
         ("Call getUserName first", "user name"),
+        ("Launch day 🚀", "🚀"),
+        ("Send an e-mail", "email"),
+        ("Ask O'Brien's team", "obrien"),
+        ("The budget is 1,000,000", "1000000"),
+        ("The engine is in C++", "c++"),
+        ("Not C#", "c#"),
         ("We use PostgreSQL", "postgres"),
     ];
     for (text, _) in cases {
