@@ -44,6 +44,7 @@ pub fn rename(source: &Path, destination: &Path) -> Result<String> {
         let destination = paths::resolve_parent(destination)?;
         // The check is made again once the folders above exist, which may change where a path leads.
         let rename_if_free = || match fs::symlink_metadata(&destination) {
+            Ok(_) if changes_only_case(&source, &destination) => fs::rename(&source, &destination),
             Ok(found) if found.is_dir() => Err(io::Error::other(
                 "that folder exists. To move into it, add the name to the destination",
             )),
@@ -59,6 +60,15 @@ pub fn rename(source: &Path, destination: &Path) -> Result<String> {
     };
     rename().map_err(|error| failure(&verb, destination, &error))?;
     Ok(format!("Moved {} to {}.", source.display(), destination.display()))
+}
+
+/// On a disk that ignores case, such a destination seems to exist, but its folder does not list it.
+fn changes_only_case(source: &Path, destination: &Path) -> bool {
+    let [from, to] = [source, destination].map(Path::to_string_lossy);
+    let is_listed = |entry: fs::DirEntry| Some(&*entry.file_name()) == destination.file_name();
+    from.to_lowercase() == to.to_lowercase()
+        && fs::read_dir(paths::parent(destination).unwrap_or(".".as_ref()))
+            .is_ok_and(|entries| !entries.flatten().any(is_listed))
 }
 
 pub fn delete(path: &Path, recursive: bool) -> Result<String> {

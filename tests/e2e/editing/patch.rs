@@ -138,3 +138,12 @@ async fn a_patch_that_is_wrong_anywhere_changes_nothing_and_says_why() {
     }
     assert_eq!(["f", "g"].map(|it| desk.yard.read(it)), [before, "1\n"]);
 }
+
+#[tokio::test]
+async fn a_file_that_a_recursive_diff_only_names_is_reported() {
+    let desk = Desk::new(&[("f", "1\n")]).await;
+    let text = format!("Only in b: before\n{}Only in b/d: after\n", unified("@@ -1 +1 @@\n-1\n+2"));
+    let notes = ["Not applied", "Only in b: before]", "Only in b/d: after]"];
+    assert_has(&desk.ok("apply_patch", patch(&text)).await, &notes);
+    assert_eq!(desk.yard.read("f"), "2\n");
+}

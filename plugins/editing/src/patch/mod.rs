@@ -38,7 +38,10 @@ pub fn apply(patch: &str) -> Result<String> {
         steps.sort_by_key(|step| !matches!(step.action, Action::CopyTo(_)));
         steps.iter_mut().map(Step::apply).collect::<Result<Vec<_>>>()
     };
-    let reports = run().map_err(|problem| format!("No file was changed. {problem}"))?;
+    let mut reports = run().map_err(|problem| format!("No file was changed. {problem}"))?;
+    // `diff -r` names a new or deleted file, and holds its text only with `-N`.
+    let named = patch.lines().filter(|line| line.starts_with("Only in ") && line.contains(": "));
+    reports.extend(named.map(|line| format!("[Not applied, as the patch lacks its text: {line}]")));
     let (mut text, budget) = (String::new(), output::budget());
     for (shown, report) in reports.iter().enumerate() {
         if text.len() + report.len() >= budget {
