@@ -76,7 +76,8 @@ os.rename("d", "e")
     yard.call("run_python", status=1, code="import shutil; shutil.rmtree('e'); 1 / 0")
     assert yard.files() == after
     yard.run("undo")
-    yard.run("undo")
+    assert yard.files() == {"e/in.csv": "b,2\na,1\n", "e/out.txt": "B,2\nA,1\n"}
+    yard.run("rewind", "--last", "3")
     assert yard.files() == {"d/in.csv": "b,2\na,1\n"}
 
 

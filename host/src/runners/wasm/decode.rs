@@ -5,6 +5,7 @@ use std::fmt;
 use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use serde_json::Value;
+use toolyard_files::{ReadablePath, guest_path, host_path};
 use toolyard_wit::shape::{Case, Field, Integer, Member, PathKind, SOME, only_entry, quoted_names};
 use toolyard_wit::{Access, Shape};
 use wasmtime::component::Val;
@@ -21,6 +22,21 @@ const BASE64: GeneralPurpose = GeneralPurpose::new(
 /// A file or directory stands as its path, until [`each_path`] puts a handle in its place.
 pub(super) fn arguments(parameters: &[Field], arguments: &JsonObject) -> Result<Vec<Val>, String> {
     fields(parameters, arguments, ArgumentPath::Root)
+}
+
+/// The bundled tools take paths as text, and a guest would read `a\b` as one name.
+pub(super) fn with_forward_slashes(parameters: &[Field], values: &mut [Val]) {
+    let is_path = |field: &Field| matches!(&*field.wit_name, "path" | "source" | "destination");
+    for (_, value) in parameters.iter().zip(values).filter(|(field, _)| is_path(field)) {
+        let value = if let Val::Option(Some(inner)) = value { &mut **inner } else { value };
+        if let Val::String(typed) = value
+            && typed.contains('\\')
+        {
+            let path = host_path(typed);
+            let plain = path.readable();
+            *typed = if plain.contains('\\') { guest_path(&path) } else { plain }.into_owned();
+        }
+    }
 }
 
 /// Visits the files and directories in a decoded value, in their order.

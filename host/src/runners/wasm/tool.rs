@@ -20,7 +20,9 @@ use super::state::{PastLimit, Stopped};
 use super::{CallState, PluginCode, decode, encode, filesystem, interpreted};
 use crate::policy::limits::{exceeded, timed_out};
 use crate::policy::{Entitlement, Limits, permission};
-use crate::tool::{Answer, Arguments, JsonObject, Outcome, Reach, Run, RunOutput, Runner, Tool};
+use crate::tool::{
+    Answer, Arguments, JsonObject, Origin, Outcome, Reach, Run, RunOutput, Runner, Tool,
+};
 
 /// How Rust's `std::env::temp_dir` panics under WASI.
 const NO_TEMP_DIR: &str = "no filesystem on wasm";
@@ -192,8 +194,11 @@ impl Runner for WasmTool {
         Some(&self.code.digest)
     }
 
-    fn decode(&self, _: &Tool, json: JsonObject) -> Result<Arguments, String> {
+    fn decode(&self, tool: &Tool, json: JsonObject) -> Result<Arguments, String> {
         let mut values = decode::arguments(&self.function.parameters, &json)?;
+        if cfg!(windows) && matches!(tool.origin, Origin::Bundled(_)) {
+            decode::with_forward_slashes(&self.function.parameters, &mut values);
+        }
         let mut paths = Vec::new();
         self.each_path(&mut values, |value, kind, access| {
             if let Val::String(path) = value {
