@@ -23,7 +23,10 @@ export interface Tool {
   /** The keys that lead to its function from the exports of the author's module. */
   path: string[];
   parameters: Member[];
-  result: Shape;
+  /** Absent if it gives nothing. What its function returns is then ignored. */
+  result?: Shape;
+  /** The `E` of a returned `result<T, E>`. */
+  error: Shape;
 }
 
 /** What a bundle is handed. It fills in the rest as it runs. */

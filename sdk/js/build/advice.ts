@@ -2,7 +2,7 @@
 
 import { isBuiltin } from "node:module";
 
-import type { Message } from "esbuild";
+import type { PartialMessage } from "esbuild";
 
 const INSTEAD: Record<string, string> = {
   fs: 'Import `readText`, `writeText` and the like from "#toolyard".',
@@ -19,28 +19,32 @@ const INSTEAD: Record<string, string> = {
   events: "`npm install events` stands in for it.",
 };
 
+export function lacking(app: string, name: string): PartialMessage {
+  const advice =
+    "Export an object for each interface, with a method for each function, in camelCase.";
+  return {
+    text: `${app} does not export \`${name}\`, which wit/ declares`,
+    notes: [{ text: advice }],
+  };
+}
+
 /** `entry` is the name of the generated module that imports the author's. */
-export function withAdvice(message: Message, entry: string): Message {
+export function withAdvice(message: PartialMessage, entry: string): PartialMessage {
+  const { text: said = "" } = message;
   const advise = (text: string, advice: string) => ({
     ...message,
     text,
     notes: [{ text: advice, location: null }],
   });
-  const missing = /^No matching export in "(.*)" for import "(.*)"$/.exec(message.text);
-  if (missing && message.location?.file === entry) {
-    const text = `${missing[1]} does not export \`${missing[2]}\`, which wit/ declares`;
-    return {
-      ...advise(text, "Export an object for each interface, with a method for each function."),
-      location: null,
-    };
-  }
+  const missing = /^No matching export in "(.*)" for import "(.*)"$/.exec(said);
+  if (missing && message.location?.file === entry) return lacking(missing[1]!, missing[2]!);
 
-  const name = /^Could not resolve "(.*)"$/.exec(message.text)?.[1];
+  const name = /^Could not resolve "(.*)"$/.exec(said)?.[1];
   if (name === undefined || /^[./#]/.test(name)) return message;
   if (isBuiltin(name)) {
     const instead =
       INSTEAD[name.replace(/^node:/, "").split("/")[0]!] ?? "A plugin has nothing like it.";
-    const isInPackage = message.location?.file.includes("node_modules/");
+    const isInPackage = message.location?.file?.includes("node_modules/");
     const advice =
       isInPackage && !instead.includes("npm")
         ? "Use a package that also runs in browsers."
@@ -48,7 +52,7 @@ export function withAdvice(message: Message, entry: string): Message {
     return advise(`"${name}" is a module of Node, and a plugin does not run in Node`, advice);
   }
   if (/^(toolyard|wasi):/.test(name)) {
-    return advise(message.text, 'Import the host\'s services from "#toolyard".');
+    return advise(said, 'Import the host\'s services from "#toolyard".');
   }
-  return advise(message.text, "Install its package with `npm install`.");
+  return advise(said, "Install its package with `npm install`.");
 }

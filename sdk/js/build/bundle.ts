@@ -7,7 +7,8 @@ import { join, relative } from "node:path";
 import * as esbuild from "esbuild";
 
 import { SCRIPT, type Tool } from "../source.ts";
-import { withAdvice } from "./advice.ts";
+import { lacking, withAdvice } from "./advice.ts";
+import { missingTools } from "./methods.ts";
 import { placesOf } from "./places.ts";
 import { propertiesIn } from "./properties.ts";
 
@@ -84,12 +85,16 @@ export async function bundleApp(
 
   const output = (ending: string) =>
     built.outputFiles.find(({ path }) => path.endsWith(ending))!.text;
+  const script = output(".js");
+  const missing = missingTools(script, tools).map((name) => lacking(app, name));
+  await report(missing, "error");
+  if (missing.length > 0) return undefined;
+
   const sdk = `${relative(process.cwd(), SDK).replaceAll("\\", "/")}/`;
   const places = placesOf(
     JSON.parse(output(".js.map")),
     (file) => file === ENTRY || file.startsWith(sdk),
   );
-  const script = output(".js");
   const tables = [places, propertiesIn(script)].map((it) => JSON.stringify(it));
   return [...tables, script, `//# sourceURL=${SCRIPT}`].join("\n");
 }
@@ -100,7 +105,10 @@ function dependsOn(name: string): boolean {
   return name in { ...dependencies, ...devDependencies };
 }
 
-async function report(messages: esbuild.Message[], kind: "error" | "warning"): Promise<void> {
+async function report(
+  messages: esbuild.PartialMessage[],
+  kind: "error" | "warning",
+): Promise<void> {
   const advised = messages.map((message) => withAdvice(message, ENTRY));
   const texts = await esbuild.formatMessages(advised, {
     kind,

@@ -9,7 +9,8 @@ export function toolsOf(wit: Wit): Record<string, Tool> {
     {
       path: [...owner, it.name].map(camelCase),
       parameters: members(wit, it.params, camelCase),
-      result: shapeOf(wit, wit.success(it)),
+      result: wit.success(it) === undefined ? undefined : shapeOf(wit, wit.success(it)),
+      error: shapeOf(wit, wit.failure(it)),
     },
   ];
   const exported = wit.exports();

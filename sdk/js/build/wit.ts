@@ -93,9 +93,13 @@ export class Wit {
   }
 
   /** The type of what a function gives when it does not fail. */
-  success({ result }: Func): Type | undefined {
-    const { result: cases } = result === undefined ? {} : this.#kind(this.#aliases(result).at(-1)!);
-    return cases ? (cases.ok ?? undefined) : result;
+  success(func: Func): Type | undefined {
+    const cases = this.#cases(func);
+    return cases ? (cases.ok ?? undefined) : func.result;
+  }
+
+  failure(func: Func): Type | undefined {
+    return this.#cases(func)?.err ?? undefined;
   }
 
   isOptional(type: Type): boolean {
@@ -123,6 +127,10 @@ export class Wit {
       is: "result",
       members: Object.entries(kind.result).map(([name, type]) => ({ name, type })),
     };
+  }
+
+  #cases({ result }: Func): Kind["result"] {
+    return result === undefined ? undefined : this.#kind(this.#aliases(result).at(-1)!).result;
   }
 
   #list(item: Type): Form {

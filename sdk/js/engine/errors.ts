@@ -8,7 +8,7 @@ const MOST_CAUSES = 4;
 const FRAME = new RegExp(`^(.*)@${SCRIPT}:(\\d+):(\\d+)$`);
 
 export function explain(thrown: unknown, places: Places, depth = 0): string {
-  if (!(thrown instanceof Error)) return describe(thrown);
+  if (!(thrown instanceof Error || Error.isError(thrown))) return describe(thrown);
   const lines = [`${thrown.name}: ${thrown.message}`, ...trace(String(thrown.stack ?? ""), places)];
   const causes: unknown[] =
     thrown instanceof AggregateError ? thrown.errors.slice(0, MOST_CAUSES) : [];
@@ -20,8 +20,8 @@ export function explain(thrown: unknown, places: Places, depth = 0): string {
 }
 
 function describe(thrown: unknown): string {
+  if ((thrown ?? "") === "") return "The tool failed, and did not say why.";
   if (typeof thrown === "string") return thrown;
-  if (thrown === undefined || thrown === null) return "The tool failed, and did not say why.";
   try {
     return stringify(thrown);
   } catch {

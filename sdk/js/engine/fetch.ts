@@ -1,4 +1,7 @@
-// `fetch` as packages expect it. The engine's own follows no redirect, and its errors have no stack.
+// `fetch` as packages expect it. The engine's own follows no redirect, and its errors name no server.
+
+import { hasBody } from "./bodies.ts";
+import { awaited } from "./waiting.ts";
 
 const MOST_REDIRECTS = 20;
 const REDIRECTS = [301, 302, 303, 307, 308];
@@ -7,27 +10,27 @@ const ABOUT_THE_BODY = ["content-encoding", "content-language", "content-length"
 
 const send = globalThis.fetch;
 
-export async function fetch(
-  input: string | URL | Request,
-  options?: RequestInit,
-): Promise<Response> {
-  const { stack } = new Error();
-  try {
-    return await follow(new Request(input, options), options?.redirect ?? "follow");
-  } catch (error) {
-    if (error instanceof Error && !error.stack)
-      Reflect.defineProperty(error, "stack", { value: stack });
-    throw error;
+export function fetch(input: string | URL | Request, options?: RequestInit): Promise<Response> {
+  return awaited(() => follow(new Request(input, options), options?.redirect ?? "follow"));
+}
+
+/** Packages know a network error by its message, so that stays. A path or a query may be private. */
+function blame(error: unknown, url: string): never {
+  if (error instanceof TypeError && error.message.startsWith("NetworkError")) {
+    error.cause ??= `a failed request to ${new URL(url).origin}`;
   }
+  throw error;
 }
 
 /** The host judges each request anew, and adds a secret only for the host that it belongs to. */
 async function follow(request: Request, redirect: string): Promise<Response> {
   const [headers, signal] = [new Headers(request.headers), request.signal];
   let { url, method } = request;
-  let body = request.body === null ? undefined : await request.arrayBuffer();
+  let body = hasBody(request) ? await request.arrayBuffer() : undefined;
   for (let count = 0; count <= MOST_REDIRECTS; count++) {
-    const response = await send(url, { method, headers: [...headers], body, signal });
+    const response = await send(url, { method, headers: [...headers], body, signal }).catch(
+      (error) => blame(error, url),
+    );
     const { status } = response;
     const location = response.headers.get("location");
     if (redirect === "manual" || location === null || !REDIRECTS.includes(status)) {

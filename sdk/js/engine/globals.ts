@@ -2,40 +2,31 @@
 
 import { getEnvironment } from "wasi:cli/environment@0.2.0";
 
+import { installBodies } from "./bodies.ts";
 import { fetch } from "./fetch.ts";
+import { timers } from "./waiting.ts";
 
-/** `fail` ends the call with an error that no promise of the tool would carry. */
-export function installGlobals(fail: (error: unknown) => void): void {
+export function installGlobals(): void {
   const env = Object.fromEntries(getEnvironment());
-  const { queueMicrotask, setInterval, setTimeout } = globalThis;
-
-  type Callback = (...values: unknown[]) => void;
-  const guarded =
-    (schedule: (callback: Callback, ...rest: never[]) => unknown) =>
-    (callback: Callback, ...rest: never[]) =>
-      schedule(
-        (...values) => {
-          try {
-            callback(...values);
-          } catch (error) {
-            fail(error);
-          }
-        },
-        ...rest,
-      );
-
-  Object.assign(globalThis, {
+  Object.assign(globalThis, timers, {
     // With no `versions.node`, so that packages take this for a browser.
     process: {
       env,
       versions: {},
       cwd: () => env.PWD ?? "/",
-      nextTick: (callback: Callback, ...values: unknown[]) =>
-        globalThis.queueMicrotask(() => callback(...values)),
+      nextTick: (callback: (...values: unknown[]) => void, ...values: unknown[]) =>
+        timers.queueMicrotask(() => callback(...values)),
     },
-    setTimeout: guarded(setTimeout),
-    setInterval: guarded(setInterval),
-    queueMicrotask: guarded(queueMicrotask),
     fetch,
   });
+  installBodies();
+  AbortSignal.timeout = timeout;
+}
+
+/** The engine's own has a timer that is not counted, and an error that says only its name. */
+function timeout(delay: number): AbortSignal {
+  const controller = new AbortController();
+  const error = new DOMException(`The operation timed out after ${delay} ms.`, "TimeoutError");
+  timers.setTimeout(() => controller.abort(error), delay);
+  return controller.signal;
 }

@@ -8,6 +8,7 @@ import { initialCwd } from "wasi:cli/environment@0.2.0";
 import { type Descriptor, getDirectories } from "wasi:filesystem/preopens@0.2.0";
 
 import type { Platform } from "../platform.ts";
+import { adopted, adopting } from "./adopt.ts";
 
 const CHUNK = 1 << 20;
 const FOLLOW = { symlinkFollow: true };
@@ -119,14 +120,15 @@ export const platform: Platform = {
     ),
   *walk(folder, { glob, contentsUpTo }) {
     const limit = contentsUpTo === undefined ? undefined : BigInt(contentsUpTo);
-    const walk = Walk.start(folder, { glob, contentsUpTo: limit });
+    let walk!: Walk;
+    adopting(() => void (walk = Walk.start(folder, { glob, contentsUpTo: limit })));
     try {
-      for (let batch; (batch = walk.next()).length > 0;) yield* batch;
+      for (let batch; (batch = adopting(() => walk.next())).length > 0;) yield* batch;
     } finally {
       close(walk);
     }
   },
-  answer,
-  system,
-  camera,
+  answer: adopted(answer),
+  system: adopted(system),
+  camera: adopted(camera),
 };

@@ -7,7 +7,9 @@ import { explain } from "./errors.ts";
 import { installGlobals } from "./globals.ts";
 import { platform } from "./host.ts";
 import { installProperties } from "./patterns.ts";
-import { readArguments, writeResult } from "./values.ts";
+import { writeResult, writeThrown } from "./results.ts";
+import { readArguments } from "./values.ts";
+import { watch } from "./waiting.ts";
 
 const NEWLINE = 10;
 
@@ -26,7 +28,13 @@ async function run(script: string, name: string, json: string): Promise<string> 
   if (typeof found !== "function") {
     throw `The plugin's WIT declares \`${tool.path.join(".")}\`, but its code exports no such function.`;
   }
-  return writeResult(tool.result, await found.apply(owner, readArguments(tool.parameters, json)));
+  let returned;
+  try {
+    returned = await found.apply(owner, readArguments(tool.parameters, json));
+  } catch (thrown) {
+    throw writeThrown(tool.error, thrown);
+  }
+  return tool.result === undefined ? "null" : writeResult(tool.result, returned);
 }
 
 export const dispatch = {
@@ -38,7 +46,8 @@ export const dispatch = {
       new TextDecoder().decode(source.subarray(start, end));
     try {
       return await new Promise((resolve, reject) => {
-        installGlobals(reject);
+        installGlobals();
+        watch(reject);
         installProperties(JSON.parse(text(first + 1, second)));
         run(text(second + 1), name, json).then(resolve, reject);
       });

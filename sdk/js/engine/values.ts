@@ -1,8 +1,8 @@
-// Between the JSON that the host sends and takes, and the values that a tool has.
+// From the JSON that the host sends to the values that a tool has.
 
 import type { Member, Shape } from "../source.ts";
 
-type Fields = Record<string, unknown>;
+export type Fields = Record<string, unknown>;
 
 /** What the engine has, and TypeScript's library does not declare. */
 const exact = JSON as unknown as {
@@ -21,25 +21,23 @@ export function readArguments(parameters: Member[], json: string): unknown[] {
   return parameters.map(({ name, shape }) => fromJson(shape, own(given, name)));
 }
 
-export function writeResult(shape: Shape, value: unknown): string {
-  return stringify(toJson(shape, value));
-}
-
 /** As `JSON.stringify`, but it takes a bigint, and undefined is null. */
 export function stringify(value: unknown): string {
-  const replace = (_: string, it: unknown) => {
-    // A text that was cut in the middle of a character is no JSON to the host.
-    if (typeof it === "string") return it.toWellFormed();
-    return typeof it === "bigint" ? exact.rawJSON(String(it)) : it;
-  };
-  return JSON.stringify(value, replace) ?? "null";
+  return JSON.stringify(value, (_, it) => writable(it)) ?? "null";
+}
+
+/** What `JSON.stringify` is to be given in a value's place. */
+export function writable(value: unknown): unknown {
+  // A text that was cut in the middle of a character is no JSON to the host.
+  if (typeof value === "string") return value.toWellFormed();
+  return typeof value === "bigint" ? exact.rawJSON(String(value)) : value;
 }
 
 function keepLargeInteger(_: string, value: unknown, { source = "" }): unknown {
   return /^-?\d{16,}$/.test(source) ? BigInt(source) : value;
 }
 
-function own(fields: Fields, name: string): unknown {
+export function own(fields: Fields, name: string): unknown {
   return Object.hasOwn(fields, name) ? fields[name] : undefined;
 }
 
@@ -73,49 +71,4 @@ function fromJson(shape: Shape, json: unknown): unknown {
       return val === undefined ? { tag: chosen.key } : { tag: chosen.key, val };
     }
   }
-}
-
-/** A value of another type is left as it is: the host refuses it, and says where it is. */
-function toJson(shape: Shape, value: unknown): unknown {
-  if (typeof value === "number" && !Number.isFinite(value)) {
-    throw `The tool returned ${value}, which JSON cannot hold.`;
-  }
-  if (typeof value !== "object" || value === null) return value;
-  const fields = value as Fields;
-  switch (shape.kind) {
-    case "same":
-    case "json":
-    case "bigint":
-      return value;
-    case "bytes":
-      return value instanceof Uint8Array ? value.toBase64() : value;
-    case "option":
-      return toJson(shape.item, value);
-    case "list":
-      if (!(Symbol.iterator in value)) return value;
-      return Array.from(value as Iterable<unknown>, (item) => toJson(shape.item, item));
-    case "tuple":
-      if (!Array.isArray(value)) return value;
-      return value.map((item, index) => toJson(shape.items[index] ?? { kind: "same" }, item));
-    case "map": {
-      if (Array.isArray(value)) return value;
-      const entries = value instanceof Map ? [...value] : Object.entries(value);
-      return Object.fromEntries(
-        entries.map(([key, item]) => [key, toJson(shape.item, item) ?? null]),
-      );
-    }
-    case "record":
-      return Object.fromEntries(
-        shape.members.map((it) => [it.name, toJson(it.shape, field(fields, it.key))]),
-      );
-    case "variant": {
-      const chosen = shape.members.find((it) => it.key === fields.tag);
-      return chosen ? { [chosen.name]: toJson(chosen.shape, fields.val) ?? null } : value;
-    }
-  }
-}
-
-/** A class's getter counts, but not what every object inherits, such as `constructor`. */
-function field(fields: Fields, key: string): unknown {
-  return key in Object.prototype ? own(fields, key) : fields[key];
 }

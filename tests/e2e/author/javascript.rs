@@ -117,14 +117,24 @@ fn mistakes_in_javascript_are_reported_at_their_lines() {
     project.yard.write("mistaken/app.js", "export const other = {};");
     assert_has(&project.build().stderr, &["app.js does not export `words`"]);
 
-    project.yard.write("mistaken/app.js", "export const words = {};");
+    let misspelled = "class Words { greet() {} count_words() {} }
+        new URL('http://a'), Promise.reject();
+        export const words = await new Words();";
+    project.yard.write("mistaken/app.js", misspelled);
+    let ran = project.build();
+    assert!(ran.code == Some(1) && !ran.stderr.contains("words.greet"), "{ran:?}");
+    assert_has(&ran.stderr, &["app.js does not export `words.countWords`"]);
+    // Where the top level needs the host, only a call can tell.
+    let waiting = "export const words = await new Promise((done) => setTimeout(done, 1, {}));";
+    project.yard.write("mistaken/app.js", waiting);
     project.builds();
     assert_has(&project.call("greet", &["name=x"]).stdout, &["declares `words.greet`"]);
     project.yard.write("mistaken/app.js", "export const words = {};\nwords.a.b = 1;");
     project.builds();
     assert_has(&project.call("greet", &["name=x"]).stdout, &["TypeError", "at app.js:2"]);
 
-    let greet = "export const words = { greet: (name) => Buffer.from(name).toString('hex') };";
+    let greet = "export const words = {
+        greet: (name) => Buffer.from(name).toString('hex'), countWords() {} };";
     project.yard.write("mistaken/app.js", greet);
     project.builds();
     assert_has(&project.call("greet", &["name=x"]).stdout, &["Buffer is not defined"]);
@@ -180,6 +190,21 @@ fn every_type_reaches_typescript_and_comes_back() {
     let expected = ["Émile2", "𐐀𐐨", "Жук", "Émile_𐐀𐐨_и_Жук_", "Émile2, 𐐀𐐨 и Жук\u{fffd}"];
     assert_eq!(letters["result"], json!(expected));
 
+    let give = |tool: &str, name: &str| project.call(tool, &[&format!("name={name}")]).stdout;
+    let kept = r#"{"map":{"b":1,"10":2,"2":3},"set":[1],"day":"1970-01-01T00:00:00.000Z"}"#;
+    assert_has(&give("give_json", "collections"), &[kept]);
+    for (tool, name, problem) in [
+        ("give_json", "promise", "a Promise at `result.list[0]`, which it did not await"),
+        ("give_json", "nan", "NaN at `result.mean`"),
+        ("give_json", "error", "an Error, where plain data belongs"),
+        ("give_record", "inexact", "at `result.bigNumber`, which is too large to be exact"),
+        ("give_record", "text", "a String at `result.raw`, where a Uint8Array belongs"),
+        ("give_record", "snake", "`big_number`, but in JavaScript that field is `bigNumber`"),
+        ("give_record", "set", "a Set at `result.counts`"),
+    ] {
+        assert_has(&give(tool, name), &[problem]);
+    }
+
     // Each call starts from one snapshot of the engine.
     let [one, other] = [(); 2].map(|()| answer(&project, "dice", json!({}))["result"].take());
     assert!(one[0] != other[0] && one[1] != other[1], "{one} {other}");
@@ -200,7 +225,15 @@ fn a_thrown_error_shows_its_message_and_its_place() {
     };
     assert_eq!(fail("text"), "why\n");
     assert_has(&fail("wrongType"), &["another type", "from 0 to 255"]);
+    assert_has(&fail("silent"), &["did not say why"]);
+    assert_has(&fail("timeout"), &["TimeoutError: The operation timed out after 1 ms."]);
+    for how in ["stuck", "stuckLater"] {
+        assert!(fail(how).starts_with("The tool awaits a promise that can never settle"), "{how}");
+    }
+    assert_eq!(project.call("decline", &[]).stdout, "{\"why_not\":\"no\",\"retry_after\":1}\n");
     for (how, message) in [
+        ("byTheHost", "Error: The sandbox refused access to the system"),
+        ("notJson", "SyntaxError"),
         ("plain", "RangeError: bang\n  at plain (app.ts:"),
         ("late", "Error: bang"),
         ("timer", "Error: bang"),
@@ -212,7 +245,7 @@ fn a_thrown_error_shows_its_message_and_its_place() {
     }
     let server = Server::new(|_| Reply::new("reached"));
     let refused = project.call("download", &[&format!("url={}", server.url("/"))]);
-    assert_has(&refused.stdout, &["127.0.0.1", &place("download:")]);
+    assert_has(&refused.stdout, &["a failed request to http://127.0.0.1:", &place("download:")]);
 }
 
 #[test]
@@ -261,10 +294,15 @@ fn fetch_follows_redirects_and_keeps_credentials_to_their_origin() {
     let server = serve(other.url("/end"));
     let urls = ["/same", "/seen", "/away", "/loop"].map(|path| server.url(path));
     let [one, two] = [&server, &other].map(|it| format!("--grant=probe:net={}", it.host()));
-    let ran = probe().call("post", &[&one, &two, &format!("urls={}", json!(urls))]);
+    let project = probe();
+    let ran = project.call("post", &[&one, &two, &format!("urls={}", json!(urls))]);
     let endless = format!("TypeError: {} redirects more than 20 times", urls[3]);
     let expected = ["POST sent Some(\"mine\")", "GET  Some(\"mine\")", "POST sent None", &endless];
     assert_eq!(ran.stdout.trim(), json!({ "result": expected }).to_string(), "{ran:?}");
+
+    let ran = project.call("read_thrice", &[&one, &format!("url={}", server.url("/end"))]);
+    let length = "GET  None".len();
+    assert_eq!(ran.stdout.trim(), json!({ "result": ([length; 3]) }).to_string(), "{ran:?}");
 }
 
 #[test]
