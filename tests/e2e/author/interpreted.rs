@@ -88,7 +88,41 @@ fn a_dispatched_call_is_held_to_its_declaration_both_ways() {
     let path = toolyard_files::guest_path(&yard.path("a.txt")).into_owned();
     assert_eq!(echoed["result"], json!({ "path": path, "line_count": 3 }));
     assert_has(&call(&["it_echo", "path=a.txt", "line_count=10"]), &["from 1 to 9"]);
-    assert_has(&call(&["it_count"]), &["another type than it declares"]);
+    assert_has(&call(&["it_count"]), &["another type than it declares. Wrong value `result`"]);
+}
+
+#[test]
+fn callers_see_a_json_name_and_the_guest_does_not() {
+    let yard = Yard::new();
+    let tools = r#"enum span {
+          /// json-name = "1h"
+          /// Short.
+          hour,
+          /// json-name = "1"
+          one,
+          /// json-name = "EUR"
+          eur,
+        }
+        record row {
+          /// json-name = "createdAt"
+          created-at: span,
+        }
+        record both { rows: list<row>, span: option<span> }
+        /// @default rows [{"created_at": "eur"}]
+        echo: func(rows: list<row>, span: option<span>) -> both;"#;
+    let call = |arguments: serde_json::Value| {
+        yard.run(&["call", "--plugin=it.wasm", "it_echo", "--args", &arguments.to_string()]).stdout
+    };
+    build(&yard, "it.wasm", "", tools);
+    assert_has(
+        &yard.run(&["inspect", "it.wasm"]).stdout,
+        &[r#"["1h","1","EUR"]"#, r#""`1h`: Short.""#, r#""default":[{"createdAt":"EUR"}]"#],
+    );
+    assert_has(&call(json!({ "span": 1 })), &[r#"{"rows":[{"createdAt":"EUR"}],"span":"1"}"#]);
+    assert_has(&call(json!({ "span": "-1" })), &["expected one of `1h`, `1`, `EUR`"]);
+
+    build(&yard, "it.wasm", r#"{"rows": [{"created_at": "hour"}]}"#, tools);
+    assert_has(&call(json!({})), &[r#"{"rows":[{"createdAt":"1h"}]}"#]);
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use serde_json::{Map, Value};
 use wit_parser::{FunctionKind, Resolve};
 
+use super::json_names;
 use super::schema::record_schema;
 use crate::shape::{Field, Member, Shape, ShapeReader, apply_tags, snake_case, text};
 use crate::tags::DocComment;
@@ -58,9 +59,12 @@ impl Function {
         apply_tags(&docs, &function.name, &mut parameters)
             .map_err(|problem| format!("has a wrong tag: {problem}"))?;
         types.reads_tags = false;
-        let result = function.result.as_ref().map(|ty| types.shape(ty)).transpose()?;
+        let mut result = function.result.as_ref().map(|ty| types.shape(ty)).transpose()?;
         if result.as_ref().is_some_and(|shape| shape.path_access().is_some()) {
             return Err("returns a directory or a file".into());
+        }
+        if is_declared {
+            json_names::apply(&mut parameters, result.as_mut())?;
         }
 
         let paths = parameters.iter().filter_map(|field| field.shape.path_access());

@@ -9,6 +9,7 @@ mod function;
 mod imports;
 pub mod interpreted;
 mod joined;
+mod json_names;
 mod schema;
 
 pub use self::command::PREVIEW_1;

@@ -39,6 +39,11 @@ pub(super) fn with_forward_slashes(parameters: &[Field], values: &mut [Val]) {
     }
 }
 
+/// What an interpreted plugin gives back.
+pub(super) fn returned(shape: &Shape, value: &Value) -> Result<Val, String> {
+    loosely(shape, value, ArgumentPath::Result)
+}
+
 /// Visits the files and directories in a decoded value, in their order.
 pub(super) fn each_path(
     shape: &Shape,
@@ -85,14 +90,27 @@ pub(super) fn each_path(
 #[derive(Clone, Copy)]
 enum ArgumentPath<'a> {
     Root,
+    /// In place of `Root`, for a returned value.
+    Result,
     Key(&'a ArgumentPath<'a>, &'a str),
     Index(&'a ArgumentPath<'a>, usize),
+}
+
+impl ArgumentPath<'_> {
+    fn noun(self) -> &'static str {
+        match self {
+            Self::Root => "argument",
+            Self::Result => "value",
+            Self::Key(parent, _) | Self::Index(parent, _) => parent.noun(),
+        }
+    }
 }
 
 impl fmt::Display for ArgumentPath<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Root => Ok(()),
+            Self::Result => f.write_str("result"),
             Self::Key(Self::Root, key) => write!(f, "{}", shortened(key)),
             Self::Key(parent, key) => write!(f, "{parent}.{}", shortened(key)),
             Self::Index(parent, index) => write!(f, "{parent}[{index}]"),
@@ -101,6 +119,7 @@ impl fmt::Display for ArgumentPath<'_> {
 }
 
 fn fields(known: &[Field], object: &JsonObject, place: ArgumentPath) -> Result<Vec<Val>, String> {
+    let noun = place.noun();
     let read = object.iter().map(|(key, value)| (key, member_named(known, key), value));
     let read: Vec<_> = read.collect();
     let is_ignored = |key: &str| matches!(place, ArgumentPath::Root) && is_bookkeeping(key);
@@ -109,7 +128,7 @@ fn fields(known: &[Field], object: &JsonObject, place: ArgumentPath) -> Result<V
         let nearest = did_you_mean(key, known.iter().map(|field| field.name.as_str()));
         let expected = if known.is_empty() { "none".into() } else { quoted_names(known) };
         return Err(format!(
-            "Unknown argument `{}`: expected {expected}.{nearest}",
+            "Unknown {noun} `{}`: expected {expected}.{nearest}",
             ArgumentPath::Key(&place, key)
         ));
     }
@@ -129,7 +148,7 @@ fn fields(known: &[Field], object: &JsonObject, place: ArgumentPath) -> Result<V
             }
             (None, _, Shape::Option(_)) => Ok(Val::Option(None)),
             (None, _, shape) => {
-                Err(format!("Missing argument `{place}`: expected {}.", shape.expected()))
+                Err(format!("Missing {noun} `{place}`: expected {}.", shape.expected()))
             }
         }
     };
@@ -148,7 +167,8 @@ fn loosely(shape: &Shape, value: &Value, place: ArgumentPath) -> Result<Val, Str
     decoded.ok_or_else(|| {
         let given = value.to_string();
         format!(
-            "Wrong argument `{place}`: expected {}, but got {}.",
+            "Wrong {} `{place}`: expected {}, but got {}.",
+            place.noun(),
             shape.expected(),
             shortened(&given)
         )
@@ -283,7 +303,10 @@ fn integer(kind: Integer, number: &serde_json::Number) -> Option<Val> {
 }
 
 fn case_named<'c>(cases: &'c [Case], value: &Value) -> Option<&'c Case> {
-    member_named(cases, value.as_str()?)
+    let text = if value.is_number() { &value.to_string() } else { value.as_str()? };
+    // Other spellings are forgiven only in words: `-1` is not `1`, nor `1M` `1m`.
+    let is_word = |name: &str| name.starts_with(|it: char| it.is_ascii_alphabetic());
+    member_named(cases, text).filter(|it| it.name == text || is_word(&it.name) && is_word(text))
 }
 
 fn member_named<'m, T>(members: &'m [Member<T>], given: &str) -> Option<&'m Member<T>> {

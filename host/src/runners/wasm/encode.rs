@@ -86,7 +86,9 @@ pub(super) fn encode(shape: &Shape, value: Val) -> Result<Value, String> {
             }
             object.into()
         }
-        (Shape::Enum(_), Val::Enum(name)) => snake_case(&name).into(),
+        (Shape::Enum(cases), Val::Enum(name)) => {
+            cases.iter().find(|it| it.wit_name == name).ok_or_else(mismatch)?.name.as_str().into()
+        }
         (Shape::Flags(_), Val::Flags(names)) => names.iter().map(|name| snake_case(name)).collect(),
         (Shape::Variant(cases), Val::Variant(name, payload)) => case(cases, &name, payload)?,
         (Shape::Result(cases), Val::Result(Ok(payload))) => case(cases, "ok", payload)?,

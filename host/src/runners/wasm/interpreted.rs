@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use serde_json::Value;
 use toolyard_wit::interpreted::{Interpreted, SOURCE};
-use toolyard_wit::shape::Member;
 use toolyard_wit::{Function, Shape};
 use wasmtime::component::{Func, Linker, Val};
 use wasmtime::{Result, Store};
@@ -12,7 +11,6 @@ use wasmtime::{Result, Store};
 use super::state::Stopped;
 use super::{CallState, decode, encode};
 use crate::support::digest;
-use crate::tool::JsonObject;
 
 /// What sets a component apart from others that have the same code.
 #[derive(Clone)]
@@ -52,7 +50,8 @@ pub(super) async fn dispatch(
     arguments: Vec<Val>,
 ) -> Result<Option<Val>> {
     let named = arguments.into_iter().map(|value| (String::new(), value)).collect();
-    let arguments = encode::encode(&Shape::Record(tool.parameters.clone()), Val::Record(named));
+    let parameters = Shape::Record(tool.parameters.clone()).without_json_names();
+    let arguments = encode::encode(&parameters, Val::Record(named));
     let arguments = arguments.map_err(Stopped)?.to_string();
     let export = export.typed::<(&str, &str), (Result<String, String>,)>(&*store)?;
     let (returned,) = export.call_async(store, (&tool.name, &arguments)).await?;
@@ -60,13 +59,11 @@ pub(super) async fn dispatch(
 
     let value = tool.success().map(|shape| {
         let json: Value = serde_json::from_str(&returned).map_err(|error| error.to_string())?;
-        let fields = [Member::new("result", "", shape.clone())];
-        decode::arguments(&fields, &JsonObject::from_iter([("result".into(), json)]))
+        decode::returned(&shape.clone().without_json_names(), &json)
     });
     let value = value.transpose().map_err(|why| {
         Stopped(format!("The tool returned a value of another type than it declares. {why}"))
     })?;
-    let value = value.and_then(|mut values| values.pop());
     Ok(match tool.result {
         Some(Shape::Result(_)) => Some(Val::Result(Ok(value.map(Box::new)))),
         _ => value,
