@@ -13,7 +13,7 @@ use toolyard_wit::{Section, guard_parser};
 use super::project::{archived_below, write_files};
 use super::read_wit;
 use super::source::{attach, base_world, cached_base, packages_of};
-use super::toolchain::{BuildFailed, run, with_staged_wit};
+use super::toolchain::{BuildFailed, run, run_with_stderr, with_staged_wit};
 
 pub(super) const INSTALL: &str = if cfg!(windows) {
     r"py -m venv .venv; .venv\Scripts\pip install -r requirements.txt"
@@ -125,8 +125,18 @@ fn componentize<'a>(
         command.arg(component);
         folders.into_iter().for_each(|folder| _ = command.arg("--python-path").arg(folder));
         // Its own stack would bury the traceback that matters.
-        run(command.env("RUST_BACKTRACE", "0").stdout(io::stderr()), project, INSTALL)
+        command.env("RUST_BACKTRACE", "0").stdout(io::stderr());
+        let log = component.with_extension("log");
+        let ran = run_with_stderr(&mut command, fs::File::create(&log)?.into(), project, INSTALL);
+        eprint!("{}", without_traceback(&String::from_utf8_lossy(&fs::read(log)?)));
+        ran
     })
+}
+
+/// A mistake that `toolyard_guest` has explained needs nothing around it.
+fn without_traceback(printed: &str) -> String {
+    let mistake = printed.lines().find_map(|line| line.split_once(".BuildMistake: "));
+    mistake.map_or_else(|| printed.to_owned(), |(_, problem)| format!("error: {problem}\n"))
 }
 
 /// The one in the project's virtual environment, or else the one on `PATH`.
@@ -143,4 +153,13 @@ fn program(project: &Path, name: &str) -> Command {
     // This is how componentize-py finds the packages that the project has installed.
     command.env("VIRTUAL_ENV", venv);
     command
+}
+
+#[test]
+fn only_an_explained_mistake_loses_its_traceback() {
+    let traceback = "Traceback:\n    raise BuildMistake(problem)\n";
+    let explained =
+        format!("{traceback}toolyard_guest.decorated.BuildMistake: app.py:2: no\n\nCaused by");
+    assert_eq!(without_traceback(&explained), "error: app.py:2: no\n");
+    assert_eq!(without_traceback(traceback), traceback);
 }

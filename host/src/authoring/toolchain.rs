@@ -62,9 +62,18 @@ impl Language {
 }
 
 pub(super) fn run(command: &mut Command, project: &Path, install: &str) -> Result<Output> {
+    run_with_stderr(command, Stdio::inherit(), project, install)
+}
+
+pub(super) fn run_with_stderr(
+    command: &mut Command,
+    stderr: Stdio,
+    project: &Path,
+    install: &str,
+) -> Result<Output> {
     let program = Path::new(command.get_program()).file_stem().unwrap_or_default();
     let program = program.to_string_lossy().into_owned();
-    match command.current_dir(project).stderr(Stdio::inherit()).output() {
+    match command.current_dir(project).stderr(stderr).output() {
         Ok(output) if output.status.success() => Ok(output),
         Ok(_) => Err(BuildFailed(program).into()),
         Err(error) if error.kind() == io::ErrorKind::NotFound => {

@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from toolyard_guest import shapes
-from toolyard_guest.shapes import COMPUTED, HANDLES, NO_DEFAULT, SCALARS, Member, Shape
+from toolyard_guest.shapes import COMPUTED, HANDLES, NO_DEFAULT, SCALARS, TEXTS, Member, Shape
 from toolyard_sdk import _Tool
 
 from . import docstrings
@@ -41,6 +41,18 @@ def _name(json_name: str) -> str:
 
 def _comment(text: str, place: str) -> list[Line]:
     return [(f"/// {line}".rstrip(), place) for line in text.splitlines()]
+
+
+def _spelled(key: str, spelling: str, place: str) -> list[Line]:
+    return _comment(f"json-name = {json.dumps(spelling)}" if spelling != key else "", place)
+
+
+def _description(member: Member, described: dict[str, str]) -> str:
+    """With the form of a string, which the schema cannot show."""
+    text, shape = member.description or described.get(member.name, ""), member.shape
+    while shape.kind in ("option", "list", "map"):
+        shape = shape.parts[0]
+    return f"{text} ({TEXTS[shape.type]})".lstrip() if shape.kind == "text" else text
 
 
 def _block(head: str, body: list[Line], place: str = "app.py") -> list[Line]:
@@ -101,7 +113,7 @@ class _Writer:
         text, described = docstrings.split(function.__doc__, {p.name for p in parameters.values()})
         lines = _comment(f"{text}\n\n" if text else "", place)
         for key, it in parameters.items():
-            if description := " ".join((it.description or described.get(it.name, "")).split()):
+            if description := " ".join(_description(it, described).split()):
                 lines += _comment(f"- `{key}`: {description}", place)
         lines += self._tags(function, parameters)
         lines += _comment(f"@effect {tool.effect}" if tool.effect else "", place)
@@ -124,7 +136,8 @@ class _Writer:
             if it.default is not NO_DEFAULT and it.default is not COMPUTED:
                 try:
                     value = it.shape.write(it.default, f"the default of `{it.name}`")
-                    lines += _comment(f"@default {key} {json.dumps(value, allow_nan=False)}", place)
+                    text = json.dumps(value, allow_nan=False, default=shapes.plain)
+                    lines += _comment(f"@default {key} {text}", place)
                 except (shapes.Mismatch, TypeError, ValueError) as error:
                     raise Mistake(place, error) from None
         return lines
@@ -137,6 +150,8 @@ class _Writer:
                 return self._supplied("files", HANDLES[shape.type])
             case "scalar":
                 return SCALARS[shape.type]
+            case "text":
+                return "string"
             case "bytes":
                 return "list<u8>"
             case "json":
@@ -146,7 +161,7 @@ class _Writer:
             case "record":
                 return self._names.get(shape.type) or self._record(shape)
             case "enum":
-                key = shape.type or tuple(shape.cases)
+                key = shape.type or tuple(shape.cases.values())
                 return self._names.get(key) or self._enum(key, shape, context)
         return f"{shape.kind}<{parts}>"
 
@@ -168,7 +183,8 @@ class _Writer:
         body = []
         for key, it in shape.members.items():
             place = place_of(shape.type, it.name)
-            body += _comment(it.description or described.get(it.name, ""), place)
+            body += _spelled(key, it.name, place)
+            body += _comment(_description(it, described), place)
             body.append((f"{_name(key)}: {self._type(it.shape, key)},", place))
         name = self._new_name(shape.type, shape.type.__name__)
         self._types += self._tags(shape.type, shape.members)
@@ -181,6 +197,7 @@ class _Writer:
             described, place = docstrings.of_members(kind, set(kind.__members__)), place_of(kind)
         body = []
         for case, value in shape.cases.items():
+            body += _spelled(case, shapes.spelling(value), place)
             body += _comment(described.get(value.name, "") if kind else "", place)
             body.append((f"{_name(case)},", place))
         name = self._new_name(key, kind.__name__ if kind else context)

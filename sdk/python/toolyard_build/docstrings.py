@@ -4,6 +4,7 @@ import ast
 import inspect
 import itertools
 import re
+import textwrap
 from typing import Any
 
 from .places import definition
@@ -12,6 +13,15 @@ HEADING = re.compile(r"(Args|Arguments|Parameters|Keyword Args|Attributes):")
 ENTRY = re.compile(r"(\w+)(?: \(.*?\))?:(.*)")
 OWN_ENTRY = re.compile(r"- `([\w-]+)`:(.*)")
 SPHINX_ENTRY = re.compile(r":param (?:[^:]* )?(\w+):(.*)")
+NUMPY_SECTION = re.compile(
+    r"^(Parameters|Attributes)\n-{3,}\n(.*?)(?=^[^\n]+\n-{3,}$|\Z)", re.MULTILINE | re.DOTALL
+)
+
+
+def _as_google(section: re.Match[str]) -> str:
+    """NumPy's `name : type` with the text below it, as `name:` under a heading."""
+    entries = re.sub(r"(?m)^(\w+)( *:.*)?$", r"\1:", section[2])
+    return f"{section[1]}:\n{textwrap.indent(entries, '    ')}"
 
 
 def split(docstring: str | None, names: set[str]) -> tuple[str, dict[str, str]]:
@@ -20,7 +30,7 @@ def split(docstring: str | None, names: set[str]) -> tuple[str, dict[str, str]]:
     described: dict[str, str] = {}
     in_code = in_section = False
     current, depth = None, 0
-    for line in inspect.cleandoc(docstring or "").splitlines():
+    for line in NUMPY_SECTION.sub(_as_google, inspect.cleandoc(docstring or "")).splitlines():
         words, indent = line.strip(), len(line) - len(line.lstrip())
         in_code ^= words.startswith("```")
         in_section = in_section and (indent > 0 or not words)

@@ -25,6 +25,10 @@ PROJECT = "/toolyard-plugin"
 MOST_FRAMES = 8
 
 
+class BuildMistake(Exception):
+    """`toolyard build` knows this name, and shows the message in place of the traceback."""
+
+
 class Dispatch:
     def call(self, tool: str, arguments: str) -> str:
         try:
@@ -60,7 +64,7 @@ def _run(tool: str, arguments: str) -> str:
     written = result and result.write(value, "the result")
     threads.finish()
     try:
-        return json.dumps(written, allow_nan=False)
+        return json.dumps(written, allow_nan=False, default=shapes.plain)
     except (TypeError, ValueError) as error:
         raise toolyard_sdk.ToolError(f"The tool returned what JSON cannot hold: {error}.") from None
 
@@ -84,11 +88,18 @@ def _build() -> None:
     for module, place, is_optional in base["imports"]:
         try:
             importlib.import_module(module)
-        except Exception as error:
+        except Exception as error:  # noqa: BLE001 (whatever the package raised)
             if not is_optional:
-                message = f"{place}: `{module}` cannot be imported in a plugin: {error!r}"
-                raise ImportError(message) from error
+                raise BuildMistake(f"{place}: `{module}` {_why_not(error)}") from None
     heap.settle()
+
+
+def _why_not(error: Exception) -> str:
+    name = getattr(error, "name", None) or ""
+    if isinstance(error, ModuleNotFoundError) and name in sys.stdlib_module_names:
+        return f"needs `{name.lstrip('_')}`, which a plugin's Python lacks: use another package"
+    last = traceback.extract_tb(error.__traceback__)[-1]
+    return f"cannot be imported in a plugin: {error!r}, at {last.filename}:{last.lineno}"
 
 
 _build()

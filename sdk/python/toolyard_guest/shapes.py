@@ -5,16 +5,20 @@ import collections.abc
 import dataclasses
 import enum
 import inspect
+import itertools
 import os
 import re
 import types
 import typing
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from datetime import date, datetime, time
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
+from uuid import UUID
 
-from toolyard_sdk import Directory, File, Range, WritableDirectory, WritableFile
+from toolyard_sdk import Directory, File, Range, ToolError, WritableDirectory, WritableFile
 
 NO_DEFAULT: Any = inspect.Parameter.empty
 # The default of a field that is computed anew each time, and so has no place in a schema.
@@ -27,6 +31,14 @@ HANDLES: dict[type, str] = {
     WritableDirectory: "writable-directory",
 }
 SCALARS = {bool: "bool", int: "s64", float: "f64", str: "string", Path: "string", **HANDLES}
+# What travels as a string, and how it is written.
+TEXTS: dict[type, str] = {
+    date: "a date, such as 2030-01-31",
+    datetime: "a date and time, such as 2030-01-31T09:30:00Z",
+    time: "a time, such as 09:30:00",
+    Decimal: "a decimal number, such as 12.50",
+    UUID: "a UUID",
+}
 LISTS: dict[Any, type] = {
     list: list,
     set: set,
@@ -35,8 +47,8 @@ LISTS: dict[Any, type] = {
     collections.abc.Iterable: list,
 }
 SUPPORTED = (
-    "bool, int, float, str, bytes, a list, tuple, set or dict, a dataclass, an Enum, a Literal, "
-    "`T | None`, a File or Directory, or Any"
+    "bool, int, float, str, bytes, a date or time, Decimal, UUID, a list, tuple, set or dict, "
+    "a dataclass, an Enum, a Literal, `T | None`, a File or Directory, or Any"
 )
 
 
@@ -65,12 +77,12 @@ class Member:
 @dataclass
 class Shape:
     kind: typing.Literal[
-        "scalar", "bytes", "json", "option", "list", "tuple", "map", "record", "enum"
+        "scalar", "text", "bytes", "json", "option", "list", "tuple", "map", "record", "enum"
     ]
     # The class that a value has in Python.
     type: Any = None
     parts: list["Shape"] = field(default_factory=list)
-    # By their names in JSON.
+    # By their names in the WIT, in snake_case. The host shows callers the author's own spelling.
     members: dict[str, Member] = field(default_factory=dict)
     cases: dict[str, Any] = field(default_factory=dict)
 
@@ -79,6 +91,8 @@ class Shape:
         match self.kind:
             case "scalar":
                 return self.type(value)
+            case "text":
+                return _parsed(self.type, value)
             case "bytes":
                 return base64.b64decode(value)
             case "option":
@@ -106,6 +120,9 @@ class Shape:
                 return os.fspath(value)
             case "scalar", _ if isinstance(value, int | float if self.type is float else self.type):
                 return self.type(value)
+            case "text", _ if isinstance(value, self.type):
+                is_too_exact = self.type is date and isinstance(value, datetime)
+                return plain(value.date() if is_too_exact else value)
             case "bytes", bytes() | bytearray():
                 return base64.b64encode(value).decode()
             case "map", Mapping() if all(isinstance(key, str) for key in value):
@@ -130,6 +147,29 @@ class Shape:
 
         members = self.members.items()
         return {key: it.shape.write(get(it.name), f"{place}.{it.name}") for key, it in members}
+
+
+def _parsed(kind: Any, text: str) -> Any:
+    try:
+        return getattr(kind, "fromisoformat", kind)(text)
+    except (ValueError, ArithmeticError):
+        raise ToolError(f"Wrong argument: expected {TEXTS[kind]}, but got {text!r:.80}.") from None
+
+
+def plain(value: Any) -> Any:
+    """What stands in JSON for a value that `json` does not know."""
+    match value:
+        case date() | time():
+            return value.isoformat()
+        case Decimal() | UUID() | Path():
+            return str(value)
+        case enum.Enum():
+            return value.value
+        case set() | frozenset():
+            return _in_order(list(value))
+        case _ if dataclasses.is_dataclass(value):
+            return {it.name: getattr(value, it.name) for it in dataclasses.fields(value)}
+    raise TypeError(f"{value!r:.80}")
 
 
 def _in_order(items: list[Any]) -> list[Any]:
@@ -195,16 +235,22 @@ def _members(
                 member.shape = Shape("option", parts=[member.shape])
             member.range = next((note for note in notes if isinstance(note, Range)), None)
             member.description = next((note for note in notes if isinstance(note, str)), "")
-            _add(members, name, member)
+            key = _free_name(members, name) if around else json_name(name)
+            if members.setdefault(key, member) is not member:
+                raise Unsupported(f"two names would both be `{key}` in the schema")
         except Unsupported as error:
             raise error if error.owner else _at(owner, name, error) from None
     return members
 
 
-def _add(named: dict[str, Any], name: str, value: Any) -> None:
-    if json_name(name) in named:
-        raise Unsupported(f"two names would both be `{json_name(name)}` in the schema")
-    named[json_name(name)] = value
+def _free_name(taken: dict[str, Any], spelling: str) -> str:
+    """One that WIT admits, for a field or a case of any spelling."""
+    words = re.findall("[a-z0-9]+", spelling.lower())
+    name = "_".join(words if words and words[0][0].isalpha() else ["x", *words])
+    names = itertools.chain([name], (f"{name}_x{number}" for number in itertools.count(2)))
+    # Some compilers take `a-b` and `ab` for one name.
+    joined = {it.replace("_", "") for it in taken}
+    return next(it for it in names if it.replace("_", "") not in joined)
 
 
 def _shape(hint: Any, around: tuple[type, ...], notes: list[Any] | None = None) -> Shape:
@@ -213,7 +259,7 @@ def _shape(hint: Any, around: tuple[type, ...], notes: list[Any] | None = None) 
     if origin is typing.Annotated:
         _check_notes(parts[1:], notes)
         return _shape(parts[0], around, notes)
-    if origin in (getattr(typing, name, NO_DEFAULT) for name in ("Required", "NotRequired")):
+    if _wrapper(hint) in ("Required", "NotRequired", "ReadOnly"):
         return _shape(parts[0], around, notes)
     if isinstance(hint, typing.NewType):
         return _shape(hint.__supertype__, around, notes)
@@ -228,7 +274,7 @@ def _shape(hint: Any, around: tuple[type, ...], notes: list[Any] | None = None) 
     if origin is typing.Literal:
         if not all(isinstance(part, str) for part in parts):
             raise Unsupported("a Literal holds only strings. For numbers, use int with a Range")
-        return _enum(None, [(part, part) for part in parts])
+        return _enum(None, parts)
     if hint in (Any, object):
         return Shape("json")
     if hint is bytes:
@@ -251,6 +297,8 @@ def _check_notes(given: tuple[Any, ...], notes: list[Any] | None) -> None:
 def _class(kind: type, parts: tuple[Any, ...], around: tuple[type, ...]) -> Shape:
     if kind in SCALARS:
         return Shape("scalar", kind)
+    if kind in TEXTS:
+        return Shape("text", kind)
     if kind is tuple and parts and parts[-1] is not ...:
         return Shape("tuple", parts=[_shape(part, around) for part in parts])
     if kind in LISTS or kind is tuple:
@@ -261,7 +309,7 @@ def _class(kind: type, parts: tuple[Any, ...], around: tuple[type, ...]) -> Shap
             raise Unsupported("the keys of a dict are `str`, as in JSON")
         return Shape("map", parts=[_shape(value, around)])
     if issubclass(kind, enum.Enum) and not issubclass(kind, enum.Flag) and len(kind):
-        return _enum(kind, [(_case_name(case), case) for case in kind])
+        return _enum(kind, list(kind))
     defaults = _fields(kind)
     if not defaults or parts:
         raise Unsupported(f"`{kind.__name__}` has no schema: use {SUPPORTED}")
@@ -270,16 +318,22 @@ def _class(kind: type, parts: tuple[Any, ...], around: tuple[type, ...]) -> Shap
     return Shape("record", kind, members=_members(kind, _hints(kind), defaults, (*around, kind)))
 
 
-def _case_name(case: enum.Enum) -> str:
-    is_word = isinstance(case.value, str) and re.fullmatch("[A-Za-z][-_ A-Za-z0-9]*", case.value)
-    return str(case.value) if is_word else case.name
+def spelling(case: str | enum.Enum) -> str:
+    """What callers know a Literal's string or an enum's member by."""
+    if not isinstance(case, enum.Enum):
+        return case
+    if all(isinstance(it.value, str) for it in type(case)):
+        return str(case.value)
+    return case.name.lower() if case.name.isupper() else case.name
 
 
-def _enum(kind: type | None, cases: list[tuple[str, Any]]) -> Shape:
-    shape = Shape("enum", kind)
-    for name, case in cases:
-        _add(shape.cases, name, case)
-    return shape
+def _enum(kind: type | None, cases: collections.abc.Collection[Any]) -> Shape:
+    named: dict[str, Any] = {}
+    # Sorted, since `typing` may give a call a Literal's strings in another order than the build.
+    for case in sorted(cases, key=spelling):
+        named[_free_name(named, spelling(case))] = case
+    names = {case: name for name, case in named.items()}
+    return Shape("enum", kind, cases={names[case]: case for case in cases})
 
 
 def _is_typed_dict(kind: Any) -> bool:
@@ -291,10 +345,25 @@ def _fields(kind: Any) -> dict[str, Any]:
     if dataclasses.is_dataclass(kind):
         return {it.name: _default(kind, it) for it in dataclasses.fields(kind)}
     if _is_typed_dict(kind):
-        return {it: NO_DEFAULT if it in kind.__required_keys__ else COMPUTED for it in _hints(kind)}
+        hints = _hints(kind).items()
+        return {it: NO_DEFAULT if _is_required(kind, it, hint) else COMPUTED for it, hint in hints}
     if issubclass(kind, tuple):
         return {it: kind._field_defaults.get(it, NO_DEFAULT) for it in getattr(kind, "_fields", ())}
     return {}
+
+
+def _is_required(kind: Any, key: str, hint: Any) -> bool:
+    """`__required_keys__` misses the marks under `from __future__ import annotations`."""
+    while (wrapper := _wrapper(hint)) in ("Annotated", "ReadOnly"):
+        hint = typing.get_args(hint)[0]
+    return wrapper == "Required" or (wrapper != "NotRequired" and key in kind.__required_keys__)
+
+
+def _wrapper(hint: Any) -> str:
+    """By its name, since `typing_extensions` has its own."""
+    origin = typing.get_origin(hint)
+    is_typing = getattr(origin, "__module__", "") in ("typing", "typing_extensions")
+    return str(getattr(origin, "__name__", "")) if is_typing else ""
 
 
 def _default(kind: Any, it: "dataclasses.Field[Any]") -> Any:

@@ -1,10 +1,12 @@
 """Fits the interpreter to the sandbox: once in the build, and again at the start of each call."""
 
 import contextlib
+import errno
 import importlib
 import os
 import random
 import sys
+import tempfile
 import time
 import warnings
 from collections.abc import Iterable
@@ -23,6 +25,10 @@ PRELOADED = """
 """
 # These need a screen, or only serve work on Python itself.
 LEFT_OUT = "__pycache__ ensurepip idlelib pydoc_data site-packages test tkinter turtledemo venv"
+NO_TEMPORARY_FOLDER = (
+    'A plugin has no temporary folder. Keep the data in memory, or add `needs="state"` and pass '
+    "`dir=state_dir()`"
+)
 
 
 def adapt() -> None:
@@ -36,7 +42,15 @@ def adapt() -> None:
     threads.adapt_pool(sys.modules["concurrent.futures.thread"])
     threads.adapt_event_loop(sys.modules["asyncio.selector_events"])
     vars(time)["sleep"] = threads.sleep
+    vars(tempfile)["_get_default_tempdir"] = _temporary_folder
     _avoid_system_files()
+
+
+def _temporary_folder() -> str:
+    """Python's own search tries to write in /tmp, and a refused write drops the call's changes."""
+    if folder := os.environ.get("TMPDIR"):
+        return folder
+    raise FileNotFoundError(errno.ENOENT, NO_TEMPORARY_FOLDER)
 
 
 def _avoid_system_files() -> None:

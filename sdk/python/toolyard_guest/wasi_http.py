@@ -29,6 +29,9 @@ def _bindings() -> tuple[Any, Any]:
 
 
 _handler, _types = _bindings()
+# The handles of responses that are still open. If only an abandoned response held them, the cycle
+# collector would drop them in any order.
+_open: set[contextlib.ExitStack] = set()
 
 
 @dataclass
@@ -54,11 +57,14 @@ def send(request: Request, timeout: float | None) -> Iterator[tuple[int, Headers
         raise _failure(error.value, request) from None
     if isinstance(outcome, Err):
         raise _failure(outcome.value, request)
-    with outcome.value as response:
+    with contextlib.ExitStack() as handles:
+        _open.add(handles)
+        handles.callback(_open.remove, handles)
+        response = handles.enter_context(outcome.value)
         with response.headers() as fields:
             headers = fields.entries()
-        with response.consume() as body, body.stream() as stream:
-            yield response.status(), headers, _read(stream, request)
+        body = handles.enter_context(response.consume())
+        yield response.status(), headers, _read(handles.enter_context(body.stream()), request)
 
 
 def _start(request: Request, timeout: float | None) -> Any:

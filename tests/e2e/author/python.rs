@@ -31,6 +31,7 @@ fn decorated_functions_are_tools() {
 
     hints_reach_the_schema(&project);
     values_arrive_as_their_hints_say(&project);
+    spellings_are_the_authors(&project);
     the_library_and_packages_are_whole(&project);
     files_need_no_ceremony(&project);
     failures_are_explained(&project);
@@ -79,13 +80,13 @@ fn hints_reach_the_schema(project: &Project) {
 fn values_arrive_as_their_hints_say(project: &Project) {
     let mut all = json!({
         "parcels": { "é": { "size": "extra_large", "tags": ["a"] } },
-        "currency": "eur",
+        "currency": "EUR",
         "pair": [i64::MIN, "\u{1f600}"],
         "route": [{ "x": 1.0 }],
         "label": {},
         "data": "AP8=",
         "extra": [null, { "a": 1.5 }],
-        "is_urgent": true,
+        "isUrgent": true,
     });
     let argument = format!("all={all}");
     assert_has(
@@ -100,6 +101,22 @@ fn values_arrive_as_their_hints_say(project: &Project) {
     all["route"][0]["y"] = 0.5.into();
     assert_eq!(json_of(project.call("echo", &[&argument])), all);
     assert_eq!(json_of(project.call("wait", &[])), json!({ "result": [1, 2, 4, 9] }));
+}
+
+fn spellings_are_the_authors(project: &Project) {
+    assert_has(
+        &succeed(project.toolyard().args(["inspect", "kit.wasm"])),
+        &[
+            r#""enum":["1h","1H","","<="],"default":"1H""#,
+            r#""required":["Content-Type"]"#,
+            r#""when (a date, such as 2030-01-31)""#,
+        ],
+    );
+    let header = json!({ "Content-Type": "application/json" });
+    let call = |day| project.call("spelled", &[&format!("header={header}"), day]);
+    let expected = json!({ "header": header, "next": "2020-03-01", "1H": "0.10" });
+    assert_eq!(json_of(call("day=2020-02-29"))["result"], expected);
+    assert_has(&call("day=2021-02-29").stdout, &["expected a date", "'2021-02-29'"]);
 }
 
 fn the_library_and_packages_are_whole(project: &Project) {
@@ -172,6 +189,12 @@ fn requests_go_through_the_host(project: &Project) {
     let server = Server::https(certificates.tls.clone(), Reply::new(""));
     let url = format!("https://localhost:{}/", server.port());
     assert_has(&send("requests", &url, 0, "other.pem"), &["SSLError", "is not trusted"]);
+    let plain = Server::always(Reply::new("never read"));
+    let grant = format!("--grant=kit:net={}", plain.host());
+    assert_eq!(
+        project.call("abandon", &[&format!("url={}", plain.url("/")), &grant]).stdout,
+        "Done.\n"
+    );
     let ungranted = project.call("send", &["client=urllib", &format!("url={url}")]);
     assert_has(&ungranted.stdout, &["URLError", "toolyard refused the request", "at kit.py:"]);
 }
@@ -203,7 +226,7 @@ fn a_mistake_fails_the_build_at_its_line() {
         ("@tool\ndef f(): ...", "app.py:3: a tool needs a return type"),
         ("@tool\ndef f(*a: int) -> str: ...", "app.py:3: a tool takes each argument by name"),
         ("@tool\ndef f() -> File: ...", "app.py:3: only a caller names a File"),
-        ("@tool\ndef f(a: Literal['1h']) -> str: ...", "app.py:3: '1h' cannot be a name"),
+        ("@tool\ndef f(größe: int) -> str: ...", "app.py:3: 'größe' cannot be a name"),
         ("@tool\ndef f(a: int = None) -> str: ...", "app.py:3: the default of `a` is None"),
         ("@tool\ndef f(\n a: Annotated[int, Range(1, 2)] = 3) -> str: ...", "app.py:4: 3 cannot"),
         ("@tool(effect='reed')\ndef f() -> str: ...", "app.py:3: `reed` is no effect"),
