@@ -42,6 +42,7 @@ def complete_os() -> None:
     for able in os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks:
         able.update([added[name] for name in added if getattr(os, name, None) in able])
     vars(os).update(added, DirEntry=DirEntry)
+    vars(os.path)["samefile"] = _samefile
     # `os.path.exists` and its like need no modes.
     vars(genericpath)["os"] = _wasi
 
@@ -79,7 +80,14 @@ def _with_mode(found: Any, path: Any, dir_fd: int | None = None) -> Any:
 
 def _stat(path: Any, *, dir_fd: int | None = None, follow_symlinks: bool = True) -> Any:
     found = _wasi.stat(path, dir_fd=dir_fd, follow_symlinks=follow_symlinks)
+    if follow_symlinks and stat.S_ISDIR(found.st_mode) and not isinstance(path, int):
+        # A link to a folder shows its own inode, unless a slash follows it.
+        found = _wasi.stat(os.path.join(os.fsdecode(path), ""), dir_fd=dir_fd)
     return _with_mode(found, path, dir_fd)
+
+
+def _samefile(f1: Any, f2: Any) -> bool:
+    return os.path.samestat(_stat(f1), _stat(f2))
 
 
 def _chmod(path: Any, mode: int, **how: Any) -> None:
@@ -107,6 +115,8 @@ def _access(path: Any, mode: int, *, effective_ids: bool = False, **how: Any) ->
 def _open_descriptor(path: Any, flags: int, mode: int = 0o777, *, dir_fd: int | None = None) -> int:
     place = _place(path, dir_fd)
     is_new = flags & os.O_EXCL or flags & os.O_CREAT and place and not os.path.exists(place)
+    # Elsewhere `O_RDONLY` is 0, so programs leave it out.
+    flags |= 0 if flags & os.O_ACCMODE else os.O_RDONLY
     descriptor: int = _wasi.open(path, flags, mode, dir_fd=dir_fd)
     if place:
         _opened[descriptor] = place

@@ -152,6 +152,13 @@ for name, daemon in ("ends", False), ("stays", True):
         jobs.task_done()
 print(done, threading.Event().wait(0.01))
 
+with tempfile.TemporaryDirectory(dir=".") as top:
+    os.close(os.open(f"{top}/lock", os.O_CREAT | os.O_EXCL))
+    os.mkdir(f"{top}/real")
+    os.symlink("real", f"{top}/link")
+    print(os.path.samefile(f"{top}/link", f"{top}/real"), os.path.samefile(f"{top}/link", top))
+    print(os.stat(f"{top}/link").st_ino == os.stat(f"{top}/real").st_ino, sorted(os.listdir(top)))
+
 logging.basicConfig(stream=sys.stdout, format="%(threadName)s %(message)s")
 logging.warning("logged")  # noqa: LOG015
 watchdog = threading.Timer(600, print, ["too late"])
