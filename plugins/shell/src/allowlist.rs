@@ -70,6 +70,11 @@ impl Allowlist {
         }
     }
 
+    /// Takes back the refusal of a name that `PATH` has led to a script.
+    pub fn found(&self, name: &str) {
+        self.refused.lock().unwrap().remove(name);
+    }
+
     /// Fails the call, since the script met something that the shell cannot do.
     pub fn lack(&self, problem: String) {
         _ = self.lacking.set(problem);

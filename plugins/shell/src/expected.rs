@@ -30,7 +30,9 @@ impl Expected {
 
     /// One that is read only if it may be executed.
     pub fn program(&self, path: &str, prepare: impl FnOnce(String) -> String + Send + 'static) {
-        let code = Code { path: path.into(), is_program: true, prepare: Box::new(prepare) };
+        // The search of `PATH` has already passed over those that may not.
+        let is_program = path.contains('/');
+        let code = Code { path: path.into(), is_program, prepare: Box::new(prepare) };
         self.0.lock().unwrap().push(code);
     }
 

@@ -23,7 +23,7 @@ pub struct Files {
     /// The first two names of the workspace's path, which are real even in `/tmp`.
     real_top: PathBuf,
     pub workspace: PathBuf,
-    allowlist: Allowlist,
+    pub allowlist: Allowlist,
 }
 
 /// Hands an operation on a path in memory to the scratch files.

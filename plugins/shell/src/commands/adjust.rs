@@ -7,6 +7,7 @@ use crate::allowlist::Allowlist;
 use crate::disk::same_file_query;
 use crate::escape::spell_bytes;
 use crate::expected::Expected;
+use crate::script::may_be_file;
 
 pub fn adjust(event: &mut ToolEvent, expected: &Expected, allowlist: &Allowlist) {
     let args = &mut event.args;
@@ -18,11 +19,12 @@ pub fn adjust(event: &mut ToolEvent, expected: &Expected, allowlist: &Allowlist)
             for at in (1..args.len()).rev() {
                 // A file that is run through `command` gets its code prepared.
                 if matches!(&*args[at - 1], "-exec" | "-execdir")
-                    && (args[at].contains('/') || args[at] == "{}")
+                    && (may_be_file(&args[at]) || args[at] == "{}")
                 {
                     args.insert(at, "command".into());
                 }
             }
+            enter_linked_folders(args);
             lift_output_limit(args);
             dates::adjust("find", args);
         }
@@ -98,6 +100,16 @@ fn ignored_flag(command: &str, args: &[String]) -> Option<String> {
     let flags = args.iter().enumerate().take_while(|(_, word)| *word != "--" && *word != "-exec");
     let mut flags = flags.filter(|(at, _)| *at == 0 || args[at - 1] != "-e").map(|(_, word)| word);
     flags.find(|word| ignored.split(' ').any(|flag| flag == *word)).cloned()
+}
+
+/// `link/`, and `.` in a linked folder, name the folder. bashkit's `find` takes them for the link.
+fn enter_linked_folders(args: &mut Vec<String>) {
+    let mut roots = args.iter().take_while(|word| !word.starts_with(['-', '(', '!']));
+    let has_option =
+        args.first().is_some_and(|it| it.starts_with("--") || matches!(&**it, "-H" | "-L" | "-P"));
+    if !has_option && roots.all(|root| matches!(root.rsplit('/').next(), Some("" | "." | ".."))) {
+        args.insert(0, "-H".into());
+    }
 }
 
 /// bashkit's `find` stops once it has printed 1 MiB, but does not count what `-exec` prints.

@@ -10,7 +10,7 @@ use bashkit::{
 };
 
 use super::flags::Arguments;
-use crate::script::PREPARED;
+use crate::script::{PREPARED, may_be_file};
 
 /// `STEP RUN COMMAND…` runs one of the commands of an `xargs`, and `STEP RUN:STATUS` notes how it ended.
 /// Both words are private-use characters, which `xargs -I` will not be asked to replace.
@@ -33,8 +33,8 @@ fn command(words: &[String], context: &BuiltinContext) -> SubCommand {
 
 /// A file that is run through `command` gets its code prepared.
 fn launched(words: &[String]) -> Vec<String> {
-    let is_path = words.first().is_some_and(|name| name.contains('/'));
-    is_path.then(|| "command".into()).into_iter().chain(words.iter().cloned()).collect()
+    let is_file = words.first().is_some_and(|name| may_be_file(name));
+    is_file.then(|| "command".into()).into_iter().chain(words.iter().cloned()).collect()
 }
 
 /// Only a script can see the status of the command before.

@@ -123,6 +123,7 @@ static OFFERS: &[Offer] = &[
     offer("uniq", 1, sort::uniq, "c|count d|repeated D f|skip-fields= i|ignore-case s|skip-chars= u|unique w|check-chars= z|zero-terminated"),
     offer("unzip", 9, zip::unzip, "d= j l n o p q t x="),
     offer("wc", 1, lines::wc, "c|bytes l|lines L|max-line-length m|chars w|words"),
+    offer("which", 1, paths::which, "a"),
     offer("xxd", 2, encodings::xxd, "c= g= l= p r s= u"),
     offer("zip", 12, zip::zip, "0 1 2 3 4 5 6 7 8 9 D|no-dir-entries i|include= j|junk-paths q|quiet r|recurse-paths x|exclude= X|no-extra"),
 

@@ -245,3 +245,21 @@ pub fn file(call: &mut Call) -> Outcome {
     }
     if call.args.operands.is_empty() { Ok(()) } else { call.hand_over(View::Bytes) }
 }
+
+/// A command that is in no folder of `PATH` is shown by its name.
+pub fn which(call: &mut Call) -> Outcome {
+    call.each(&call.operands()?, &mut |call, name| {
+        let folders = call.env.get("PATH").filter(|_| !name.contains('/')).map_or("", |it| it);
+        let is_program = |path: &String| {
+            call.stat(path, true).is_ok_and(|it| it.file_type.is_file() && it.mode & 0o111 != 0)
+        };
+        let mut found: Vec<_> =
+            folders.split(':').map(|it| join(it, name)).filter(is_program).collect();
+        if found.is_empty() && call.files.allowlist.allows(name) {
+            found.push(name.into());
+        }
+        call.status |= i32::from(found.is_empty());
+        found.iter().take(if call.has("a") { usize::MAX } else { 1 }).for_each(|it| call.say(it));
+        Ok(())
+    })
+}

@@ -14,7 +14,7 @@ mod redirects;
 mod sharing;
 mod spelling;
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use bashkit::parser::{
     Command, CompoundCommand, ListOperator, Parser, Redirect, RedirectKind, SimpleCommand,
@@ -25,6 +25,7 @@ pub use self::feeds::{FILL, Feeds, Fill};
 pub use self::nested::{EXPORT_FUNCTIONS, LAUNCHER, Launcher, Nested, PREPARED};
 use self::outline::Outline;
 use self::sharing::Group;
+use crate::allowlist::is_offered;
 use crate::files::Files;
 
 const NEVER_READ_INPUT: &str = ": [ basename break cd chmod continue cp date declare dirname echo \
@@ -35,6 +36,14 @@ const NEVER_READ_INPUT: &str = ": [ basename break cd chmod continue cp date dec
 const ENDLESS: [&str; 2] = ["yes", "seq"];
 
 const LAUNCHERS: [&str; 5] = [".", "bash", "eval", "sh", "source"];
+
+/// Whether any code so far may set `PATH`. Until then, no script is found through it.
+static MAY_SET_PATH: AtomicBool = AtomicBool::new(false);
+
+/// Whether a command's name may stand for a file, which is prepared if run through `command`.
+pub fn may_be_file(name: &str) -> bool {
+    name.contains('/') || MAY_SET_PATH.load(Ordering::Relaxed) && !is_offered(name)
+}
 
 pub struct Script {
     pub text: String,
@@ -58,7 +67,7 @@ struct Survey<'a> {
     groups: Vec<Group<'a>>,
     /// The commands that run code which is not parsed here, such as a script file's.
     launches: Vec<&'a SimpleCommand>,
-    /// The commands whose name is or may be a path.
+    /// The commands whose name may stand for a file.
     programs: Vec<&'a SimpleCommand>,
 }
 
@@ -98,6 +107,13 @@ fn mend_inputs(source: &str, is_concurrent: bool, input: Input) -> Result<String
     if input == Input::Shared {
         survey.groups.push(Group::new(parsed.commands.iter().collect(), false, false));
     }
+    let sources = |it: &&SimpleCommand| matches!(literal(&it.name), Some("." | "source"));
+    if source.contains("PATH=") || source.contains("PATH+=") || survey.launches.iter().any(sources)
+    {
+        MAY_SET_PATH.store(true, Ordering::Relaxed);
+    }
+    let is_unknown = |name: &str| may_be_file(name) && !survey.functions.contains(&name);
+    let programs = survey.programs.iter().filter(|it| literal(&it.name).is_none_or(is_unknown));
     let mut insertions = Vec::new();
     for group in &survey.groups {
         group.mend(source, &outline, is_concurrent, &mut insertions)?;
@@ -123,20 +139,27 @@ fn mend_inputs(source: &str, is_concurrent: bool, input: Input) -> Result<String
             _ => {}
         }
     }
-    insertions.extend(survey.programs.iter().filter_map(|it| announce(it, source, &outline)));
+    insertions.extend(programs.filter_map(|it| announce(it, source, &outline)));
     Ok(insert_all(source, insertions))
 }
 
 /// bashkit tells of a file that it is about to run only if that is done through `command`.
 fn announce(command: &SimpleCommand, source: &str, outline: &Outline) -> Option<(usize, String)> {
     let place = outline.word(source, command.span.start.offset, command.assignments.len())?;
-    if is_path(&command.name) {
+    if is_path(&command.name)
+        || command.assignments.iter().any(|it| it.name == "PATH")
+            && literal(&command.name).is_some()
+    {
         return Some((place.start, "command ".into()));
     }
-    let (word, end) = (&source[place.clone()], outline.end_of_pipeline(source, place.start)?);
-    // The word is expanded once more, and that sets the status.
-    let is_safe = !word.contains(['(', '`']) && !source[place.start..end].contains("$?");
-    is_safe.then(|| (place.start, format!("$({LAUNCHER} {word} </dev/null) ")))
+    let word = &source[place.clone()];
+    let kind = match MAY_SET_PATH.load(Ordering::Relaxed) {
+        true => format!("$(type -t -- {word} </dev/null)"),
+        false => String::new(),
+    };
+    // The word is expanded again, which must give the same.
+    (!word.contains(['(', '`']))
+        .then(|| (place.start, format!("$({LAUNCHER} $? \"{kind}\" {word} </dev/null) ")))
 }
 
 fn is_path(word: &Word) -> bool {
@@ -199,7 +222,9 @@ impl<'a> Survey<'a> {
             }
             Command::Function(_) => self.groups.push(Group::of(command, false)),
             Command::Simple(it) => {
-                if name(command).is_none() || is_path(&it.name) {
+                if name(command)
+                    .is_none_or(|it| !it.is_empty() && !it.starts_with("__") && !is_offered(it))
+                {
                     self.programs.push(it);
                 }
                 let is_launcher =

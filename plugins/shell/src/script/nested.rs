@@ -8,7 +8,7 @@ use bashkit::hooks::ToolEvent;
 use bashkit::{Builtin, BuiltinContext, ExecResult, ExecutionPlan, Result, async_trait};
 
 use super::{Input, prepare};
-use crate::allowlist::Allowlist;
+use crate::allowlist::{Allowlist, is_offered};
 use crate::commands::{evaluate, quoted};
 use crate::expected::{Expected, RELAY};
 
@@ -18,7 +18,7 @@ pub const PREPARED: &str = "__prepared";
 /// Stands for `export -f`.
 pub const EXPORT_FUNCTIONS: &str = "__export_functions";
 
-/// Prints `command` if its first argument is a path.
+/// `LAUNCHER STATUS KIND NAME` prints `command` if the name is a file's, and ends with the status.
 pub const LAUNCHER: &str = "__launcher";
 
 /// Runs a shell's standard input as its script.
@@ -56,13 +56,32 @@ impl Nested {
                 self.expected.text(&args[first], move |code| nested.prepare(code, Input::Shared));
             }
             "bash" | "sh" => self.start_shell(&event.name, args),
+            // bashkit looks for no name that has a slash.
+            "command" if matches!(&args[..], [flag, name] if flag == "-v" && name.contains('/')) => {
+                let name = quoted(&args[1..]);
+                *args = evaluating(format!(
+                    "if [[ -f {name} && -x {name} ]]; then printf '%s\\n' {name}; else (exit 1) && :; fi"
+                ));
+            }
+            // bash gives the script its full path as `$0`.
+            "exec"
+                if args
+                    .first()
+                    .is_some_and(|it| it.contains('/') && !it.starts_with(['/', '-'])) =>
+            {
+                args[0] = args[0].strip_prefix("./").unwrap_or(&args[0]).into();
+                *args = evaluating(format!("command \"$PWD\"/{}", quoted(args)));
+            }
             "command" | "exec" | "env" => {
                 let is_setting = |word: &&String| word.contains('=') && event.name == "env";
                 let name = args.iter().find(|word| !word.starts_with('-') && !is_setting(word));
                 let only_asks = args.first().is_some_and(|it| it == "-v" || it == "-V");
-                if let Some(path) = name.filter(|it| it.contains('/') && !only_asks) {
-                    let nested = self.clone();
-                    self.expected.program(path, move |code| nested.program(code));
+                if let Some(path) = name.filter(|it| !self.allowlist.allows(it) && !only_asks) {
+                    let (nested, name) = (self.clone(), path.clone());
+                    self.expected.program(path, move |code| {
+                        nested.allowlist.found(&name);
+                        nested.program(code)
+                    });
                 }
             }
             _ => {}
@@ -144,6 +163,10 @@ impl Nested {
     }
 }
 
+fn evaluating(code: String) -> Vec<String> {
+    vec!["eval".into(), PREPARED.into(), code]
+}
+
 /// Only the interpreter can read what `<(…)` names.
 fn relay(file: &mut String) {
     if file.starts_with("/dev/fd/") {
@@ -174,7 +197,8 @@ pub struct Launcher;
 #[async_trait]
 impl Builtin for Launcher {
     async fn execute(&self, context: BuiltinContext<'_>) -> Result<ExecResult> {
-        let is_path = context.args.first().is_some_and(|name| name.contains('/'));
-        Ok(ExecResult::ok(if is_path { "command" } else { "" }))
+        let is_file = matches!(context.args, [_, kind, name, ..] if name.contains('/') || kind.starts_with("file") && !is_offered(name));
+        let status = context.args.first().and_then(|it| it.parse().ok()).unwrap_or(0);
+        Ok(ExecResult::with_code(if is_file { "command" } else { "" }, status))
     }
 }

@@ -30,12 +30,14 @@ pub fn open_first(source: String, is_concurrent: bool) -> String {
         let is_stage = before.ends_with('|') && !before.ends_with("||");
         !(is_function || is_stage && is_concurrent || outline.is_substituted(*start))
     });
-    parsed.commands.iter().for_each(|command| find_simple(command, &mut places));
+    parsed.commands.iter().for_each(|command| find_simple(command, is_concurrent, &mut places));
     let mut insertions = Vec::new();
     for (start, from) in places {
         let Some(end) = outline.end_of_pipeline(&source, from) else { continue };
+        let end = outline.find(&source, from..end, b"|").unwrap_or(end);
         if let Some(check) = check(&source, &outline, from..end)
             && !source[start..end].contains("PIPESTATUS")
+            && !source[..end].ends_with('>')
         {
             insertions
                 .push((start, format!("if __status=$?; {check}; then (exit $__status) && :; ")));
@@ -45,8 +47,7 @@ pub fn open_first(source: String, is_concurrent: bool) -> String {
     insert_all(&source, insertions)
 }
 
-/// A stage of a pipeline cannot be wrapped alone.
-fn find_simple(command: &Command, places: &mut Vec<(usize, usize)>) {
+fn find_simple(command: &Command, is_concurrent: bool, places: &mut Vec<(usize, usize)>) {
     let touches = |name: &str| TOUCH_FILES.split(' ').any(|it| it == name) || !is_offered(name);
     match command {
         Command::Simple(it) if !it.redirects.is_empty() && name(command) != Some("") => {
@@ -55,16 +56,16 @@ fn find_simple(command: &Command, places: &mut Vec<(usize, usize)>) {
         }
         _ => parts(command)
             .into_iter()
-            .filter(|part| !matches!((command, part), (Command::Pipeline(_), Command::Simple(_))))
-            .for_each(|part| find_simple(part, places)),
+            .filter(|part| {
+                !is_concurrent
+                    || !matches!((command, part), (Command::Pipeline(_), Command::Simple(_)))
+            })
+            .for_each(|part| find_simple(part, is_concurrent, places)),
     }
 }
 
 /// The command that opens the output files named in a stretch of the script.
 fn check(source: &str, outline: &Outline, stretch: Range<usize>) -> Option<String> {
-    if outline.find(source, stretch.clone(), b"|").is_some() {
-        return None;
-    }
     let targets = |sign| {
         let mut found = outline.targets(source, stretch.clone(), sign);
         // A word is expanded once more, which must give the same.
