@@ -116,7 +116,7 @@ impl ReadablePath for Path {
 }
 
 /// Removes `.` and `..` without looking at the disk.
-pub(crate) fn tidy(path: &Path) -> PathBuf {
+pub fn tidy(path: &Path) -> PathBuf {
     let mut tidied = PathBuf::new();
     for component in path.components() {
         match component {

@@ -10,7 +10,7 @@ use tokio::sync::watch;
 use toolyard_files::ReadablePath;
 
 use super::record::AuditDraft;
-use super::{Call, CallOutcome, Caller, path};
+use super::{Call, CallOutcome, Caller, path, subject};
 use crate::policy::Approval;
 use crate::support::{Error, digest};
 use crate::tool::Answer;
@@ -111,6 +111,9 @@ async fn join(
     record.answered(&answer);
     let once = if answer.is_error { "" } else { " It ran only once." };
     answer.note(format!("This is the result of the same call, which waited for approval.{once}"));
+    if subject::has_run_a_program(&answer) {
+        answer.note("Its output is from before that wait. Send it once more for a new run.");
+    }
     Some(*answer)
 }
 

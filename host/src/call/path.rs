@@ -127,6 +127,7 @@ impl CallSteps<'_> {
 
     fn after_output(&self, answer: &Answer, mut end: Box<Answer>) -> Box<Answer> {
         if self.tool.runner.keeps_output() {
+            self.record.answered(&end);
             end.content.splice(..0, answer.content.iter().cloned());
         }
         end

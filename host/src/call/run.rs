@@ -24,7 +24,13 @@ impl CallSteps<'_> {
         let (mut answer, staged) = ran.unwrap_or_else(|problem| (Answer::failure(problem), None));
         let observed = observer.observed();
         if let Some(message) = observed.exceeded {
-            answer = Answer::failure(message);
+            if self.tool.runner.keeps_output() {
+                answer.is_error = true;
+                self.record.failed_because(&message);
+                answer.note(message);
+            } else {
+                answer = Answer::failure(message);
+            }
         } else if observed.write_refused {
             answer.is_error = true;
         } else if !answer.is_error {

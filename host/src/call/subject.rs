@@ -1,7 +1,7 @@
 //! The few words that the audit log keeps of a call: what it was about, and why it failed.
 
 use crate::policy::Redactor;
-use crate::tool::JsonObject;
+use crate::tool::{Answer, JsonObject};
 
 const LONGEST: usize = 200;
 /// The arguments that say what a call is about, the most telling first.
@@ -32,6 +32,10 @@ pub(super) fn reason(answer: &str, is_at_the_end: bool, redactor: &Redactor) -> 
     let last = lines.rfind(|line| !(line.starts_with('[') && line.ends_with(']')));
     let parts: Vec<_> = failed_status(&answer).into_iter().chain(last).collect();
     (!parts.is_empty()).then(|| for_the_log(&parts.join(": "), redactor))
+}
+
+pub(super) fn has_run_a_program(answer: &Answer) -> bool {
+    answer.text().lines().any(|line| line.starts_with("[exit status "))
 }
 
 /// `exit status 1`. A program that ends so has still answered, and its call counts as a success.

@@ -9,6 +9,7 @@ use serde_json::{Map, Value};
 use toolyard_files::{Change, ReadablePath};
 use toolyard_wit::Effect;
 
+use crate::support::loose_json::shortened;
 use crate::support::{defused, one_line, program};
 
 /// The most files that a question names.
@@ -163,6 +164,9 @@ impl fmt::Display for ApprovalRequest {
             Some(change) => {
                 let files = toolyard_files::list_files(change);
                 writeln!(f, "Allow `{tool}` to make this change?\n{}", one_line(&files))?;
+                if let Some(line) = self.arguments.get("command").and_then(Value::as_str) {
+                    writeln!(f, "By running: {}", one_line(&shortened(line)))?;
+                }
                 if change.files().len() > toolyard_files::MOST_LISTED {
                     name_every_file(change, f)?;
                 }

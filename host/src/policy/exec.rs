@@ -87,6 +87,13 @@ impl Exec {
                 allow.join(", ")
             ));
         }
+        // A line end within quotes, or after a backslash, leaves the part before it incomplete.
+        let line = line.trim();
+        if line.match_indices('\n').any(|(end, _)| shlex::split(&line[..end]).is_some()) {
+            return Err(
+                "With `allow` under [exec] there is no shell, so run one line at a time.".into()
+            );
+        }
         let is_operator = |word: &&String| {
             matches!(word.as_str(), "&&" | "||" | "|" | ";" | "&" | ">" | ">>" | "<" | "2>&1")
                 && line.split_whitespace().any(|typed| typed == *word)

@@ -10,6 +10,8 @@ use crate::support::assert_has;
 under_both!(
     a_long_command_lands_in_the_call_that_sees_it_end,
     a_conflict_does_not_run_it_again,
+    a_change_that_cannot_land_keeps_its_output_and_says_why,
+    an_approval_shows_the_line_and_a_repeat_says_that_it_is_old,
     no_process_is_left_behind,
     hosts_share_a_mirror_and_clean_spares_a_busy_one,
     limits_stop_it_and_drop_its_changes,
@@ -115,4 +117,40 @@ fn hosts_share_a_mirror_and_clean_spares_a_busy_one(site: Site) {
     toolyard("clean");
     first.ok("cat a.txt && ! test -e ~/kept");
     assert_has(&toolyard("doctor --exec").to_lowercase(), &[&format!("confined by {}", site.kind)]);
+}
+
+fn a_change_that_cannot_land_keeps_its_output_and_says_why(site: Site) {
+    site.write("d/a", "a");
+    let gate = gate(&site);
+    let mut agent = site.serve(&[]);
+    let id = agent.begin(&format!("{gate}; echo new > d/b"));
+    site.outside("mv d e");
+    site.write("../gate/open", "");
+    assert_has(
+        &agent.call("wait_command", json!({ "id": id })),
+        &["ERROR", "A conflict: d changed"],
+    );
+
+    site.configure("limits.files = 5\nexec.allow = ['sh', 'echo']");
+    let mut agent = site.serve(&[]);
+    let answer = agent.run("sh -c 'echo made; touch 1 2 3 4 5 6 7'");
+    assert_has(&answer, &["ERROR: made\n[exit status 0]", "`files`", "Nothing was changed"]);
+    assert_has(&agent.run("echo a\necho b"), &["ERROR", "one line at a time"]);
+    assert_eq!(agent.ok("echo 'a\nb' \\\nc\n"), "a\nb c\n[exit status 0]");
+}
+
+fn an_approval_shows_the_line_and_a_repeat_says_that_it_is_old(site: Site) {
+    site.write("a", "1\n");
+    let (mut agent, line) = (site.serve(&["--approve=writes"]), "cat a; echo 2 >> a");
+    let toolyard = env!("CARGO_BIN_EXE_toolyard");
+    let request = |answer: String| answer.split_once("as request ").unwrap().1[..10].to_owned();
+    let id = request(agent.run(line));
+    assert_has(&site.outside(&format!("{toolyard} approve --json")), &[line]);
+    site.outside(&format!("{toolyard} approve {id}"));
+    assert_has(&agent.ok(line), &["1\n[exit status 0]", "from before that wait"]);
+
+    let id = request(agent.run(line));
+    site.write("a", "edited\n");
+    let failure = site.outside(&format!("! {toolyard} approve {id} 2>&1"));
+    assert_has(&failure.to_lowercase(), &["conflict"]);
 }

@@ -111,6 +111,9 @@ fn the_rest_of_the_workspace_from_a_dir_scope(site: Site) {
     let mut agent = site.serve(&["--profile", "narrow"]);
     assert_has(&agent.ok("cat a.txt; echo new > b.txt"), &["inner-text"]);
     assert_lacks(&agent.fails(&line), "top-text");
+    assert_has(&agent.fails("cat ../top.txt"), &["outside this scope"]);
+    agent.fails("mv a.txt ..");
+    assert_eq!(site.read("src/a.txt"), "inner-text");
     assert_eq!(site.read("src/b.txt"), "new\n");
     assert_has(&site.serve(&[]).ok(&line), &["top-text"]);
 }

@@ -215,10 +215,7 @@ fn a_ruined_mirror_is_made_again(site: Site) {
 
 fn the_temporary_folder_lasts_for_one_command(site: Site) {
     let mut agent = site.serve(&[]);
-    // With namespaces, the tests' folders are mounted below it.
-    let each = "for d in $TMPDIR $TMPDIR/.tmp*; do [ ! -d $d ] ||";
-    agent.ok(&format!(
-        "{each} {{ mkdir $d/left; touch $d/left/f $d/left-too; }}; done; chmod 0 $TMPDIR"
-    ));
+    agent.ok("cd $TMPDIR; mkdir left; touch left/f left-too; chmod 0 left .");
     assert_eq!(agent.ok("find $TMPDIR -name 'left*'"), "[exit status 0]");
+    assert_has(&agent.fails("cat $TMPDIR/left-too"), &["an empty $TMPDIR"]);
 }

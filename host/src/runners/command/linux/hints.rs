@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use toolyard_files::tidy;
+
 use super::confine::ConfinementKind;
 use super::environment::is_passed;
 use crate::policy::Exec;
@@ -26,6 +28,7 @@ pub(super) struct FailedCommand<'a> {
     pub root: &'a Path,
     /// The command's own home folder.
     pub home: &'a Path,
+    pub temporary: &'a Path,
     pub hidden: &'a [PathBuf],
     pub readable: &'a [PathBuf],
     /// What no setting opens.
@@ -52,9 +55,18 @@ impl FailedCommand<'_> {
             "eai_again",
             "connection refused",
             "econnrefused",
+            "failed to connect",
         ];
         if offline.iter().any(|it| output.contains(it)) {
             hints.push("A command reaches other servers only through its HTTP proxy, and only those in `net` under [exec] in toolyard.toml.".into());
+        }
+        if output.contains("not a git repository")
+            && self.root.ancestors().skip(1).any(|it| it.join(".git").exists())
+        {
+            hints.push(
+                "This scope's folder lies below the top of its repository, so it has no git."
+                    .into(),
+            );
         }
         if self.kind == ConfinementKind::Landlock
             && output.contains("not permitted")
@@ -71,6 +83,7 @@ impl FailedCommand<'_> {
     fn about_path(&self, path: &Path) -> Option<String> {
         let in_home = path.strip_prefix(self.home).ok().zip(std::env::home_dir());
         let path = in_home.map_or_else(|| self.root.join(path), |(rest, home)| home.join(rest));
+        let path = tidy(&path);
         if let Ok(rest) = path.strip_prefix(self.root) {
             let is_hidden = self.hidden.iter().any(|hidden| path.starts_with(hidden));
             return is_hidden.then(|| {
@@ -86,6 +99,8 @@ impl FailedCommand<'_> {
             || path.parent().is_none()
         {
             None
+        } else if path.starts_with(self.temporary) || path.parent() == Some(Path::new("/tmp")) {
+            Some("Each command gets an empty $TMPDIR for its temporary files, and does not see the machine's /tmp.".into())
         } else if is_in(self.closed) {
             Some(format!(
                 "{shown} is outside this scope or is toolyard's own, so no command reaches it."

@@ -242,6 +242,7 @@ impl CommandJobs {
                 kind: machine.kind,
                 root: &job.root,
                 home: &ended.mirror.slot.home(),
+                temporary: &ended.mirror.slot.temporary(),
                 hidden: ended.mirror.hidden(),
                 readable: &machine.readable,
                 closed: &machine.closed,
@@ -288,7 +289,9 @@ fn text<'a>(run: &'a Run, name: &str) -> Option<&'a str> {
 }
 
 fn unknown(id: &str) -> String {
-    format!("There is no command `{id}` to wait for. Its end is given only once.")
+    format!(
+        "There is no command `{id}` to wait for. Its end is given only once. If its change waits for an approval, `toolyard decline` drops that."
+    )
 }
 
 /// The folder that `cwd` names, within the scope's.

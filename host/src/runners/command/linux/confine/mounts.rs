@@ -22,6 +22,7 @@ pub(super) enum MountStep {
     Link { target: CString, at: CString },
     Mount { system: &'static CStr, at: CString, flags: libc::c_ulong, options: &'static CStr },
     Bind { from: CString, at: CString, attributes: u64 },
+    Seal(CString),
     KeepPrivate,
     Enter(CString),
 }
@@ -30,6 +31,8 @@ enum Mounted<'a> {
     Read(&'a Path),
     Write(&'a Path),
     Link(PathBuf),
+    /// A folder that only leads to others, and is read-only once they are in place.
+    Way,
     System(&'static CStr, libc::c_ulong, &'static CStr),
 }
 
@@ -45,7 +48,7 @@ pub(super) fn plan(enclosure: &Enclosure) -> io::Result<Vec<MountStep>> {
         MountStep::KeepPrivate,
         MountStep::Mount { system: c"tmpfs", at: c_string(root)?, flags: 0, options: c"mode=755" },
     ];
-    let mut made = HashSet::from([Path::new("/")]);
+    let (mut made, mut seals) = (HashSet::from([Path::new("/")]), Vec::new());
     for (at, what) in contents(enclosure) {
         let mut missing: Vec<_> = at.ancestors().skip(1).take_while(|it| made.insert(it)).collect();
         while let Some(folder) = missing.pop() {
@@ -56,6 +59,16 @@ pub(super) fn plan(enclosure: &Enclosure) -> io::Result<Vec<MountStep>> {
         let attributes = NO_SETUID | if matches!(what, Mounted::Read(_)) { READ_ONLY } else { 0 };
         match what {
             Mounted::Link(target) => steps.push(MountStep::Link { target: c_string(target)?, at }),
+            Mounted::Way => {
+                steps.push(MountStep::Folder(at.clone()));
+                seals.push(MountStep::Seal(at.clone()));
+                steps.push(MountStep::Mount {
+                    system: c"tmpfs",
+                    at,
+                    flags: 0,
+                    options: c"mode=755",
+                });
+            }
             Mounted::System(system, flags, options) => {
                 steps.push(MountStep::Folder(at.clone()));
                 steps.push(MountStep::Mount { system, at, flags, options });
@@ -67,6 +80,7 @@ pub(super) fn plan(enclosure: &Enclosure) -> io::Result<Vec<MountStep>> {
             }
         }
     }
+    steps.extend(seals);
     steps.push(MountStep::Enter(c_string(root)?));
     Ok(steps)
 }
@@ -85,6 +99,11 @@ fn contents(enclosure: &Enclosure) -> BTreeMap<&Path, Mounted<'_>> {
         };
     }
     contents.extend(enclosure.write.iter().map(|(from, at)| (&**at, Mounted::Write(from))));
+    // Otherwise `mv a ..`, in a workspace below /tmp, would put the file where nothing lasts.
+    let is_in_tmp = |it: &&Path| it.parent() == Some(Path::new("/tmp"));
+    for top in Vec::from_iter(contents.keys().filter_map(|&at| at.ancestors().find(is_in_tmp))) {
+        contents.entry(top).or_insert(Mounted::Way);
+    }
     let closed = libc::MS_NOSUID | libc::MS_NOEXEC;
     let own = [
         // Read-only, since root could otherwise change the kernel's settings.
@@ -128,6 +147,7 @@ impl MountStep {
                     libc::mount(from.as_ptr(), at.as_ptr(), none, flags, none.cast()) == 0
                         && set_attributes(at, RECURSIVE, *attributes)
                 }
+                Self::Seal(at) => set_attributes(at, 0, READ_ONLY | NO_SETUID),
                 Self::KeepPrivate => {
                     let flags = libc::MS_PRIVATE | libc::MS_REC;
                     libc::mount(none, c"/".as_ptr(), none, flags, none.cast()) == 0

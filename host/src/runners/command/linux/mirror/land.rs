@@ -97,6 +97,10 @@ impl Differences {
             !(it.before.is_none() && is_stored_already(project, path, it.after))
         });
         left.iter().try_for_each(|(path, difference)| landing.check(path, difference))?;
+        let is_lost = |it: &&Path| !left.contains_key(*it) && !it.is_dir();
+        if let Some(folder) = left.keys().filter_map(|path| path.parent()).find(is_lost) {
+            return Err(LandingError::Conflict(landing.name(folder)));
+        }
 
         let changes_kind = |it: &Difference| {
             it.before.zip(it.after).is_some_and(|(a, b)| a.copy.kind() != b.kind())
@@ -255,8 +259,10 @@ impl MirrorLanding<'_> {
                 let holds_unseen =
                     children.any(|child| !going.contains_key(&child) && !self.is_moved(&child));
                 if holds_unseen {
-                    self.departures
-                        .push((path.clone(), "stays, for a hidden file or a cache in it"));
+                    self.departures.push((
+                        path.clone(),
+                        "stays, for a hidden file, a cache or someone else's new file in it",
+                    ));
                 }
                 if holds_unseen || staying.iter().any(|it| it.parent() == Some(path)) {
                     staying.push(path);
