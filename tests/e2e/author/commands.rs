@@ -44,6 +44,7 @@ fn a_command_gets_its_arguments_and_answers_with_what_it_prints() {
     assert_has(&run(&yard, "description = 'Juggles.'", &json!({})).stdout, &["it\n"]);
     let listed = yard.run(&["tools", "--config=../toolyard.toml"]).stdout;
     assert_has(&listed, &["it_run(args?", "stdin?", "Juggles."]);
+    assert_has(&run(&yard, "", &json!({ "args": ["binary"] })).stdout, &["not UTF-8"]);
 }
 
 #[test]

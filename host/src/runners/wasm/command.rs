@@ -70,7 +70,12 @@ impl CommandOutput {
             let message = exceeded(what, readable_size(self.limit), "request");
             return Answer::ended(Outcome::LimitExceeded, message);
         }
-        let [stdout, stderr] = printed.map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        let [stdout, stderr] = printed.map(|bytes| match String::from_utf8_lossy(&bytes) {
+            Cow::Borrowed(text) => text.to_owned(),
+            Cow::Owned(text) => {
+                format!("{text}\n[Bytes that are not UTF-8 are shown as \u{fffd}.]")
+            }
+        });
         let status = match ended {
             Ok(Some(Val::Result(Ok(_)))) => 0,
             Ok(_) => 1,

@@ -13,6 +13,7 @@ fn main() -> io::Result<()> {
                 return Err(io::Error::other("no luck"));
             }
         }
+        ["binary"] => io::Write::write_all(&mut io::stdout(), b"\xff\n")?,
         ["flood"] => loop {
             println!("{:1000}", "");
         },
