@@ -24,7 +24,7 @@ pub(super) struct DeniedRead {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Verdict {
+pub(super) enum ReadWeight {
     Probe,
     /// The caller asked whether it is there and went on. It needs no grant, but the "no" may be wrong.
     Unseen,
@@ -38,7 +38,7 @@ pub(super) fn weigh(
     arguments: &JsonObject,
     answer: &Answer,
     is_explained: bool,
-) -> Vec<Verdict> {
+) -> Vec<ReadWeight> {
     let text = answer.text();
     let complaints: Vec<_> = text.lines().filter(|line| is_complaint(line)).collect();
     let mut asked = Vec::new();
@@ -46,17 +46,17 @@ pub(super) fn weigh(
     let judge = |read: &DeniedRead| {
         let target = &read.refusal.target;
         if complaints.iter().any(|line| names(line, target) || quotes_name(line, target)) {
-            Verdict::Mattered
+            ReadWeight::Mattered
         } else if !asked.iter().any(|text| names(text, target)) {
-            Verdict::Probe
+            ReadWeight::Probe
         } else if read.was_opened || answer.is_error {
-            Verdict::Mattered
+            ReadWeight::Mattered
         } else {
-            Verdict::Unseen
+            ReadWeight::Unseen
         }
     };
     let mut verdicts: Vec<_> = reads.iter().map(judge).collect();
-    if answer.is_error && !is_explained && !verdicts.contains(&Verdict::Mattered) {
+    if answer.is_error && !is_explained && !verdicts.contains(&ReadWeight::Mattered) {
         // A tool stops at the read that it cannot do without.
         let may_be_cause = |read: &DeniedRead| {
             let target = &read.refusal.target;
@@ -67,7 +67,7 @@ pub(super) fn weigh(
                 || is_in_workspace && (read.was_opened || names(&text, target))
         };
         if let Some(last) = reads.iter().rposition(may_be_cause) {
-            verdicts[last] = Verdict::Mattered;
+            verdicts[last] = ReadWeight::Mattered;
         }
     }
     verdicts

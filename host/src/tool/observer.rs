@@ -7,7 +7,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use toolyard_files::{FileObserver, Overrun, ReadablePath, Refusal, readable_size};
 
-use super::denied_reads::{DeniedRead, Verdict, weigh};
+use super::denied_reads::{DeniedRead, ReadWeight, weigh};
 use super::{Answer, JsonObject, Outcome};
 use crate::policy::limits::exceeded;
 
@@ -78,10 +78,10 @@ impl RunObserver {
         let reads = std::mem::take(&mut observed.denied_reads);
         let verdicts = weigh(&reads, arguments, answer, !observed.refusals.is_empty());
         for (read, verdict) in reads.into_iter().zip(verdicts) {
-            if verdict == Verdict::Unseen {
+            if verdict == ReadWeight::Unseen {
                 keep(&mut observed.unseen, read.refusal.target.clone());
             }
-            if verdict != Verdict::Mattered {
+            if verdict != ReadWeight::Mattered {
                 observed.denied_reads.push(read);
             } else if !keep(&mut observed.refusals, read.refusal) {
                 observed.more_refusals += 1;
