@@ -49,8 +49,21 @@ pub fn same_file_query(first: &str, second: &str) -> String {
     format!("{SAME_FILE}{first}\u{E001}{second}").replace('/', "\u{E002}")
 }
 
+/// Starts a name that exists unless the rest names a link. `find` quotes it in its error.
+const NO_LINK: &str =
+    "[a link beside a starting point that ends in a slash or dot is not supported by this shell] ";
+
+pub fn no_link_query(name: &str) -> String {
+    format!("{NO_LINK}{name}").replace('/', "\u{E002}")
+}
+
 impl Disk {
     fn answer_query(&self, path: &Path) -> Option<bool> {
+        if let Some(name) = path.file_name()?.to_str()?.strip_prefix(NO_LINK) {
+            let named = path.parent()?.join(name.replace('\u{E002}', "/"));
+            let found = self.files.stat(&self.files.resolve(&named, false));
+            return Some(!found.is_ok_and(|it| it.file_type.is_symlink()));
+        }
         let names = path.file_name()?.to_str()?.strip_prefix(SAME_FILE)?.replace('\u{E002}', "/");
         let (folder, (first, second)) = (path.parent()?, names.split_once('\u{E001}')?);
         let place = |name| self.files.resolve(&folder.join(name), true);

@@ -4,7 +4,7 @@ use bashkit::hooks::ToolEvent;
 
 use super::{dates, floats, jq, launch, sed};
 use crate::allowlist::Allowlist;
-use crate::disk::same_file_query;
+use crate::disk::{no_link_query, same_file_query};
 use crate::escape::spell_bytes;
 use crate::expected::Expected;
 use crate::script::may_be_file;
@@ -24,8 +24,9 @@ pub fn adjust(event: &mut ToolEvent, expected: &Expected, allowlist: &Allowlist)
                     args.insert(at, "command".into());
                 }
             }
-            enter_linked_folders(args);
+            let checks = enter_linked_folders(args);
             lift_output_limit(args);
+            args.extend(checks);
             dates::adjust("find", args);
         }
         "xargs" => launch::tally_xargs(args),
@@ -40,6 +41,15 @@ pub fn adjust(event: &mut ToolEvent, expected: &Expected, allowlist: &Allowlist)
         "jq" => jq::adjust(args, expected),
         "test" | "[" => {
             let end = args.len().saturating_sub(if event.name == "[" { 2 } else { 1 });
+            // bashkit takes an empty name for the working folder. `-n` is false for it, as it should be.
+            for at in 1..args.len() {
+                if args[at].is_empty()
+                    && matches!(&*args[at - 1], "-d" | "-e" | "-r" | "-s" | "-w" | "-x")
+                    && (at < 2 || matches!(&*args[at - 2], "!" | "(" | "-a" | "-o"))
+                {
+                    args[at - 1] = "-n".into();
+                }
+            }
             for at in (1..end).rev() {
                 if args[at] == "-ef"
                     && at + 1 < args.len()
@@ -103,13 +113,22 @@ fn ignored_flag(command: &str, args: &[String]) -> Option<String> {
 }
 
 /// `link/`, and `.` in a linked folder, name the folder. bashkit's `find` takes them for the link.
-fn enter_linked_folders(args: &mut Vec<String>) {
-    let mut roots = args.iter().take_while(|word| !word.starts_with(['-', '(', '!']));
+/// `-H` would enter a link among the other starting points too, so this returns tests that are
+/// always true, but keep `find` from starting if there is one.
+fn enter_linked_folders(args: &mut Vec<String>) -> Vec<String> {
+    let roots = args.iter().take_while(|word| !word.starts_with(['-', '(', '!']));
+    let (folders, others): (Vec<_>, Vec<_>) =
+        roots.partition(|root| matches!(root.rsplit('/').next(), Some("" | "." | "..")));
     let has_option =
         args.first().is_some_and(|it| it.starts_with("--") || matches!(&**it, "-H" | "-L" | "-P"));
-    if !has_option && roots.all(|root| matches!(root.rsplit('/').next(), Some("" | "." | ".."))) {
-        args.insert(0, "-H".into());
+    if has_option || folders.is_empty() && !others.is_empty() {
+        return Vec::new();
     }
+    let check =
+        |root: &String| ["(", "-true", "-o", "-newer", &no_link_query(root), ")"].map(String::from);
+    let checks = others.into_iter().flat_map(check).collect();
+    args.insert(0, "-H".into());
+    checks
 }
 
 /// bashkit's `find` stops once it has printed 1 MiB, but does not count what `-exec` prints.

@@ -67,7 +67,7 @@ struct Survey<'a> {
     groups: Vec<Group<'a>>,
     /// The commands that run code which is not parsed here, such as a script file's.
     launches: Vec<&'a SimpleCommand>,
-    /// The commands whose name may stand for a file.
+    /// The commands whose name may stand for a file, and each `type` that may ask about one.
     programs: Vec<&'a SimpleCommand>,
 }
 
@@ -112,7 +112,8 @@ fn mend_inputs(source: &str, is_concurrent: bool, input: Input) -> Result<String
     {
         MAY_SET_PATH.store(true, Ordering::Relaxed);
     }
-    let is_unknown = |name: &str| may_be_file(name) && !survey.functions.contains(&name);
+    let is_unknown =
+        |name: &str| (may_be_file(name) || name == "type") && !survey.functions.contains(&name);
     let programs = survey.programs.iter().filter(|it| literal(&it.name).is_none_or(is_unknown));
     let mut insertions = Vec::new();
     for group in &survey.groups {
@@ -147,6 +148,7 @@ fn mend_inputs(source: &str, is_concurrent: bool, input: Input) -> Result<String
 fn announce(command: &SimpleCommand, source: &str, outline: &Outline) -> Option<(usize, String)> {
     let place = outline.word(source, command.span.start.offset, command.assignments.len())?;
     if is_path(&command.name)
+        || literal(&command.name) == Some("type")
         || command.assignments.iter().any(|it| it.name == "PATH")
             && literal(&command.name).is_some()
     {
@@ -224,6 +226,8 @@ impl<'a> Survey<'a> {
             Command::Simple(it) => {
                 if name(command)
                     .is_none_or(|it| !it.is_empty() && !it.starts_with("__") && !is_offered(it))
+                    || name(command) == Some("type")
+                        && it.args.iter().any(|word| literal(word).is_none() || is_path(word))
                 {
                     self.programs.push(it);
                 }

@@ -57,11 +57,11 @@ impl Nested {
             }
             "bash" | "sh" => self.start_shell(&event.name, args),
             // bashkit looks for no name that has a slash.
-            "command" if matches!(&args[..], [flag, name] if flag == "-v" && name.contains('/')) => {
-                let name = quoted(&args[1..]);
-                *args = evaluating(format!(
-                    "if [[ -f {name} && -x {name} ]]; then printf '%s\\n' {name}; else (exit 1) && :; fi"
-                ));
+            "command"
+                if args.first().is_some_and(|it| matches!(&**it, "-v" | "-V" | "type"))
+                    && args.iter().any(|it| it.contains('/')) =>
+            {
+                *args = evaluating(look_up(args));
             }
             // bash gives the script its full path as `$0`.
             "exec"
@@ -161,6 +161,34 @@ impl Nested {
             _ => format!("{} {flags} \"$0\" \"$@\"", quoted(&[name])),
         }
     }
+}
+
+/// The code for a `command -v`, `command -V` or `command type` with a path among its names.
+fn look_up(args: &[String]) -> String {
+    let (asking, names) =
+        args.split_at(1 + args[1..].iter().take_while(|it| it.starts_with('-')).count());
+    let has =
+        |letters: &[char]| asking.iter().any(|it| it.starts_with('-') && it.contains(letters));
+    // `type` needs to find all names, and `command` only one.
+    let (start, change) =
+        if args[0] == "type" { (0, "|| __missing=1") } else { (1, "&& __missing=0") };
+    let mut code = format!("(__missing={start}; ");
+    for name in names {
+        let word = quoted(std::slice::from_ref(name));
+        let (answer, complaint) = match (has(&['t']), has(&['p', 'P', 'v'])) {
+            (true, _) => ("echo file".into(), ""),
+            (_, true) => (format!("printf '%s\\n' {word}"), ""),
+            _ => (format!("printf '%s is %s\\n' {word} {word}"), "bash: type: %s: not found\\n"),
+        };
+        code += &match name.contains('/') {
+            true => format!(
+                "if test -f {word} && test -x {word}; then {answer}; \
+                 else printf '{complaint}' {word} >&2; false; fi {change}; "
+            ),
+            false => format!("command {} {word} {change}; ", quoted(asking)),
+        };
+    }
+    code + "exit $__missing) && :"
 }
 
 fn evaluating(code: String) -> Vec<String> {

@@ -11,6 +11,8 @@ pub struct Outline {
     pub escaped: Vec<Range<usize>>,
     /// Where the inside of each `${…}` starts, and whether it is within double quotes.
     pub expansions: Vec<(usize, bool)>,
+    /// Where the name of each `$NAME` starts.
+    pub names: Vec<usize>,
     /// Where the inside of each `((…))` and `$((…))` may start.
     pub sums: Vec<usize>,
     /// The insides of the `$(…)`, `<(…)` and `>(…)` that are in no other.
@@ -49,6 +51,7 @@ impl Outline {
                         outline.sums.extend(text[at..].starts_with(b"((").then_some(at + 2));
                     }
                 }
+                [b'$', b'A'..=b'Z' | b'a'..=b'z' | b'_', ..] => outline.names.push(at + 1),
                 [byte, ..] if open.last() == Some(byte) => {
                     if let Some(start) =
                         open.pop().filter(|it| *it == b')').and_then(|_| starts.pop())
@@ -245,25 +248,43 @@ impl Outline {
         signs.map(word).filter(|word| !word.is_empty()).collect()
     }
 
-    /// Each `A -ef B` within `[[ … ]]`.
-    pub fn same_file_tests(&self, source: &str) -> Vec<Range<usize>> {
-        let (mut found, mut inside) = (Vec::new(), None);
-        let mut gaps = Vec::new();
+    /// The words of each test within `[[ … ]]`.
+    pub fn tests(&self, source: &str) -> Vec<Vec<Range<usize>>> {
+        let (mut found, mut words) = (Vec::new(), Vec::new());
+        // How many brackets are open at the `[[`, and in the groups within it.
+        let (mut inside, mut groups, mut start) = (None, 0, 0);
         for &(at, depth) in &self.plain {
-            match (&source.as_bytes()[at..], inside) {
-                ([b'[', b'[', b' ', ..], None) => inside = Some(depth),
-                ([b' ' | b'\t' | b'\n', rest @ ..], Some(outer)) if depth == outer => {
-                    gaps.push(at);
-                    if rest.starts_with(b"]]") {
-                        let words: Vec<_> = gaps.windows(2).map(|it| it[0] + 1..it[1]).collect();
-                        let words: Vec<_> = words.iter().filter(|it| it.start < it.end).collect();
-                        let tests = words.windows(3).filter(|it| &source[it[1].clone()] == "-ef");
-                        found.extend(tests.map(|it| it[0].start..it[2].end));
-                        (inside, gaps) = (None, Vec::new());
-                    }
+            let rest = &source.as_bytes()[at..];
+            let Some(outer) = inside else {
+                if matches!(rest, [b'[', b'[', b' ' | b'\t' | b'\n', ..]) {
+                    (inside, groups, start) = (Some(depth), 0, at + 2);
                 }
-                _ => {}
+                continue;
+            };
+            let (length, ends_test) = match rest {
+                _ if at < start || depth != outer + groups => continue,
+                [b' ' | b'\t' | b'\n', ..] => (1, false),
+                [b'\\', b'\n', ..] => (2, false),
+                [b'&', b'&', ..] | [b'|', b'|', ..] => (2, true),
+                [b'(', ..] if at == start && words.is_empty() => {
+                    groups += 1;
+                    (1, true)
+                }
+                [b')', ..] if groups > 0 => {
+                    groups -= 1;
+                    (1, true)
+                }
+                [b']', b']', ..] if at == start => {
+                    inside = None;
+                    (2, true)
+                }
+                _ => continue,
+            };
+            if start < at && !(words.is_empty() && &source[start..at] == "!") {
+                words.push(start..at);
             }
+            found.extend(ends_test.then(|| std::mem::take(&mut words)));
+            start = at + length;
         }
         found
     }

@@ -9,6 +9,11 @@ use crate::escape;
 const QUOTE: &str = "\"$__quote\"";
 
 pub fn respell(mut source: String) -> Result<String, String> {
+    if source.contains("EPOCH") && reads_clock(&source) {
+        return Err("Reading `EPOCHSECONDS` or `EPOCHREALTIME` is not supported by this shell. \
+                    Use `date +%s` or `date +%s.%6N`."
+            .into());
+    }
     if source.contains("$'") {
         for inside in Outline::new(&source).escaped.into_iter().rev() {
             let spelled = escape::spell_bytes(&source[inside.clone()], "\\");
@@ -43,10 +48,14 @@ pub fn respell(mut source: String) -> Result<String, String> {
     if source.contains(QUOTE) {
         source.insert_str(0, "__quote='\"'; ");
     }
-    if source.contains("-ef") {
-        for test in Outline::new(&source).same_file_tests(&source).into_iter().rev() {
-            let spelled = format!("-n \"$(test {} && echo same)\"", &source[test.clone()]);
-            source.replace_range(test, &spelled);
+    if source.contains("[[") {
+        for words in Outline::new(&source).tests(&source).into_iter().rev() {
+            let text: Vec<_> = words.iter().map(|it| &source[it.clone()]).collect();
+            if let Some(spelled) = file_test(&text) {
+                // The spaces keep its brackets from making `((` with those of a group.
+                let spelled = format!(" {spelled} ");
+                source.replace_range(words[0].start..words[words.len() - 1].end, &spelled);
+            }
         }
     }
     if ["=always", "<&", "export -", "declare -", "source ", ". "]
@@ -56,6 +65,50 @@ pub fn respell(mut source: String) -> Result<String, String> {
         source = respell_commands(&source);
     }
     Ok(source)
+}
+
+/// Whether code reads a variable of the clock, which bashkit lacks, and gives no default for it.
+fn reads_clock(source: &str) -> bool {
+    let outline = Outline::new(source);
+    let is_in_name = |c: char| c.is_ascii_alphanumeric() || c == '_';
+    let reads = |at: usize, is_braced: bool| {
+        let rest = source[at..].trim_start_matches(is_in_name);
+        matches!(&source[at..source.len() - rest.len()], "EPOCHSECONDS" | "EPOCHREALTIME")
+            && !(is_braced && rest.trim_start_matches(':').starts_with(['-', '+', '=']))
+    };
+    let sum_reads = |start: &usize| {
+        let sum = source[*start..].split("))").next().unwrap_or_default();
+        let mut names = sum.match_indices("EPOCH").map(|it| it.0);
+        names.any(|at| {
+            !sum[..at].ends_with(is_in_name) && reads(start + at, sum[..at].ends_with('{'))
+        })
+    };
+    outline.names.iter().any(|at| reads(*at, false))
+        || outline.expansions.iter().any(|it| reads(it.0, true))
+        || outline.sums.iter().any(sum_reads)
+}
+
+/// Hands to `test` what bashkit's `[[` gets wrong. That takes an empty name for the working folder.
+fn file_test(words: &[&str]) -> Option<String> {
+    let ask = |names: String, test: &str| {
+        format!("-n \"$(__status=$? {names}; test {test} && echo yes; exit $__status)\"")
+    };
+    // The word may be expanded twice only if that has no effect.
+    let is_plain = |word: &str| !["(", "`", "++", "--]"].iter().any(|it| word.contains(it));
+    match *words {
+        [a, "-ef", b] => Some(ask(format!("__a={a} __b={b}"), "\"$__a\" -ef \"$__b\"")),
+        [flag @ ("-a" | "-d" | "-e" | "-s"), word] if is_plain(word) => {
+            word.contains('$').then(|| format!("( -n {word} && {flag} {word} )"))
+        }
+        [flag @ ("-d" | "-e" | "-r" | "-w" | "-x"), word]
+            if word.contains("$(") || !word.contains("++") && !word.starts_with('<') =>
+        {
+            let asked = ask(format!("__a={word}"), &format!("{flag} \"$__a\""));
+            // `set -u` ends the script only from outside the substitution.
+            Some(if is_plain(word) { format!("( -n {word} && {asked} )") } else { asked })
+        }
+        _ => None,
+    }
 }
 
 fn respell_commands(source: &str) -> String {
