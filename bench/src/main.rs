@@ -65,6 +65,7 @@ fn fill_cache(setup: &Setup) {
         ("get_system_stats", json!({})),
         ("recall", json!({})),
         ("read_skill", json!({})),
+        ("read_document", json!({ "path": "none.pdf" })),
     ];
     for (tool, arguments) in calls {
         client.send(tool, &arguments);
