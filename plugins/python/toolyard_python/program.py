@@ -1,7 +1,7 @@
 """Runs one program, from start to exit, as the `python` command would."""
 
+import _random
 import atexit
-import contextlib
 import gc
 import io
 import json
@@ -36,15 +36,19 @@ def run(code: str) -> tuple[bool, str]:
 
 def _start(transcript: Transcript) -> ModuleType:
     # The saved interpreter would give every call the same numbers.
-    random.seed()
+    # Each function that runs costs a copy of its pages, so this start uses few.
+    _random.Random.seed(random._inst)
     # The first file operation, which tells the host that later paths are absolute.
     # Without a workspace it fails, and a program can still compute.
-    with contextlib.suppress(KeyError, OSError):
+    try:
         workspace = os.environ["PWD"]
         posix.chdir(workspace)
         sys.path.insert(0, workspace)
+    except (KeyError, OSError):
+        pass
     # After the standard library, as installed packages are.
-    sys.path += json.loads(os.environ.get("TOOLYARD_PYTHON_PATH", "[]"))
+    if (folders := os.environ.get("TOOLYARD_PYTHON_PATH", "[]")) != "[]":
+        sys.path += json.loads(folders)
     system.start()
     modes.start()
     os.environ.setdefault("PYTHONTZPATH", "")

@@ -49,10 +49,21 @@ fn unmarked_utf16(probe: &[u8]) -> Option<&'static Encoding> {
     })
 }
 
+/// A search runs this over every byte. The plugin is built for size, so no compiler unrolls it.
+fn is_ascii(block: &[u8]) -> bool {
+    let (words, rest) = block.as_chunks();
+    let (rows, last) = words.as_chunks();
+    let word = |bytes: &[u8; 16]| u128::from_ne_bytes(*bytes);
+    let mut bits = last.iter().fold(0, |bits, it| bits | word(it));
+    for [a, b, c, d, e, f, g, h] in rows {
+        bits |= word(a) | word(b) | word(c) | word(d) | word(e) | word(f) | word(g) | word(h);
+    }
+    bits & word(&[0x80; 16]) == 0 && rest.is_ascii()
+}
+
 /// The encoding of a file whose first block outside ASCII this is. `None` if it is all ASCII.
 pub fn from_block(block: &[u8]) -> Option<&'static Encoding> {
-    // Unlike `is_ascii`, this compiles to vector instructions.
-    if block.iter().fold(0, |bits, byte| bits | byte) < 0x80 {
+    if is_ascii(block) {
         return None;
     }
     let is_last = block.len() < BLOCK;
