@@ -49,7 +49,7 @@ pub(super) fn weigh(
             ReadWeight::Mattered
         } else if !asked.iter().any(|text| names(text, target)) {
             ReadWeight::Probe
-        } else if read.was_opened || answer.is_error {
+        } else if read.was_opened || answer.is_error || has_any(&text, &SYSTEM_DENIALS) {
             ReadWeight::Mattered
         } else {
             ReadWeight::Unseen
