@@ -56,7 +56,7 @@ pub fn commands(setup: &Setup) {
                 &tree,
                 Client::start(serve),
                 &format!("{shown}, {kind}"),
-                count == 3_000,
+                count == 3_000 && !has_cache,
             );
         }
     }

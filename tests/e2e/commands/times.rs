@@ -48,8 +48,21 @@ fn a_change_in_a_settled_folder_is_seen(site: Site) {
     site.outside("for d in a b c d e; do mkdir -p top/$d; echo old > top/$d/f; done");
     let mut agent = site.serve(&[]);
     agent.ok("true");
-    std::thread::sleep(std::time::Duration::from_millis(2200));
-    agent.ok("true");
+    let settle = |agent: &mut super::Agent| {
+        std::thread::sleep(std::time::Duration::from_millis(2200));
+        agent.ok("true");
+        agent.ok("true");
+    };
+    settle(&mut agent);
+    agent.ok("echo one > top/a/f");
+    assert_eq!(site.read("top/a/f"), "one\n");
+    settle(&mut agent);
+    site.outside("echo two > top/a/f");
+    assert_eq!(agent.ok("cat top/a/f"), "two\n[exit status 0]");
+    settle(&mut agent);
+    agent.ok("touch made");
+    assert!(site.has("made"));
+    settle(&mut agent);
 
     let keeping_times =
         "cd top; echo new > a/f; touch -r b ../../t; echo new > b/g; touch -r ../../t b";

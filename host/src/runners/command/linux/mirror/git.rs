@@ -59,7 +59,7 @@ impl Project {
         index.zip(rest.ok()).is_some_and(|(index, rest)| index.tracks(rest))
     }
 
-    fn index_path(&self) -> PathBuf {
+    pub(super) fn index_path(&self) -> PathBuf {
         let own = self.linked.as_ref().map(|linked| linked.own.clone());
         own.unwrap_or(self.root.join(".git")).join("index")
     }

@@ -15,6 +15,7 @@ const TURN: &str = "turn";
 const MOST_MIRRORS: usize = 4;
 
 pub(super) struct KnownMirror {
+    pub real: TreeListing,
     pub listing: TreeListing,
     pub pairs: FilePairs,
     pub names: KnownNames,

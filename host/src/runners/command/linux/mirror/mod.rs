@@ -83,6 +83,8 @@ pub(super) struct Mirror {
     names: KnownNames,
     caches: CacheRecords,
     differences: Differences,
+    /// The copy as the last command left it, unless the workspace has changed since.
+    before: Option<TreeListing>,
     /// The copy, once the command has ended.
     after: Option<TreeListing>,
     memory: MirrorMemory,
@@ -117,14 +119,18 @@ impl Mirror {
             )?;
         }
         let (turn, known) = memory.begin(&project.slot)?;
-        let (present, mut pairs, mut names) = match known {
-            Some(KnownMirror { listing, pairs, names }) => (Some(listing), pairs, names),
+        let (earlier, present, mut pairs, mut names) = match known {
+            Some(KnownMirror { real, listing, pairs, names }) => {
+                (Some(real), Some(listing), pairs, names)
+            }
             None => {
                 let stored = fs::read(project.slot.join(pairs::FILE)).unwrap_or_default();
-                (None, pairs::decode(&stored).unwrap_or_default(), KnownNames::default())
+                (None, None, pairs::decode(&stored).unwrap_or_default(), KnownNames::default())
             }
         };
-        let real = scan::workspace(&project, &mut names.real)?;
+        let earlier = earlier.filter(|it| it.still_holds(&project, Path::to_owned));
+        let is_unchanged = earlier.is_some();
+        let real = earlier.map_or_else(|| scan::workspace(&project, &mut names.real), Ok)?;
         let present = match present {
             Some(present) => present,
             None => scan::mirror(&project, &mut names.copy, &real)
@@ -143,6 +149,7 @@ impl Mirror {
             names,
             caches,
             differences: Differences::default(),
+            before: is_unchanged.then_some(present),
             after: None,
             memory,
             turn,
@@ -174,8 +181,14 @@ impl Mirror {
     /// Finds what the command changed, once it has ended. True if it wrote to a cache folder.
     pub fn compare(&mut self) -> io::Result<bool> {
         let Self { project, real, slot, .. } = self;
-        project.roots().try_for_each(|root| tree::set_mode(&project.copy_of(root), 0o755))?;
-        let after = scan::mirror(project, &mut self.names.copy, real)?;
+        let is_open =
+            |copy: &PathBuf| tree::Inode::at(copy).is_ok_and(|it| it.permissions() == 0o755);
+        let mut closed =
+            project.roots().map(|root| project.copy_of(root)).filter(|it| !is_open(it));
+        closed.try_for_each(|copy| tree::set_mode(&copy, 0o755))?;
+        let before =
+            self.before.take().filter(|it| it.still_holds(project, |path| project.copy_of(path)));
+        let after = before.map_or_else(|| scan::mirror(project, &mut self.names.copy, real), Ok)?;
         self.differences = Differences::find(project, &self.pairs, &after)?;
         let is_removed = |cache: &Path| !after.caches.iter().any(|(path, _)| path == cache);
         for (cache, _) in real.caches.iter().filter(|it| it.1.is_copied() && is_removed(&it.0)) {
@@ -199,7 +212,11 @@ impl Drop for Mirror {
     fn drop(&mut self) {
         if let Some(listing) = self.after.take() {
             let (pairs, names) = (mem::take(&mut self.pairs), mem::take(&mut self.names));
-            self.memory.keep(&self.project.slot, self.turn, KnownMirror { listing, pairs, names });
+            self.memory.keep(
+                &self.project.slot,
+                self.turn,
+                KnownMirror { real: mem::take(&mut self.real), listing, pairs, names },
+            );
         }
     }
 }

@@ -42,26 +42,29 @@ pub(super) struct FolderNames {
 }
 
 impl FolderNames {
-    /// Those of a folder that has just been seen as `inode`.
+    /// Those of a folder that has just been seen as `inode`, and whether they last as long as that.
     pub fn of(
         &self,
         path: &Path,
-        inode: Option<Inode>,
+        inode: Inode,
         open: impl FnOnce() -> io::Result<File>,
-    ) -> io::Result<Names> {
-        let key = inode.map(|inode| (FxBuildHasher.hash_one(path.as_os_str()), inode));
-        let (names, lasts) = match key.and_then(|key| self.earlier.get(&key)) {
+    ) -> io::Result<(Names, bool)> {
+        let key = (FxBuildHasher.hash_one(path.as_os_str()), inode);
+        let (names, lasts) = match self.earlier.get(&key) {
             Some(names) => (names.clone(), true),
             None => {
                 // A newer one could change again and keep its times.
-                let is_old = inode.is_some_and(|it| tree::now() - it.changed > COARSEST_TIME);
+                let is_old = tree::now() - inode.changed > COARSEST_TIME;
                 let folder = open()?;
                 let names = tree::names(&folder)?;
-                (names.into(), is_old && is_dated(&folder) && Inode::of(&folder).ok() == inode)
+                (
+                    names.into(),
+                    is_old && is_dated(&folder) && Inode::of(&folder).ok() == Some(inode),
+                )
             }
         };
-        self.met.lock().extend(key.filter(|_| lasts).map(|key| (key, names.clone())));
-        Ok(names)
+        self.met.lock().extend(lasts.then(|| (key, names.clone())));
+        Ok((names, lasts))
     }
 
     /// Ends a scan.

@@ -5,6 +5,7 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use rayon::prelude::*;
 use toolyard_files::{GitIndex, Visibility, is_temporary};
@@ -21,11 +22,15 @@ pub(super) struct TreeListing {
     pub caches: Vec<(PathBuf, CacheKind)>,
     /// What the workspace has and a command does not see.
     pub hidden: Vec<PathBuf>,
+    /// What else decided the listing: the roots, the caches and git's index.
+    others: Vec<(PathBuf, Option<Inode>)>,
+    /// Whether the listing holds for as long as those and the sources keep their inodes.
+    lasts: bool,
 }
 
 enum Scanned {
     Source(Inode),
-    Cache(CacheKind),
+    Cache(CacheKind, Inode),
     Hidden,
 }
 
@@ -37,6 +42,7 @@ struct TreeScan<'a> {
     /// For a scan of the mirror: the workspace's listing, which has the say on what both hold.
     original: Option<&'a TreeListing>,
     mirrored_index: OnceLock<Option<GitIndex>>,
+    lasts: AtomicBool,
 }
 
 /// One of the project's roots, open. A path from there is quicker to look up than a whole one.
@@ -62,9 +68,30 @@ fn scan(
     names: &mut FolderNames,
     original: Option<&TreeListing>,
 ) -> io::Result<TreeListing> {
-    let listing = TreeScan { project, names, original, mirrored_index: OnceLock::new() }.all();
+    let (mirrored_index, lasts) = (OnceLock::new(), AtomicBool::new(true));
+    let listing = TreeScan { project, names, original, mirrored_index, lasts }.all();
     names.settle();
     listing
+}
+
+impl TreeListing {
+    /// Whether a scan would find the same again, which takes half as long to tell as to scan.
+    /// `on_disk` says where each path is.
+    pub fn still_holds(&self, project: &Project, on_disk: impl Fn(&Path) -> PathBuf) -> bool {
+        let open = |path| Some(ScannedRoot { path, folder: tree::open(&on_disk(path)).ok()? });
+        let Some(roots) = project.roots().map(open).collect::<Option<Vec<_>>>() else {
+            return false;
+        };
+        let is_same = |(path, inode): (&OsString, &Inode)| {
+            let root = roots
+                .iter()
+                .find(|root| roots.len() == 1 || Path::new(path).starts_with(root.path));
+            root.and_then(|root| root.inode(path.as_ref()).ok()) == Some(*inode)
+        };
+        self.lasts
+            && self.others.iter().all(|(path, inode)| Inode::at(&on_disk(path)).ok() == *inode)
+            && THREADS.install(|| self.sources.par_iter().all(is_same))
+    }
 }
 
 impl ScannedRoot<'_> {
@@ -77,20 +104,28 @@ impl ScannedRoot<'_> {
 impl TreeScan<'_> {
     fn all(&self) -> io::Result<TreeListing> {
         let mut listing = TreeListing::default();
+        let index = self.project.index_path();
+        listing.others.push((index.clone(), Inode::at(&self.on_disk(&index)).ok()));
         for path in self.project.roots() {
             let root = ScannedRoot { path, folder: tree::open(&self.on_disk(path))? };
             let is_git = self.project.is_in_git(path);
             let mut parts = Vec::new();
-            THREADS.install(|| self.below(&root, path, None, is_git, &mut parts))?;
+            let top = Inode::of(&root.folder)?;
+            listing.others.push((path.to_owned(), Some(top)));
+            THREADS.install(|| self.below(&root, path, top, is_git, &mut parts))?;
             listing.sources.reserve(parts.len());
             for (path, scanned) in parts {
                 match scanned {
                     Scanned::Source(inode) => _ = listing.sources.insert(path.into(), inode),
-                    Scanned::Cache(kind) => listing.caches.push((path, kind)),
+                    Scanned::Cache(kind, inode) => {
+                        listing.others.push((path.clone(), Some(inode)));
+                        listing.caches.push((path, kind));
+                    }
                     Scanned::Hidden => listing.hidden.push(path),
                 }
             }
         }
+        listing.lasts = self.lasts.load(Ordering::Relaxed);
         Ok(listing)
     }
 
@@ -98,11 +133,15 @@ impl TreeScan<'_> {
         if self.original.is_some() { self.project.copy_of(path) } else { path.to_owned() }
     }
 
-    fn names(&self, path: &Path, own: Option<Inode>) -> io::Result<Names> {
-        if self.original.is_some() && own.is_some_and(|own| own.mode & 0o700 != 0o700) {
+    fn names(&self, path: &Path, own: Inode) -> io::Result<Names> {
+        if self.original.is_some() && own.mode & 0o700 != 0o700 {
             tree::set_mode(&self.on_disk(path), 0o755)?;
         }
-        self.names.of(path, own, || tree::open(&self.on_disk(path)))
+        let read = self.names.of(path, own, || tree::open(&self.on_disk(path)));
+        if !matches!(read, Ok((_, true))) {
+            self.lasts.store(false, Ordering::Relaxed);
+        }
+        read.map(|(names, _)| names)
     }
 
     /// Adds a folder, unless it is a root, and all in it.
@@ -110,23 +149,23 @@ impl TreeScan<'_> {
         &self,
         root: &ScannedRoot,
         path: &Path,
-        own: Option<Inode>,
+        own: Inode,
         is_git: bool,
         found: &mut Found,
     ) -> io::Result<()> {
-        let is_mirror = self.original.is_some();
+        let (is_mirror, is_root) = (self.original.is_some(), path.as_os_str() == root.path);
         let names = match self.names(path, own) {
-            Err(error) if own.is_some() && !is_mirror && tree::is_out_of_reach(&error) => {
+            Err(error) if !is_root && !is_mirror && tree::is_out_of_reach(&error) => {
                 return Ok(());
             }
             names => names?,
         };
-        if let Some(kind) = own.filter(|_| !is_git).and_then(|_| self.cache_kind(path, &names)) {
-            found.push((path.to_owned(), Scanned::Cache(kind)));
+        if let Some(kind) = (!is_root && !is_git).then(|| self.cache_kind(path, &names)).flatten() {
+            found.push((path.to_owned(), Scanned::Cache(kind, own)));
             return Ok(());
         }
         let mut folders = Vec::new();
-        found.extend(own.map(|own| (path.to_owned(), Scanned::Source(own))));
+        found.extend((!is_root).then(|| (path.to_owned(), Scanned::Source(own))));
         for name in names.iter() {
             let path = path.join(name);
             let inode = match root.inode(&path) {
@@ -149,7 +188,7 @@ impl TreeScan<'_> {
             }
         }
         let descend = |mut found: Found, (path, inode, is_git): &(PathBuf, Inode, bool)| {
-            self.below(root, path, Some(*inode), *is_git, &mut found).map(|()| found)
+            self.below(root, path, *inode, *is_git, &mut found).map(|()| found)
         };
         // Sharing out a few folders costs more than it saves.
         if folders.len() < 4 {
