@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::Duration;
 
 use serde_json::json;
 
@@ -73,13 +74,27 @@ fn compare(setup: &Setup, tree: &Path, mut client: Client, shown: &str, has_targ
         command.args(["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--unshare-all"]);
         crate::run(command.arg("--bind").args([tree, tree]).args(["bash", "-c", "true"])).0
     };
-    let runtime = || crate::run(setup.sandbox_runtime().args(["-c", "true"]).current_dir(tree)).0;
-    let trials: [Trial; 3] =
-        [Box::new(|| ours("true", "")), Box::new(bubblewrap), Box::new(runtime)];
-    let [time, bubblewrap, runtime] = interleave(5, 3, trials).map(|times| times.median());
+    // A folder that has changed in the last two seconds is read again for each command.
+    ours("true", "");
+    std::thread::sleep(Duration::from_millis(2100));
+    let trials: [Trial; 2] = [Box::new(|| ours("true", "")), Box::new(bubblewrap)];
+    let [time, theirs] = interleave(11, 3, trials).map(|times| times.median());
     let work = format!("`true`, {shown}");
-    print_times(&work, time, "bubblewrap", bubblewrap, has_targets.then_some(4.0));
-    print_times(&work, time, "sandbox-runtime", runtime, None);
+    print_times(&work, time, "bubblewrap", theirs, has_targets.then_some(4.0));
+
+    // It has turns of its own, since each run makes and removes files in the repository.
+    let runtime = || crate::run(setup.sandbox_runtime().args(["-c", "true"]).current_dir(tree)).0;
+    let [runtime] = interleave(5, 1, [Box::new(runtime)]);
+    print_times(&work, time, "sandbox-runtime", runtime.median(), None);
+
+    let mut edits = 0;
+    let after_an_edit = || {
+        edits += 1;
+        fs::write(tree.join("edited"), format!("{edits}")).unwrap();
+        ours("true", "")
+    };
+    let [time, theirs] = interleave(11, 3, [Box::new(after_an_edit), Box::new(bubblewrap)]);
+    print_times("the same after an edit", time.median(), "bubblewrap", theirs.median(), None);
 
     let bare = || {
         let (time, text) =
