@@ -79,7 +79,7 @@ impl Execution {
         self.output.lock().transcript.relocation = mirror.relocation().reversed();
         let enclosure = self.enclosure(machine, &mirror).map_err(failed("prepare the command"))?;
         let places = enclosure.read.iter().chain(enclosure.write.iter().map(|(_, at)| at));
-        let mounted = places.map(PathBuf::as_path).filter(|it| !is_displaced && it.is_dir());
+        let mounted = places.map(PathBuf::as_path).filter(|_| !is_displaced);
         mirror.slot.clear_temporary(mounted).map_err(failed("prepare the command"))?;
         let mut disk = DiskWatch::new(&mirror, self.exec.disk);
         let process = ConfinedProcess::start(enclosure).map_err(failed("start the command"))?;

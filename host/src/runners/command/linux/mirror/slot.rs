@@ -54,7 +54,8 @@ impl MirrorSlot {
     /// Empties the temporary folder, now and after the command. Of the paths that the command sees,
     /// those below `/tmp` keep their folders, since removing one can take a disk milliseconds.
     pub fn clear_temporary<'a>(&mut self, seen: impl Iterator<Item = &'a Path>) -> io::Result<()> {
-        let below = seen.filter_map(|path| path.strip_prefix("/tmp").ok());
+        let below =
+            seen.filter_map(|path| path.strip_prefix("/tmp").ok().filter(|_| path.is_dir()));
         self.mount_points = below.map(|rest| self.temporary().join(rest)).collect();
         self.empty(&self.temporary())
     }
