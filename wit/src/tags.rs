@@ -34,7 +34,7 @@ pub enum Access {
 }
 
 /// A capability that a plugin asks for.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Need {
     Workspace(Access),
     Net(String),

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::io;
 use std::path::Path;
 
+use serde::{Deserialize, Serialize};
 use wit_parser::{Resolve, SourceMap, TypeDefKind, WorldId, WorldItem, WorldKey};
 
 use super::function::{Function, Surroundings, read_docs, stability};
@@ -15,7 +16,7 @@ use crate::{Need, Section, shape};
 pub const LARGEST_COMPONENT: u64 = 512 << 20;
 
 /// What a plugin says of itself.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Declaration {
     pub tools: Vec<Function>,
     /// The imports that hold functions or resources.

@@ -1,5 +1,6 @@
 //! An exported function that can be a tool.
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use wit_parser::{FunctionKind, Resolve};
 
@@ -9,7 +10,7 @@ use crate::shape::{Field, Member, Shape, ShapeReader, apply_tags, snake_case, te
 use crate::tags::DocComment;
 use crate::{Effect, Need, Stability};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Function {
     /// In snake_case, without the plugin's prefix.
     pub name: String,

@@ -4,12 +4,13 @@ use std::cmp::Ordering;
 use std::fmt;
 use std::ops::RangeInclusive;
 
+use serde::{Deserialize, Serialize};
 use serde_json::Number;
 
 use super::Integer;
 
 /// Both ends are included. None is an open end.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Bounds {
     pub low: Option<Number>,
     pub high: Option<Number>,

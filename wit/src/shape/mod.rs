@@ -4,6 +4,7 @@ mod bounds;
 mod read;
 mod values;
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use self::bounds::Bounds;
@@ -14,7 +15,7 @@ pub(crate) use self::values::apply_tags;
 pub use self::values::only_entry;
 use crate::Access;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Shape {
     Bool,
     Integer(Integer),
@@ -43,20 +44,20 @@ pub enum Shape {
     Result(Vec<Case>),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum PathKind {
     File,
     Directory,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Integer {
     pub signed: bool,
     pub bits: u32,
 }
 
 /// A member of a type: its names, its description and what it holds.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Member<T> {
     /// In snake_case, as JSON has it.
     pub name: String,
