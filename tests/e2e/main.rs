@@ -11,6 +11,7 @@ mod core;
 mod distribution;
 mod editing;
 mod files;
+mod manual;
 mod mcp;
 mod net;
 mod released;

@@ -36,7 +36,7 @@ def model_for(source):
     return ChatModel(messages=iter(["Done."]))
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+@pytest.mark.parametrize("page", ["docs/guides/embed.md", "docs/python.md"])
 def test_the_examples_print_what_the_page_says(page):
     names = {}
     for source, printed in examples(page):

@@ -15,7 +15,7 @@ use crate::support::{Ran, assert_has, installed, repo};
 const SLOW_BUILD: &str = "Building the interpreter";
 
 /// Stands for `npm install` and a first build.
-pub(super) fn install(folder: &Path) {
+pub fn install(folder: &Path) {
     static BUILT: Once = Once::new();
     let link = |folder: &Path| {
         let bases = Path::new(env!("CARGO_TARGET_TMPDIR")).join("javascript-base");

@@ -10,7 +10,7 @@ mod file_parameters;
 mod frozen;
 mod interpreted;
 #[cfg(unix)]
-mod javascript;
+pub mod javascript;
 mod loading;
 mod modules;
 mod pack;
@@ -18,8 +18,6 @@ mod pack;
 mod projects;
 #[cfg(unix)]
 mod python;
-#[cfg(unix)]
-mod tutorial;
 
 use std::path::Path;
 use std::process::Command;
@@ -35,7 +33,7 @@ fn succeed(command: &mut Command) -> String {
 }
 
 /// Has scratch projects build in one folder, so that the SDK's dependencies are compiled once.
-fn share_builds(command: &mut Command) -> &mut Command {
+pub fn share_builds(command: &mut Command) -> &mut Command {
     command.env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("projects"))
 }
 
