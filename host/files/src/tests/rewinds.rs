@@ -484,7 +484,7 @@ fn a_refused_undo_says_what_is_in_its_way() {
     );
 }
 
-/// Prints the figures in the manual.
+/// Prints what a diff and a rewind cost as history grows.
 #[test]
 #[ignore = "a measurement"]
 fn opt_in_rewind_cost() {
