@@ -17,7 +17,7 @@ const PROTECTED_PAIRS: &[(&str, &str)] = &[(".github", "hooks")];
 
 /// Version control, secrets and credentials.
 pub(crate) fn hides(parent: &str, name: &str) -> bool {
-    let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
+    let extension = extension(name);
     let is_env = name == ".env"
         || name.starts_with(".env.") && !matches!(extension, "example" | "sample" | "template");
     let is_key = has_key_extension(name)
@@ -33,9 +33,21 @@ pub(crate) fn hides(parent: &str, name: &str) -> bool {
         || HIDDEN_PAIRS.contains(&(parent, name))
 }
 
+/// Whether no default hides a name, in whatever folder. It need not be folded.
+pub(crate) fn never_hide(name: &str) -> bool {
+    let is_free = |name: &str| !hides("", name) && HIDDEN_PAIRS.iter().all(|(_, it)| *it != name);
+    match name.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase()) {
+        true => is_free(name),
+        false => is_free(&crate::paths::fold(name)),
+    }
+}
+
 pub(crate) fn has_key_extension(name: &str) -> bool {
-    let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
-    matches!(extension, "pem" | "key" | "p12" | "pfx" | "ppk" | "jks" | "keystore")
+    matches!(extension(name), "pem" | "key" | "p12" | "pfx" | "ppk" | "jks" | "keystore")
+}
+
+fn extension(name: &str) -> &str {
+    name.bytes().rposition(|byte| byte == b'.').map_or("", |dot| &name[dot + 1..])
 }
 
 /// The files from which agents, editors, git hooks and shells start programs unasked.

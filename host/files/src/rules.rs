@@ -69,6 +69,11 @@ impl PathRules {
         Ok(())
     }
 
+    /// Whether only the default rules can hide anything below `folder`.
+    pub fn only_defaults_hide_below(&self, folder: &Folded) -> bool {
+        self.hide.set.is_empty() && !self.private.iter().any(|it| it.below(folder).is_some())
+    }
+
     pub fn not_hidden(&self, path: &Folded) -> Verdict {
         self.not_matched(path, &self.hide, defaults::hides)
     }

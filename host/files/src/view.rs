@@ -83,6 +83,13 @@ impl Gatekeeper {
         verdict.or_else(|denial| self.check_in_git(path, intent).unwrap_or(Err(denial)))
     }
 
+    /// Whether all at any depth below `folder` can be read, but for what a default hides by its name.
+    pub fn is_plain(&self, folder: &Path) -> bool {
+        self.workspace.root().is_some_and(|root| within(folder, root))
+            && self.workspace.0.rules.only_defaults_hide_below(&Folded::new(folder))
+            && self.check_by_rules(folder, Intent::Read).is_ok()
+    }
+
     pub fn linked_worktree(&self) -> Option<&LinkedWorktree> {
         let cwd = self.view.cwd.as_deref().filter(|_| self.view.has_git)?;
         self.linked.get_or_init(|| LinkedWorktree::of(cwd, &mut *self.workspace.disk())).as_ref()

@@ -6,6 +6,7 @@
 mod diff;
 mod edit;
 mod list;
+mod literals;
 mod loose;
 mod manage;
 mod nearest;
@@ -80,7 +81,8 @@ impl exports::toolyard::editing::editing::Guest for Editing {
             context: context.unwrap_or(0) as usize,
             limit: positive(limit, 200),
         };
-        search::search(Tree::contents(path, glob)?, &pattern, options)
+        let tree = Tree::contents(path, glob, &literals::of(&pattern, options.ignore_case))?;
+        search::search(tree, &pattern, options)
     }
 
     fn replace_in_files(
@@ -90,7 +92,8 @@ impl exports::toolyard::editing::editing::Guest for Editing {
         glob: Option<String>,
         expected_count: Option<u64>,
     ) -> Result<String> {
-        replace::replace(Tree::contents(path, glob)?, &pattern, &replacement, expected_count)
+        let tree = Tree::contents(path, glob, &literals::of(&pattern, false))?;
+        replace::replace(tree, &pattern, &replacement, expected_count)
     }
 
     fn move_file(source: String, destination: String) -> Result<String> {

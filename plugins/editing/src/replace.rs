@@ -37,7 +37,7 @@ pub fn replace(mut tree: Tree, pattern: &str, new: &str, expected: Option<u64>) 
 
     match (diff.replaced(), expected) {
         (0, _) => {
-            let answer = format!("No matches in {}.{}", count(searched, "file"), tree.skipped());
+            let answer = tree.no_matches(searched);
             if expected == Some(0) { Ok(answer) } else { Err(answer) }
         }
         (found, Some(expected)) if found != expected => Err(wrong_count(found, expected, &changed)),

@@ -55,7 +55,7 @@ pub fn search(mut tree: Tree, pattern: &str, options: Options) -> Result<String>
         }
     }
     if report.matches == 0 && report.cut.is_none() {
-        return Ok(format!("No matches in {}.{}", count(searched, "file"), tree.skipped()));
+        return Ok(tree.no_matches(searched));
     }
     Ok(report.finish() + &tree.warning())
 }

@@ -26,29 +26,46 @@ impl Tree {
     /// Yields paths alone, and with a `depth` those of folders too.
     pub fn names(folder: Option<&Path>, glob: Option<String>, depth: Option<u32>) -> Result<Self> {
         let folder = folder.unwrap_or(".".as_ref());
-        let Some(depth) = depth else { return Self::start(folder, false, glob, None) };
+        let Some(depth) = depth else { return Self::start(folder, false, glob, None, &[]) };
         let glob = glob.filter(|glob| !glob.is_empty());
         Ok(Self::new(host::outline(&folder.to_string_lossy(), glob.as_deref(), depth)?, false))
     }
 
-    /// Yields paths, and the contents of all but large files.
-    pub fn contents(path: Option<String>, glob: Option<String>) -> Result<Self> {
+    /// Yields paths, and the contents of all but large files. Text files that hold none of
+    /// `holding` may be left out, unless that is empty.
+    pub fn contents(
+        path: Option<String>,
+        glob: Option<String>,
+        holding: &[String],
+    ) -> Result<Self> {
         let Some(path) = path.filter(|path| !path.is_empty()) else {
-            return Self::start(".".as_ref(), false, glob, Some(BULK_SIZE));
+            return Self::start(".".as_ref(), false, glob, Some(BULK_SIZE), holding);
         };
         let (path, found) = paths::attempt(path.as_ref(), |path| fs::metadata(path))
             .map_err(|error| failure("search", path.as_ref(), &error))?;
-        Self::start(&path, !found.is_dir(), glob, Some(BULK_SIZE))
+        Self::start(&path, !found.is_dir(), glob, Some(BULK_SIZE), holding)
     }
 
-    fn start(path: &Path, is_file: bool, glob: Option<String>, size: Option<u64>) -> Result<Self> {
+    fn start(
+        path: &Path,
+        is_file: bool,
+        glob: Option<String>,
+        size: Option<u64>,
+        holding: &[String],
+    ) -> Result<Self> {
         let options =
             WalkOptions { glob: glob.filter(|glob| !glob.is_empty()), contents_up_to: size };
-        Ok(Self::new(Walk::start(&path.to_string_lossy(), &options)?, is_file))
+        Ok(Self::new(Walk::start_holding(&path.to_string_lossy(), &options, holding)?, is_file))
     }
 
     fn new(walk: Walk, is_file: bool) -> Self {
         Self { walk, batch: Vec::new().into_iter(), is_file, binary: 0, unreadable: 0 }
+    }
+
+    /// The result of a search that found nothing in the `searched` files that were yielded.
+    pub fn no_matches(&self, searched: u64) -> String {
+        let files = count(searched + self.walk.lacking(), "file");
+        format!("No matches in {files}.{}", self.skipped())
     }
 
     /// What was passed over, to append to an empty result.

@@ -12,6 +12,7 @@ mod paths;
 mod read;
 mod replace;
 mod search;
+mod sifting;
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -66,6 +66,20 @@ async fn an_outside_edit_is_seen_however_the_call_read_the_file() {
 
 #[tokio::test]
 #[ignore = "needs the test guests"]
+async fn a_file_that_a_walk_passed_over_counts_as_read() {
+    let yard = yard_with(&["folder/a"]);
+    let (_host, scope) = start(writer(&yard)).await;
+    let script = "sift folder theirs; wait gate; write folder/a mine";
+    let paused = Paused::start(&yard, &scope, script).await;
+    yard.write("folder/a", "theirs");
+    assert_has(
+        &paused.finish().await.text(),
+        &["[folder/a] 0 lacking", "changed folder/a meanwhile"],
+    );
+}
+
+#[tokio::test]
+#[ignore = "needs the test guests"]
 async fn a_save_that_races_a_delete_stays() {
     let yard = yard_with(&["a"]);
     let (_host, scope) = start(writer(&yard)).await;

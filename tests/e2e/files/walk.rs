@@ -75,3 +75,50 @@ async fn a_batch_of_large_files_comes_whole() {
     let (_host, scope) = start(writer(&yard)).await;
     assert_eq!(run(&scope, "grep . 600000").await.text().matches("<600000 bytes").count(), 5);
 }
+
+#[tokio::test]
+#[ignore = "needs the test guests"]
+async fn it_passes_over_only_text_that_surely_lacks_the_strings() {
+    let yard = yard_with(&["hay", "needle", "pin"]);
+    yard.write("binary", b"a\0");
+    yard.write("latin-1", b"\xE9");
+    yard.write("utf-16", b"\xFF\xFE\xE5\x65");
+    let (_host, scope) = start(writer(&yard)).await;
+    let too_many = format!("sift . {}", "x ".repeat(257).trim_end());
+    for (script, found) in [
+        ("sift . eed pi", "[binary needle pin utf-16] 2 lacking"),
+        ("sift . é", "[binary latin-1 utf-16] 3 lacking"),
+        ("sift hay eed", "[] 1 lacking"),
+        ("sift .", "[binary hay latin-1 needle pin utf-16] 0 lacking"),
+        (&too_many, "[binary hay latin-1 needle pin utf-16] 0 lacking"),
+        ("write hay weed; rm needle; sift . eed", "ok; ok; [binary hay utf-16] 2 lacking"),
+    ] {
+        assert_steps(&run(&scope, script).await, found);
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs the test guests"]
+async fn a_walk_that_yields_nothing_ends_at_the_deadline() {
+    let yard = Yard::new();
+    yard.write("tree/0", "ab".repeat(60_000));
+    for index in 1..5000 {
+        fs::hard_link(yard.path("tree/0"), yard.path(format!("tree/{index}"))).unwrap();
+    }
+    let mut limits = Limits::default();
+    (limits.timeout, limits.calls) = (std::time::Duration::from_secs(1), 1);
+    let (_host, scope) = start(writer(&yard).limits(limits)).await;
+    let script = ["sift tree ababababb bababababb"; 1000].join("; ");
+    assert_has(&run(&scope, &script).await.text(), &["timed out"]);
+    // With one slot, this runs only if that has really stopped.
+    assert_steps(&run(&scope, "walk tree/0").await, "[tree/0]");
+}
+
+#[tokio::test]
+#[ignore = "needs the test guests"]
+async fn it_leaves_out_what_is_hidden_in_any_spelling_at_any_depth() {
+    let hidden = ["a/b/.ENV", "a/b/.Config/GH/hosts", "a/.\u{17f}sh/known", "a/x.\u{212a}ey"];
+    let yard = yard_with(&[&hidden[..], &["a/b/.Config/other", "a/gh/Credentials"]].concat());
+    let (_host, scope) = start(writer(&yard)).await;
+    assert_steps(&run(&scope, "walk .").await, "[a/b/.Config/other a/gh/Credentials]");
+}

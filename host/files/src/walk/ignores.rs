@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder, gitconfig_excludes_path};
 
+use super::WalkedFile;
+use super::load::FileLoader;
 use super::snapshot::EntrySource;
-use super::{WalkedFile, read};
 use crate::disk::Disk;
 
 pub(super) const GIT: &str = ".git";
@@ -89,7 +90,8 @@ fn text_through_links(disk: &mut dyn Disk, path: &Path) -> Option<String> {
 }
 
 fn text(disk: &mut dyn Disk, path: PathBuf, source: EntrySource) -> Option<String> {
-    let bytes = read::load(disk, WalkedFile { path, source }, LARGEST_FILE).ok()?.contents?;
+    let bytes =
+        FileLoader::up_to(LARGEST_FILE).load(disk, WalkedFile { path, source }).ok()?.contents?;
     Some(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
 

@@ -42,6 +42,8 @@ struct OpenLevel {
     ignores: FolderIgnores,
     /// That of its entries. The start's own are at 1.
     depth: u32,
+    /// See [`Gatekeeper::is_plain`]. Most of its entries then need no check but of their name.
+    is_plain: bool,
 }
 
 pub(super) struct Lister {
@@ -70,11 +72,16 @@ impl Lister {
     /// Adds a folder above the start, for its rules alone.
     pub fn add_parent(&mut self, path: &Path, ignores: FolderIgnores) {
         let (path, entries) = (path.to_owned(), Default::default());
-        self.levels.push(OpenLevel { path, entries, ignores, depth: 0 });
+        self.levels.push(OpenLevel { path, entries, ignores, depth: 0, is_plain: false });
     }
 
-    /// Returns whether the folder is empty.
-    pub fn enter(&mut self, path: PathBuf, source: EntrySource) -> io::Result<bool> {
+    /// Returns whether the folder is empty. `is_plain` is false if that is not known.
+    pub fn enter(
+        &mut self,
+        path: PathBuf,
+        source: EntrySource,
+        is_plain: bool,
+    ) -> io::Result<bool> {
         let entries = self.snapshot.list(&mut *self.disk, &path, &source)?;
         let find = |name: &str| {
             let at = entries.binary_search_by(|entry| entry.name.as_os_str().cmp(name.as_ref()));
@@ -86,7 +93,14 @@ impl Lister {
         let ignores = FolderIgnores::load(&mut *self.disk, &path, files, find(GIT).is_some());
         let depth = self.levels.last().map_or(0, |level| level.depth) + 1;
         let is_empty = entries.is_empty();
-        self.levels.push(OpenLevel { path, entries: entries.into_iter(), ignores, depth });
+        let is_plain = is_plain || self.filter.gatekeeper.is_plain(&path);
+        self.levels.push(OpenLevel {
+            path,
+            entries: entries.into_iter(),
+            ignores,
+            depth,
+            is_plain,
+        });
         Ok(is_empty)
     }
 
@@ -95,37 +109,47 @@ impl Lister {
         ignores::is_ignored(folders, path, kind == EntryKind::Folder)
     }
 
-    pub fn next(&mut self, passed: &mut PassedOver) -> Option<WalkedFile> {
-        while let Some(level) = self.levels.last_mut() {
-            let Some(ListedEntry { name, kind, source }) = level.entries.next() else {
-                self.levels.pop();
-                continue;
-            };
-            let (path, depth) = (level.path.join(&name), level.depth);
-            let intent = if kind == EntryKind::Folder { Intent::Metadata } else { Intent::Read };
-            if let Err(reason) = self.filter.gatekeeper.check(&path, intent) {
-                let looks_like_key = reason.layer.starts_with("the default hide rule")
-                    && defaults::has_key_extension(&name.to_string_lossy().to_lowercase());
-                let is_missed =
-                    looks_like_key && self.filter.matches(&path) && !self.is_ignored(&path, kind);
-                passed.hidden_keys += u64::from(is_missed);
-            } else if kind == EntryKind::Special {
-            } else if self.is_ignored(&path, kind) {
-                passed.ignored += 1;
-            } else if name.to_str().is_none() {
-                passed.unreadable += 1;
-            } else if kind == EntryKind::Folder {
-                if let Some(folder) = self.meet_folder(path, source, depth, passed) {
-                    return Some(folder);
-                }
-            } else if kind == EntryKind::Link && !self.meet_link(&path, passed) {
-            } else if self.filter.matches(&path) {
-                return Some(WalkedFile { path, source });
-            } else {
-                passed.unmatched += 1;
-            }
+    pub fn is_in_folder(&self) -> bool {
+        !self.levels.is_empty()
+    }
+
+    pub fn is_done(&self) -> bool {
+        !self.is_in_folder() && self.single.is_none()
+    }
+
+    /// Goes on by one entry, and returns it if the walk yields it.
+    pub fn step(&mut self, passed: &mut PassedOver) -> Option<WalkedFile> {
+        let Some(level) = self.levels.last_mut() else { return self.single.take() };
+        let Some(ListedEntry { name, kind, source }) = level.entries.next() else {
+            self.levels.pop();
+            return None;
+        };
+        let mut path = PathBuf::with_capacity(level.path.as_os_str().len() + 1 + name.len());
+        path.as_mut_os_string().push(&level.path);
+        path.push(&name);
+        let depth = level.depth;
+        let is_plain = level.is_plain && name.to_str().is_some_and(defaults::never_hide);
+        let intent = if kind == EntryKind::Folder { Intent::Metadata } else { Intent::Read };
+        if !is_plain && let Err(reason) = self.filter.gatekeeper.check(&path, intent) {
+            let looks_like_key = reason.layer.starts_with("the default hide rule")
+                && defaults::has_key_extension(&name.to_string_lossy().to_lowercase());
+            let is_missed =
+                looks_like_key && self.filter.matches(&path) && !self.is_ignored(&path, kind);
+            passed.hidden_keys += u64::from(is_missed);
+        } else if kind == EntryKind::Special {
+        } else if self.is_ignored(&path, kind) {
+            passed.ignored += 1;
+        } else if name.to_str().is_none() {
+            passed.unreadable += 1;
+        } else if kind == EntryKind::Folder {
+            return self.meet_folder(path, source, depth, is_plain, passed);
+        } else if kind == EntryKind::Link && !self.meet_link(&path, passed) {
+        } else if self.filter.matches(&path) {
+            return Some(WalkedFile { path, source });
+        } else {
+            passed.unmatched += 1;
         }
-        self.single.take()
+        None
     }
 
     /// Enters a folder unless it is too deep. Returns it, with a slash, if the walk yields it.
@@ -134,13 +158,14 @@ impl Lister {
         path: PathBuf,
         source: EntrySource,
         depth: u32,
+        is_plain: bool,
         passed: &mut PassedOver,
     ) -> Option<WalkedFile> {
         let is_yielded = self.filter.depth.is_some() && self.filter.matches(&path);
         let yielded =
             is_yielded.then(|| WalkedFile { path: path.join(""), source: source.clone() });
         if self.filter.depth.is_none_or(|deepest| depth < deepest) {
-            match self.enter(path.clone(), source) {
+            match self.enter(path.clone(), source, is_plain) {
                 Ok(true) if !is_yielded && self.filter.matches(&path) => {
                     passed.empty_folders.add(self.filter.shown(&path));
                 }

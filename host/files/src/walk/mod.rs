@@ -4,8 +4,10 @@
 mod glob;
 mod ignores;
 mod list;
+mod load;
 mod passed;
 mod read;
+mod sieve;
 mod snapshot;
 
 use std::path::{Path, PathBuf, is_separator};
@@ -13,6 +15,7 @@ use std::path::{Path, PathBuf, is_separator};
 use self::glob::WalkGlob;
 use self::ignores::{FolderIgnores, GIT, IGNORE_FILES};
 use self::list::{Lister, WalkFilter};
+use self::load::{FileLoader, ReadFile};
 pub use self::passed::{PassedOver, PathSample};
 use self::read::Pipeline;
 use self::snapshot::{EntrySource, Snapshot};
@@ -23,8 +26,6 @@ use super::transaction::{Attempt, HandleSlot};
 use super::view::Intent;
 use crate::ReadablePath;
 
-/// Larger files are for the guest to open, so that reading ahead stays small.
-const LARGEST_CONTENTS: u64 = 16 << 20;
 /// A walk keeps a batch of files in memory, so it counts as several handles.
 const HANDLES: usize = 8;
 
@@ -41,37 +42,38 @@ struct WalkedFile {
 }
 
 impl Transaction {
-    /// Starts a walk over the files as they are now. The error is for the tool's caller.
+    /// Starts a walk over the files as they are now. It may pass over text files that hold none of
+    /// `holding`, unless that is empty. The error is for the tool's caller.
     pub fn walk(
         &mut self,
         typed: &str,
         glob: Option<&str>,
         contents_up_to: Option<u64>,
+        holding: &[String],
     ) -> Result<Walk, String> {
-        self.start_walk(typed, glob, contents_up_to, None)
+        self.start_walk(typed, glob, FileLoader::new(contents_up_to, holding), None)
     }
 
     /// Starts a walk that goes `depth` levels down and yields folders too, each ending in a slash.
     pub fn outline(&mut self, typed: &str, glob: Option<&str>, depth: u32) -> Result<Walk, String> {
-        self.start_walk(typed, glob, None, Some(depth))
+        self.start_walk(typed, glob, FileLoader::new(None, &[]), Some(depth))
     }
 
     fn start_walk(
         &mut self,
         typed: &str,
         glob: Option<&str>,
-        contents_up_to: Option<u64>,
+        loader: FileLoader,
         depth: Option<u32>,
     ) -> Result<Walk, String> {
         let glob = glob.map(WalkGlob::new).transpose()?;
         let path = self.meant(typed).map_err(|why| format!("Cannot read `{typed}`: {why}."))?;
-        let mut start = || {
+        let start = || {
             let slots = (0..HANDLES.min(self.quota.handles))
                 .map(|_| self.handle_slot())
                 .collect::<Result<_, _>>()?;
-            let lister = self.lister(&path, glob.clone(), contents_up_to.is_none(), depth)?;
-            let pipeline =
-                Pipeline::new(lister, contents_up_to.map(|most| most.min(LARGEST_CONTENTS)));
+            let lister = self.lister(&path, glob, !loader.opens_files(), depth)?;
+            let pipeline = Pipeline::new(lister, loader);
             Ok(Walk { pipeline, skipped: PassedOver::default(), _slots: slots })
         };
         start().map_err(|errno: Errno| format!("Cannot read `{typed}`: {errno}."))
@@ -120,7 +122,7 @@ impl Transaction {
             let disk = &mut *self.overlay.disk;
             lister.add_parent(folder, FolderIgnores::load(disk, folder, files, is_repository));
         }
-        lister.enter(start, source)?;
+        lister.enter(start, source, false)?;
         Ok(lister)
     }
 
@@ -133,23 +135,28 @@ impl Transaction {
         Some((self.overlay[node].kind, EntrySource::of(&self.overlay[node])))
     }
 
-    /// The walk's next few files, with their contents if it has them. Empty at the end.
-    pub fn advance(&mut self, walk: &mut Walk) -> Vec<(String, Option<Vec<u8>>)> {
-        let loaded = walk.pipeline.next(&mut walk.skipped);
+    /// The walk's next few files, with their contents if it has them. None at the end. It does a
+    /// bounded piece of work, which may yield no file.
+    pub fn advance(&mut self, walk: &mut Walk) -> Option<Vec<(String, Option<Vec<u8>>)>> {
+        let loaded = walk.pipeline.next(&mut walk.skipped)?;
         let may_write = self.gatekeeper.may_write();
-        let mut entries = Vec::with_capacity(loaded.len());
-        for read::ReadFile { item, contents, stamp } in loaded {
+        let mut entries = Vec::new();
+        for ReadFile { item, contents, stamp, is_lacking } in loaded {
+            // A call may go on to write what it has read this way, and that must not lose an update.
+            if let Some(stamp) = stamp.filter(|_| may_write) {
+                self.overlay.note_walked(item.source.on_disk(&item.path).to_owned(), stamp);
+            }
+            if is_lacking {
+                walk.skipped.lacking += 1;
+                continue;
+            }
             let mut path = super::paths::shown(&item.path, self.cwd()).readable().into_owned();
             let last = item.path.as_os_str().as_encoded_bytes().last();
             if last.is_some_and(|&byte| is_separator(byte.into())) && !path.ends_with('/') {
                 path.push('/');
             }
             entries.push((path, contents));
-            // A call may go on to write what it has read this way, and that must not lose an update.
-            if let Some(stamp) = stamp.filter(|_| may_write) {
-                self.overlay.note_walked(item.source.on_disk(&item.path).to_owned(), stamp);
-            }
         }
-        entries
+        Some(entries)
     }
 }

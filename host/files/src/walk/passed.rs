@@ -7,6 +7,8 @@ pub struct PassedOver {
     pub ignored: u64,
     pub unmatched: u64,
     pub unreadable: u64,
+    /// Text files that hold none of the strings that the walk looks for.
+    pub lacking: u64,
     /// Hidden by the default rule for keys, which also takes in Keynote's `.key`. Never named.
     pub hidden_keys: u64,
     /// Not followed.

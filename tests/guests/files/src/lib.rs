@@ -42,6 +42,7 @@ fn run(script: &str, variable: &str, folder: &Path) -> Result<String, String> {
             ["fail"] => return Err("failed as told".into()),
             ["walk", path, ref glob @ ..] => lines.push(walk(path, glob.first(), None)),
             ["grep", path, most] => lines.push(walk(path, None, Some(number(most)))),
+            ["sift", path, ref strings @ ..] => lines.push(sift(path, strings)?),
             _ => lines.push(report(guest_step(&mut machine, &words))),
         }
     }
@@ -83,6 +84,15 @@ fn guest_step(machine: &mut Machine, words: &[&str]) -> io::Result<String> {
         _ => return machine.step(words),
     }
     Ok(String::new())
+}
+
+fn sift(path: &str, strings: &[&str]) -> Result<String, String> {
+    let options = WalkOptions { glob: None, contents_up_to: Some(0) };
+    let strings: Vec<_> = strings.iter().map(|it| it.to_string()).collect();
+    let walk = Walk::start_holding(path, &options, &strings)?;
+    let entries = std::iter::from_fn(|| Some(walk.next()).filter(|batch| !batch.is_empty()));
+    let found: Vec<_> = entries.flatten().map(|entry| entry.path).collect();
+    Ok(format!("[{}] {} lacking", found.join(" "), walk.lacking()))
 }
 
 fn walk(path: &str, glob: Option<&&str>, contents_up_to: Option<u64>) -> String {

@@ -26,8 +26,15 @@ pub(super) fn open_folder(path: &Path) -> io::Result<Dir> {
     }
 }
 
-pub(super) fn list(dir: &Dir) -> io::Result<Vec<(OsString, EntryKind)>> {
-    let folder = rustix::fs::openat(dir, c".", FOLDER | OFlags::RDONLY, Mode::empty())?;
+pub(super) fn list(path: &Path) -> io::Result<Vec<(OsString, EntryKind)>> {
+    let (flags, portably) = (FOLDER | OFlags::RDONLY, || portable::list(&open_folder(path)?));
+    // Through `.`, so that a folder which cannot be entered cannot be listed either.
+    let inside = path.join(".");
+    let folder =
+        match rustix::fs::openat2(CWD, inside, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS) {
+            Err(Errno::NOSYS | Errno::PERM) => return portably(),
+            opened => opened?,
+        };
     let mut buffer = [MaybeUninit::uninit(); 32 << 10];
     let mut reader = RawDir::new(folder, &mut buffer);
     let mut entries = Vec::new();
@@ -37,7 +44,7 @@ pub(super) fn list(dir: &Dir) -> io::Result<Vec<(OsString, EntryKind)>> {
             FileType::RegularFile => EntryKind::File,
             FileType::Directory => EntryKind::Folder,
             FileType::Symlink => EntryKind::Link,
-            FileType::Unknown => return portable::list(dir),
+            FileType::Unknown => return portably(),
             _ => EntryKind::Special,
         };
         let name = entry.file_name().to_bytes();

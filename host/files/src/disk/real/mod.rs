@@ -54,8 +54,8 @@ impl RealDisk {
     }
 
     fn locate<'a>(&mut self, path: &'a Path) -> io::Result<(Arc<Dir>, &'a OsStr)> {
-        match (path.parent(), path.file_name()) {
-            (Some(parent), Some(name)) => Ok((self.folder(parent)?, name)),
+        match split(path) {
+            Some((parent, name)) => Ok((self.folder(parent)?, name)),
             _ => Ok((self.folder(path)?, OsStr::new("."))),
         }
     }
@@ -117,8 +117,11 @@ impl Disk for RealDisk {
     }
 
     fn list(&mut self, path: &Path) -> io::Result<Vec<(OsString, EntryKind)>> {
-        let list = if self.is_portable { portable::list } else { native::list };
-        list(&*self.folder(path)?)
+        #[cfg(target_os = "linux")]
+        if !self.is_portable {
+            return linux::list(path);
+        }
+        portable::list(&*self.folder(path)?)
     }
 
     fn read_link(&mut self, path: &Path) -> io::Result<PathBuf> {
@@ -216,6 +219,22 @@ impl Disk for RealDisk {
         create_private_dir(folder)?;
         Ok(Box::new(RealFile(tempfile::tempfile_in(folder)?)))
     }
+}
+
+/// A path's folder and its last name. A search would feel the cost of parsing it.
+fn split(path: &Path) -> Option<(&Path, &OsStr)> {
+    #[cfg(unix)]
+    {
+        use std::os::unix::ffi::OsStrExt;
+        let bytes = path.as_os_str().as_bytes();
+        if let Some(slash @ 1..) = memchr::memrchr(b'/', bytes)
+            && !matches!(&bytes[slash + 1..], b"" | b"." | b"..")
+        {
+            let (folder, name) = (&bytes[..slash], &bytes[slash + 1..]);
+            return Some((OsStr::from_bytes(folder).as_ref(), OsStr::from_bytes(name)));
+        }
+    }
+    path.parent().zip(path.file_name())
 }
 
 /// Creates a folder, and its missing parents, for this user alone.

@@ -33,7 +33,7 @@ mod bindings {
         ",
         world: "toolyard:editing/walks@0.1.0",
         path: "wit",
-        imports: { default: trappable },
+        imports: { "toolyard:plugin/files.[method]walk.next": async | trappable, default: trappable },
         with: {
             "toolyard:plugin/files.directory": super::Directory,
             "toolyard:plugin/files.writable-directory": super::WritableDirectory,
@@ -105,15 +105,37 @@ impl files::HostWalk for CallState {
         path: String,
         options: WalkOptions,
     ) -> Result<Result<Resource<OpenWalk>, String>> {
-        Ok(match self.files.walk(&path, options.glob.as_deref(), options.contents_up_to) {
+        self.start_holding(path, options, Vec::new())
+    }
+
+    fn start_holding(
+        &mut self,
+        path: String,
+        WalkOptions { glob, contents_up_to }: WalkOptions,
+        strings: Vec<String>,
+    ) -> Result<Result<Resource<OpenWalk>, String>> {
+        Ok(match self.files.walk(&path, glob.as_deref(), contents_up_to, &strings) {
             Ok(walk) => Ok(self.table.push(OpenWalk(walk))?),
             Err(message) => Err(message),
         })
     }
 
-    fn next(&mut self, walk: Resource<OpenWalk>) -> Result<Vec<Entry>> {
-        let entries = self.files.advance(&mut self.table.get_mut(&walk)?.0);
-        Ok(entries.into_iter().map(|(path, contents)| Entry { path, contents }).collect())
+    async fn next(&mut self, walk: Resource<OpenWalk>) -> Result<Vec<Entry>> {
+        while let Some(files) = self.files.advance(&mut self.table.get_mut(&walk)?.0) {
+            if !files.is_empty() {
+                return Ok(files
+                    .into_iter()
+                    .map(|(path, contents)| Entry { path, contents })
+                    .collect());
+            }
+            // No guest code runs that could be interrupted, so this is where a call is stopped.
+            tokio::task::yield_now().await;
+        }
+        Ok(Vec::new())
+    }
+
+    fn lacking(&mut self, walk: Resource<OpenWalk>) -> Result<u64> {
+        Ok(self.table.get(&walk)?.0.skipped.lacking)
     }
 
     fn skipped(&mut self, walk: Resource<OpenWalk>) -> Result<Skipped> {
