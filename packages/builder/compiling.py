@@ -31,7 +31,8 @@ def for_release(target: Target) -> Built:
         sys.exit(f"{target.triple} needs Apple's SDK, so it is built on a Mac")
     folder, start = target_folder() / target.triple / "dist", runner(target)
     subprocess.run(["rustup", "--quiet", "target", "add", target.triple], check=True)
-    cargo(target, {}, "--bin=toolyard-precompile")
+    # The benchmark compares the plain command with the packaged one.
+    cargo(target, {}, "--bin=toolyard-precompile", "--bin=toolyard")
     precompile = folder / target.executable("toolyard-precompile")
     code = subprocess.run([*start, precompile], check=True, stdout=subprocess.PIPE).stdout
     # Cargo sees a new name, where it might not see new contents.
@@ -64,7 +65,7 @@ def cargo(target: Target, variables: dict[str, str], *arguments: str) -> None:
     is_apple = target.system == "darwin"
     command = ["cargo", "build"] if is_apple else [str(tools() / "cargo-zigbuild"), "zigbuild"]
     command += ["--locked", "--profile=dist", "--target", triple, *arguments]
-    command += ["--package=toolyard-command", "--package=toolyard-python"]
+    command += ["--package=toolyard", "--package=toolyard-command", "--package=toolyard-python"]
     environment = os.environ | variables
     environment["PATH"] = f"{tools()}{os.pathsep}{os.environ['PATH']}"
     environment["MACOSX_DEPLOYMENT_TARGET"] = MACOS

@@ -207,7 +207,13 @@ def test_a_release_needs_no_compiling_and_no_new_glibc(packages, tmp_path):
         yard = Yard(program, folder, folder / "home")
         yard.write("a.txt", "hello")
         yard.run(*CALL)
-        assert not list(folder.glob("home/cache/compiled/*.v1"))
+        assert yard.run("call", "run_python", "code=print(6 * 7)").startswith("42")
+        assert yard.run("call", "run_shell", "command=echo $((6 * 7))").startswith("42")
+        # A plugin that had to be compiled would have quick code.
+        endings = [it.suffix for it in folder.glob("home/cache/compiled/*")]
+        assert endings == [".v1"] * 3
+        yard.run("call", "recall")
+        assert list(folder.glob("home/cache/compiled/*.quick-v1"))
         if target.system != "linux":
             continue
         wheel = zipfile.ZipFile(next(packages.glob(f"*{target.wheel_tag}.whl")))

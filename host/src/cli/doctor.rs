@@ -232,4 +232,4 @@ pub(super) async fn clean(args: CleanArgs, common: &CommonFlags) -> anyhow::Resu
 }
 
 /// The folders of the cache that a running host can do without.
-const CACHES: [&str; 3] = ["builds", "compiled", "oci-v1"];
+const CACHES: [&str; 4] = ["builds", "compiled", "declarations", "oci-v1"];

@@ -2,16 +2,13 @@
 
 pub use crate::runners::wasm::use_precompiled;
 
-/// The native code of these bundled plugins, for any recent machine of this kind.
-pub fn precompiled_code(plugins: &[&str]) -> anyhow::Result<Vec<u8>> {
-    let (bundled, mut entries) = (crate::host::plugin::bundled::all(), Vec::new());
+/// The native code of these bundled plugins, for any recent machine of this kind. Each part comes
+/// with the name by which a host asks for it.
+pub fn precompiled_code(plugins: &[&str]) -> anyhow::Result<Vec<(String, Vec<u8>)>> {
+    let (bundled, mut components) = (crate::host::plugin::bundled::all(), Vec::new());
     for name in plugins {
-        let Some(components) = bundled.get(*name) else { anyhow::bail!("`{name}` is not bundled") };
-        for component in components {
-            let entry =
-                crate::runners::wasm::precompiled_entry(&component.digest, &component.binary);
-            entries.extend(entry.map_err(|error| anyhow::anyhow!("{error:#}"))?);
-        }
+        let Some(parts) = bundled.get(*name) else { anyhow::bail!("`{name}` is not bundled") };
+        components.extend(parts.iter().map(|part| (part.digest.as_str(), &part.binary)));
     }
-    Ok(entries)
+    crate::runners::wasm::precompile(components).map_err(|error| anyhow::anyhow!("{error:#}"))
 }

@@ -38,7 +38,7 @@ pub(crate) struct Skill {
 }
 
 /// All that a run may use besides files. Its transaction judges those.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(crate) struct Permit {
     pub entitlement: Entitlement,
     /// The name of the calling scope.

@@ -23,12 +23,25 @@ const IDLE_LIFE: Duration = Duration::from_secs(10);
 
 /// Calls its argument between its work and handing over the result. The thread is then free by the
 /// time that the result brings the next job.
-type Job = Box<dyn FnOnce(&dyn Fn()) + Send>;
+pub(super) type Job = Box<dyn FnOnce(&dyn Fn()) + Send>;
 
 static POOL: Pool = Pool { idle: Mutex::new(Vec::new()), busy: AtomicUsize::new(0) };
 
 thread_local! {
     static IS_OWN: Cell<bool> = const { Cell::new(false) };
+    static HAS_BACKLOG: Cell<bool> = const { Cell::new(false) };
+}
+
+pub(crate) fn cores() -> usize {
+    static CORES: LazyLock<usize> =
+        LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from));
+    *CORES
+}
+
+/// Says whether this thread has further requests to serve, which is better than to spin.
+#[cfg(feature = "mcp")]
+pub(crate) fn note_backlog(has_backlog: bool) {
+    HAS_BACKLOG.set(has_backlog);
 }
 
 /// Says that this thread does nothing else while it waits for toolyard, and so may spin and block.
@@ -72,27 +85,41 @@ impl Workers {
         &self,
         job: impl FnOnce() -> T + Send + 'static,
     ) -> Result<T, WorkerFailed> {
-        self.run_leaving(|_: &mut Option<()>| job()).await
+        self.run_by(|job| self.start(job), move || (job(), || ())).await
     }
 
-    /// Like [`Self::run`]. What `job` leaves in its argument is dropped after the result is on its way.
-    pub async fn run_leaving<T: Send + 'static, L>(
+    /// Like [`Self::run`], for a job that is likely to be short: many of those take turns. What it
+    /// gives beside its result is run once that is on its way.
+    pub async fn run_short<T: Send + 'static, A: FnOnce()>(
         &self,
-        job: impl FnOnce(&mut Option<L>) -> T + Send + 'static,
+        job: impl FnOnce() -> (T, A) + Send + 'static,
+    ) -> Result<T, WorkerFailed> {
+        self.run_by(super::short_jobs::start, job).await
+    }
+
+    async fn run_by<T: Send + 'static, A: FnOnce()>(
+        &self,
+        start: impl FnOnce(Job) -> Result<(), WorkerFailed>,
+        job: impl FnOnce() -> (T, A) + Send + 'static,
     ) -> Result<T, WorkerFailed> {
         let (sender, receiver) = oneshot::channel();
-        self.start(Box::new(move |become_idle| {
-            let mut leftover = None;
-            let result = catch_unwind(AssertUnwindSafe(|| job(&mut leftover)));
+        start(Box::new(move |become_idle| {
+            let result = catch_unwind(AssertUnwindSafe(job));
             become_idle();
-            let _ = sender.send(result);
+            match result {
+                Ok((result, afterwards)) => {
+                    let _ = sender.send(Ok(result));
+                    let _ = catch_unwind(AssertUnwindSafe(afterwards));
+                }
+                Err(panic) => _ = sender.send(Err(panic)),
+            }
         }))?;
-        if is_own_thread() {
+        if is_own_thread() && !HAS_BACKLOG.get() {
             POOL.spin(1, || !receiver.is_empty());
         }
         match receiver.await {
             Ok(result) => result.map_err(|panic| WorkerFailed(panic_text(&*panic).to_owned())),
-            Err(_) => Err(WorkerFailed("a worker thread ended".into())),
+            Err(_) => Err(WorkerFailed("no thread could run the work".into())),
         }
     }
 
@@ -121,7 +148,7 @@ impl Workers {
         }))
     }
 
-    fn start(&self, job: Job) -> Result<(), WorkerFailed> {
+    pub(super) fn start(&self, job: Job) -> Result<(), WorkerFailed> {
         POOL.busy.fetch_add(1, Ordering::Relaxed);
         let mailbox = POOL.idle.lock().pop();
         if let Some(mailbox) = mailbox {
@@ -176,10 +203,8 @@ impl Pool {
 
     /// Waits a moment for `ready`, unless that would take a core from more than `jobs` running jobs.
     fn spin(&self, jobs: usize, ready: impl Fn() -> bool) {
-        static MANY_CORES: LazyLock<bool> =
-            LazyLock::new(|| thread::available_parallelism().is_ok_and(|cores| cores.get() > 1));
         let started = Instant::now();
-        while *MANY_CORES
+        while cores() > 1
             && !ready()
             && self.busy.load(Ordering::Relaxed) <= jobs
             && started.elapsed() < SPIN

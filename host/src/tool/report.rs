@@ -35,6 +35,12 @@ pub(crate) struct Reporter {
     throttles: Arc<(Throttle, Throttle)>,
 }
 
+impl Default for Reporter {
+    fn default() -> Self {
+        Self::new(None, None, Redactor::default())
+    }
+}
+
 impl Reporter {
     pub fn new(progress: Option<ProgressSink>, log: Option<LogSink>, redactor: Redactor) -> Self {
         Self { progress, log, redactor, throttles: Arc::new((Throttle::new(), Throttle::new())) }

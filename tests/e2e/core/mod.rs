@@ -35,6 +35,7 @@ mod reload;
 mod scopes;
 mod soak;
 mod stability;
+mod starting;
 mod values;
 
 use std::path::Path;

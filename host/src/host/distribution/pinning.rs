@@ -68,13 +68,15 @@ async fn examine(
     home: &Home,
 ) -> Result<Pin, String> {
     let (component, source) = match source {
-        PluginSource::File(file) => (PluginComponent::from_file(file)?, None),
-        PluginSource::Bytes(bytes) => (PluginComponent::from_bytes(bytes.clone())?, None),
+        PluginSource::File(file) => (PluginComponent::from_file(file, &home.cache)?, None),
+        PluginSource::Bytes(bytes) => {
+            (PluginComponent::from_bytes(bytes.clone(), &home.cache)?, None)
+        }
         PluginSource::Oci(reference) => {
             let pinned = kept.digest_for(name, reference);
             let version = pinned.map_or(WantedVersion::Current, WantedVersion::Pinned);
             let file = oci::pull(reference, version, home).await.map_err(|it| it.to_string())?;
-            (PluginComponent::from_file(&file)?, Some(format!("oci://{reference}")))
+            (PluginComponent::from_file(&file, &home.cache)?, Some(format!("oci://{reference}")))
         }
     };
     let needs = component.declaration.needs().into_iter().flatten().map(|need| need.to_string());

@@ -44,7 +44,7 @@ fn read_all() -> BTreeMap<String, Vec<PluginComponent>> {
             source: Source::none(&digest),
             digest,
             declaration,
-            binary: Binary::Xz(compressed),
+            binary: Binary::Bundled(compressed),
         });
     }
     plugins

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use toolyard_files::ReadablePath;
 use toolyard_wit::Declaration;
 
+use super::declaration_cache::{Reading, kept_or_read};
 use super::is_bundled;
 use crate::host::settings::PluginSettings;
 use crate::host::state::HostState;
@@ -24,20 +25,25 @@ pub(crate) struct PluginComponent {
 }
 
 impl PluginComponent {
-    pub fn from_bytes(bytes: Arc<[u8]>) -> Result<Self, String> {
-        let binary = Binary::checked(bytes.clone())?;
-        let declaration = Declaration::read(&bytes).map_err(|error| error.to_string())?;
+    pub fn from_bytes(bytes: Arc<[u8]>, cache: &Path) -> Result<Self, String> {
+        let digest = crate::support::digest::of(&bytes);
+        let Reading { declaration, code_digest } = kept_or_read(cache, &digest, || {
+            Binary::check(&bytes)?;
+            let declaration = Declaration::read(&bytes).map_err(|error| error.to_string())?;
+            let code_digest = Source::digest_of_code(&bytes).unwrap_or_else(|| digest.clone());
+            Ok(Reading { declaration, code_digest })
+        })?;
         if let Some(error) = declaration.check_imports().err().filter(|_| !is_bundled(&bytes)) {
             return Err(error.to_string());
         }
-        let digest = crate::support::digest::of(&bytes);
-        Ok(Self { source: Source::of(&bytes, &digest), digest, declaration, binary })
+        let source = Source::of(&bytes, code_digest);
+        Ok(Self { source, digest, declaration, binary: Binary::Plain(bytes) })
     }
 
-    pub fn from_file(path: &Path) -> Result<Self, String> {
+    pub fn from_file(path: &Path, cache: &Path) -> Result<Self, String> {
         let shown = path.readable();
         let bytes = toolyard_wit::read_file(path).map_err(|error| format!("{shown}: {error}"))?;
-        Self::from_bytes(bytes.into()).map_err(|cause| format!("{shown}: {cause}"))
+        Self::from_bytes(bytes.into(), cache).map_err(|cause| format!("{shown}: {cause}"))
     }
 }
 

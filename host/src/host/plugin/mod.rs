@@ -2,6 +2,7 @@
 
 #[cfg(feature = "bundled")]
 pub(crate) mod bundled;
+mod declaration_cache;
 mod loaded;
 mod shell_commands;
 mod spec;
@@ -177,12 +178,12 @@ async fn load(
         }
         let cache = state.home.cache.clone();
         let part = state.calls.workers.run(move || match source {
-            PluginSource::File(file) => PluginComponent::from_file(&file).inspect(|part| {
+            PluginSource::File(file) => PluginComponent::from_file(&file, &cache).inspect(|part| {
                 // A cache that cannot be tidied still works.
                 let code = &part.source.code_digest;
                 _ = crate::runners::wasm::supersede(&cache, &absolute(&file), code);
             }),
-            PluginSource::Bytes(bytes) => PluginComponent::from_bytes(bytes),
+            PluginSource::Bytes(bytes) => PluginComponent::from_bytes(bytes, &cache),
             PluginSource::Oci(_) => unreachable!("it was fetched above"),
         });
         let part = part.await.map_err(|failure| failure.to_string())??;

@@ -10,6 +10,7 @@ use rmcp::model::{ClientRequest, JsonRpcRequest, RequestId};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::message::BatchAnswers;
+use crate::support::note_backlog;
 
 /// Places for calls, beyond those that the host runs at once.
 const SPARE_CALLS: usize = 96;
@@ -90,6 +91,7 @@ impl OpenRequests {
         };
         self.waiting_bytes += read.bytes + OVERHEAD;
         self.by_id.insert(read.request.id.clone(), None);
+        self.note_backlog();
         self.lanes[lane].waiting.push_back(read);
     }
 
@@ -109,7 +111,15 @@ impl OpenRequests {
 
     /// Forgets a request that has been answered.
     pub fn finish(&mut self, id: &RequestId) -> Option<StartedRequest> {
-        self.by_id.remove(id).flatten()
+        let started = self.by_id.remove(id).flatten();
+        self.note_backlog();
+        started
+    }
+
+    /// A subscription is open for as long as its client stays, and is no work.
+    fn note_backlog(&self) {
+        let subscriptions = self.lanes[1].size - self.lanes[1].places.available_permits();
+        note_backlog(self.by_id.len() > subscriptions + 1);
     }
 
     /// Forgets a request, whether it has started or not, and gives the batch that it came in.

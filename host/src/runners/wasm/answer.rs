@@ -32,6 +32,7 @@ enum GuestLevel {
     Error,
 }
 
+#[derive(Default)]
 pub(super) struct Reports {
     pub attachments: Vec<Content>,
     attached_bytes: u64,

@@ -3,6 +3,7 @@
 //! An entry is native code. So the folder must be this user's alone, and an entry is written whole
 //! and checked before it is mapped: wasmtime's own bytes, then their CRC-32.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Read, Write};
@@ -12,6 +13,11 @@ use std::time::{Duration, Instant, SystemTime};
 use toolyard_files::{ReadablePath, create_private_dir, private_file};
 use wasmtime::Engine;
 use wasmtime::component::Component;
+
+use super::engine::{LinkedEngine, Tier};
+use crate::support::check_private;
+
+const QUICK_ENDING: &str = "quick-v1";
 
 /// Past this, the entries that were used longest ago go.
 const MOST_BYTES: u64 = 1 << 30;
@@ -32,13 +38,14 @@ impl CodeCache {
         Self { folder: cache.join("compiled") }
     }
 
-    pub fn entry<'a>(&self, engine: &'a Engine, digest: &str) -> io::Result<CacheEntry<'a>> {
+    pub fn entry<'a>(&self, linked: &'a LinkedEngine, digest: &str) -> io::Result<CacheEntry<'a>> {
         create_private_dir(&self.folder)?;
         check_private(&fs::metadata(&self.folder)?, &self.folder)?;
-        let mut settings = DefaultHasher::new();
+        let (engine, mut settings) = (&linked.engine, DefaultHasher::new());
         engine.precompile_compatibility_hash().hash(&mut settings);
-        let name =
-            format!("{}-{:016x}.v1", digest.trim_start_matches("sha256:"), settings.finish());
+        let ending = if linked.tier == Tier::Quick { QUICK_ENDING } else { "v1" };
+        let digest = digest.trim_start_matches("sha256:");
+        let name = format!("{digest}-{:016x}.{ending}", settings.finish());
         Ok(CacheEntry { engine, path: self.folder.join(name) })
     }
 }
@@ -107,17 +114,22 @@ impl CacheEntry<'_> {
         Ok(file)
     }
 
-    pub fn store(&self, code: &[u8]) -> io::Result<()> {
+    pub fn store(&self, mut code: impl Read) -> io::Result<()> {
         let folder = self.path.parent().expect("an entry is in the cache folder");
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        file.write_all(code)?;
-        file.write_all(&crc32fast::hash(code).to_le_bytes())?;
+        let (mut checksum, mut buffer) = (crc32fast::Hasher::new(), vec![0; 256 << 10]);
+        while let count @ 1.. = code.read(&mut buffer)? {
+            checksum.update(&buffer[..count]);
+            file.write_all(&buffer[..count])?;
+        }
+        file.write_all(&checksum.finalize().to_le_bytes())?;
         file.persist(&self.path)?;
         let _ = fs::remove_file(self.path.with_extension("lock"));
         prune(folder)
     }
 }
 
+/// Also drops quick code that optimised code has replaced.
 fn prune(folder: &Path) -> io::Result<()> {
     let described = fs::read_dir(folder)?.flatten().filter_map(|entry| {
         let metadata = entry.metadata().ok()?;
@@ -125,27 +137,16 @@ fn prune(folder: &Path) -> io::Result<()> {
     });
     let mut entries: Vec<_> = described.collect();
     entries.sort();
-    let mut total = 0;
+    let (mut total, mut optimised) = (0, HashSet::new());
     for (_, size, path) in entries.iter().rev() {
-        total += size;
-        if total > MOST_BYTES && total > *size {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let digest = name.split('-').next().unwrap_or_default().to_owned();
+        let is_replaced = name.ends_with(QUICK_ENDING) && optimised.contains(&digest);
+        optimised.extend(name.ends_with(".v1").then_some(digest));
+        total += if is_replaced { 0 } else { *size };
+        if is_replaced || total > MOST_BYTES && total > *size {
             let _ = fs::remove_file(path);
         }
     }
-    Ok(())
-}
-
-#[cfg(unix)]
-fn check_private(metadata: &fs::Metadata, path: &Path) -> io::Result<()> {
-    use std::os::unix::fs::MetadataExt;
-    if metadata.uid() == rustix::process::geteuid().as_raw() && metadata.mode() & 0o022 == 0 {
-        return Ok(());
-    }
-    Err(io::Error::other(format!("other users can write to {}", path.readable())))
-}
-
-/// A user's local application data is private by default.
-#[cfg(not(unix))]
-fn check_private(_: &fs::Metadata, _: &Path) -> io::Result<()> {
     Ok(())
 }

@@ -7,7 +7,7 @@ use std::sync::{Arc, LazyLock, OnceLock, Weak};
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use wasmtime::component::Linker;
-use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig};
+use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig, Strategy};
 
 use super::CallState;
 use super::code::SharedCode;
@@ -24,13 +24,19 @@ const CORE_INSTANCES: u32 = 256;
 const TABLE_ELEMENTS: usize = 200_000;
 /// Memory that is cleared and kept for a slot's next call, as that is cheaper than page faults.
 const KEEP_RESIDENT: usize = 1 << 20;
+/// The same, where the kernel says which pages were written, so that only those are cleared.
+const KEEP_WRITTEN: usize = 16 << 20;
+/// Instances that wait for a call, which the pool holds besides.
+const MADE_AHEAD: usize = 8;
+/// Winch's frames are larger, and a guest should get as deep with them.
+const QUICK_STACK_FACTOR: u64 = 4;
 /// Room for the host's own frames, below the guest's.
 const HOST_STACK: usize = 1 << 20;
 
 pub(super) struct SharedEngine {
     size: EngineSize,
-    /// Made when it is first needed, so that listing tools does not pay for it.
-    linked: OnceLock<Result<LinkedEngine, String>>,
+    /// One for each tier, made when it is first needed, so that listing tools does not pay for it.
+    linked: [OnceLock<Result<Arc<LinkedEngine>, String>>; 2],
     /// The pool's.
     pub slots: Arc<Semaphore>,
     /// By the digest of the component's code.
@@ -44,6 +50,15 @@ struct EngineSize {
     slots: usize,
 }
 
+/// Which compiler makes the code. Each needs an engine of its own.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Tier {
+    /// Winch, which takes a fraction of the time, and makes slower code.
+    Quick,
+    /// Cranelift.
+    Optimised,
+}
+
 /// Values that are shared for as long as someone holds them.
 pub(super) struct WhileUsed<K, V>(Mutex<HashMap<K, Weak<V>>>);
 
@@ -51,6 +66,9 @@ pub(super) struct LinkedEngine {
     pub engine: Engine,
     pub linker: Linker<CallState>,
     pub ticker: Ticker,
+    pub tier: Tier,
+    /// For instances that are made ahead of their call. There are some only where there is a pool.
+    pub places_ahead: Arc<Semaphore>,
     /// For an engine that makes the same code, but has no pool.
     compiling: Config,
 }
@@ -63,16 +81,21 @@ impl SharedEngine {
         let size = EngineSize { stack: limits.stack, slots: limits.calls.max(least) };
         ENGINES.get_or_make(size, || Self {
             size,
-            linked: OnceLock::new(),
+            linked: Default::default(),
             slots: Arc::new(Semaphore::new(size.slots)),
             code: WhileUsed::new(),
         })
     }
 
-    pub fn linked(&self) -> Result<&LinkedEngine, String> {
-        let start =
-            || LinkedEngine::new(self.size).map_err(|e| format!("cannot start wasmtime: {e:#}"));
-        self.linked.get_or_init(start).as_ref().map_err(String::clone)
+    pub fn linked(&self, tier: Tier) -> Result<&Arc<LinkedEngine>, String> {
+        let start = || {
+            let started = match tier {
+                Tier::Quick => LinkedEngine::quick(self.size),
+                Tier::Optimised => LinkedEngine::optimised(self.size),
+            };
+            started.map(Arc::new).map_err(|error| format!("cannot start wasmtime: {error:#}"))
+        };
+        self.linked[tier as usize].get_or_init(start).as_ref().map_err(String::clone)
     }
 }
 
@@ -93,14 +116,29 @@ impl<K: Eq + Hash, V> WhileUsed<K, V> {
 }
 
 impl LinkedEngine {
-    fn new(size: EngineSize) -> wasmtime::Result<Self> {
-        let (engine, compiling) = match Engine::new(&pooled(size)) {
-            Ok(engine) => (engine, common(size)),
+    fn optimised(size: EngineSize) -> wasmtime::Result<Self> {
+        // Windows would charge all of the pool's tables to the process at once.
+        if cfg!(windows) {
+            return Self::new(Engine::new(&common(size))?, common(size), Tier::Optimised, 0);
+        }
+        match Engine::new(&pooled(size)) {
+            Ok(engine) => Self::new(engine, common(size), Tier::Optimised, MADE_AHEAD),
             Err(error) => {
                 tracing::info!("running without the instance pool, which is slower: {error:#}");
-                (Engine::new(&compact(size))?, compact(size))
+                Self::new(Engine::new(&compact(size))?, compact(size), Tier::Optimised, 0)
             }
-        };
+        }
+    }
+
+    /// It serves only a few calls, and so has no pool.
+    fn quick(size: EngineSize) -> wasmtime::Result<Self> {
+        let size = EngineSize { stack: size.stack.saturating_mul(QUICK_STACK_FACTOR), ..size };
+        let mut config = if has_little_address_space() { compact(size) } else { common(size) };
+        config.strategy(Strategy::Winch);
+        Self::new(Engine::new(&config)?, config, Tier::Quick, 0)
+    }
+
+    fn new(engine: Engine, compiling: Config, tier: Tier, ahead: usize) -> wasmtime::Result<Self> {
         let mut linker = Linker::new(&engine);
         linker.allow_shadowing(true);
         wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
@@ -111,7 +149,8 @@ impl LinkedEngine {
         super::answer::link(&mut linker)?;
         super::interpreted::link(&mut linker)?;
         super::system::link(&mut linker)?;
-        Ok(Self { ticker: Ticker::start(&engine)?, engine, linker, compiling })
+        let (ticker, places_ahead) = (Ticker::start(&engine)?, Arc::new(Semaphore::new(ahead)));
+        Ok(Self { engine, linker, ticker, tier, places_ahead, compiling })
     }
 
     /// Uses an engine of its own, since one keeps its compiler's buffers for as long as it lives.
@@ -149,11 +188,8 @@ pub(super) fn compiling_for_any_machine() -> wasmtime::Result<Config> {
 }
 
 fn pooled(size: EngineSize) -> Config {
-    // Windows would charge all of the pool's tables to the process at once.
-    if cfg!(windows) {
-        return common(size);
-    }
-    let slots = size.slots as u32;
+    let slots = (size.slots + MADE_AHEAD) as u32;
+    let knows_written = PoolingAllocationConfig::is_pagemap_scan_available();
     let mut pool = PoolingAllocationConfig::new();
     pool.total_component_instances(slots)
         .total_stacks(slots)
@@ -169,12 +205,19 @@ fn pooled(size: EngineSize) -> Config {
         .max_component_instance_size(16 << 20)
         .max_core_instance_size(8 << 20)
         .max_unused_warm_slots(slots.min(8))
-        .linear_memory_keep_resident(KEEP_RESIDENT)
+        .linear_memory_keep_resident(if knows_written { KEEP_WRITTEN } else { KEEP_RESIDENT })
         .table_keep_resident(64 << 10)
         .pagemap_scan(Enabled::Auto);
     let mut config = common(size);
     config.allocation_strategy(pool);
     config
+}
+
+fn has_little_address_space() -> bool {
+    #[cfg(unix)]
+    return rustix::process::getrlimit(rustix::process::Resource::As).current.is_some();
+    #[cfg(not(unix))]
+    false
 }
 
 /// For a process whose address space is limited: bounds checks in place of reserved memory.

@@ -15,7 +15,7 @@ use wasmtime_wasi_http::{
 
 use super::CallState;
 use crate::policy::net::RequestPolicy;
-use crate::policy::{Entitlement, Limits, Permit};
+use crate::policy::{Entitlement, Permit};
 use crate::runners::net::{HttpClient, RequestFailure, Timeouts};
 use crate::tool::RunObserver;
 
@@ -37,9 +37,8 @@ struct Hooks {
 }
 
 impl Http {
-    pub fn new(permit: &Permit, limits: &Limits, observer: RunObserver) -> Self {
-        let hooks =
-            Hooks { permit: permit.clone(), body_limit: limits.request, observer, client: None };
+    pub fn new(permit: &Permit, body_limit: u64, observer: RunObserver) -> Self {
+        let hooks = Hooks { permit: permit.clone(), body_limit, observer, client: None };
         Self { context: WasiHttpCtx::new(), hooks }
     }
 }

@@ -22,15 +22,16 @@ pub(crate) struct Source {
 }
 
 impl Source {
-    /// `digest` is that of the whole component.
-    pub fn of(component: &[u8], digest: &str) -> Self {
-        match Interpreted::of(component) {
-            Some(Interpreted { source, code }) => Self {
-                bytes: source.into(),
-                code_digest: format!("sha256:{}", digest::hex_of_all(code)),
-            },
-            None => Self::none(digest),
+    pub fn of(component: &[u8], code_digest: String) -> Self {
+        Self {
+            bytes: Interpreted::of(component).map_or(&[][..], |it| it.source).into(),
+            code_digest,
         }
+    }
+
+    /// None unless it is an interpreted plugin.
+    pub fn digest_of_code(component: &[u8]) -> Option<String> {
+        Some(format!("sha256:{}", digest::hex_of_all(Interpreted::of(component)?.code)))
     }
 
     pub fn none(digest: &str) -> Self {
@@ -42,30 +43,45 @@ pub(super) fn link(linker: &mut Linker<CallState>) -> Result<()> {
     linker.instance(SOURCE)?.func_wrap("read", |store, (): ()| Ok((store.data().source.clone(),)))
 }
 
-/// Calls `tool` through the component's one export, and gives what its own export would return.
-pub(super) async fn dispatch(
-    store: &mut Store<CallState>,
-    export: Func,
-    tool: &Function,
-    arguments: Vec<Val>,
-) -> Result<Option<Val>> {
-    let named = arguments.into_iter().map(|value| (String::new(), value)).collect();
-    let parameters = Shape::Record(tool.parameters.clone()).without_json_names();
-    let arguments = encode::encode(&parameters, Val::Record(named));
-    let arguments = arguments.map_err(Stopped)?.to_string();
-    let export = export.typed::<(&str, &str), (Result<String, String>,)>(&*store)?;
-    let (returned,) = export.call_async(store, (&tool.name, &arguments)).await?;
-    let returned = returned.map_err(Stopped)?;
+/// A tool's types, under the names by which its interpreter knows them.
+pub(super) struct JsonSignature {
+    parameters: Shape,
+    success: Option<Shape>,
+}
 
-    let value = tool.success().map(|shape| {
-        let json: Value = serde_json::from_str(&returned).map_err(|error| error.to_string())?;
-        decode::returned(&shape.clone().without_json_names(), &json)
-    });
-    let value = value.transpose().map_err(|why| {
-        Stopped(format!("The tool returned a value of another type than it declares. {why}"))
-    })?;
-    Ok(match tool.result {
-        Some(Shape::Result(_)) => Some(Val::Result(Ok(value.map(Box::new)))),
-        _ => value,
-    })
+impl JsonSignature {
+    pub fn of(tool: &Function) -> Self {
+        Self {
+            parameters: Shape::Record(tool.parameters.clone()).without_json_names(),
+            success: tool.success().map(|shape| shape.clone().without_json_names()),
+        }
+    }
+
+    /// Calls `tool` through the component's one export, and gives what its own export would return.
+    pub async fn dispatch(
+        &self,
+        store: &mut Store<CallState>,
+        export: Func,
+        tool: &Function,
+        arguments: Vec<Val>,
+    ) -> Result<Option<Val>> {
+        let named = arguments.into_iter().map(|value| (String::new(), value)).collect();
+        let arguments = encode::encode(&self.parameters, Val::Record(named));
+        let arguments = arguments.map_err(Stopped)?.to_string();
+        let export = export.typed::<(&str, &str), (Result<String, String>,)>(&*store)?;
+        let (returned,) = export.call_async(store, (&tool.name, &arguments)).await?;
+        let returned = returned.map_err(Stopped)?;
+
+        let value = self.success.as_ref().map(|shape| {
+            let json: Value = serde_json::from_str(&returned).map_err(|error| error.to_string())?;
+            decode::returned(shape, &json)
+        });
+        let value = value.transpose().map_err(|why| {
+            Stopped(format!("The tool returned a value of another type than it declares. {why}"))
+        })?;
+        Ok(match tool.result {
+            Some(Shape::Result(_)) => Some(Val::Result(Ok(value.map(Box::new)))),
+            _ => value,
+        })
+    }
 }

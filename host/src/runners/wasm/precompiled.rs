@@ -1,8 +1,6 @@
 //! Native code that was compiled when a package was built, so that a first call waits for no compiler.
-//!
-//! It is a row of entries: a component's digest, a line feed, a length of 8 bytes, and wasmtime's
-//! own bytes. Only the build that wrote it reads it.
 
+use std::io::Read;
 use std::sync::OnceLock;
 
 use wasmtime::Engine;
@@ -11,38 +9,51 @@ use wasmtime::component::Component;
 use super::Binary;
 use super::engine::compiling_for_any_machine;
 
-static SHIPPED: OnceLock<&'static [u8]> = OnceLock::new();
+/// Opens the code that goes by a name. It should do its work only once that is read.
+pub type ShippedCode = fn(name: &str) -> Option<Box<dyn Read>>;
 
-/// The entry for one component.
-pub(crate) fn precompiled_entry(digest: &str, binary: &Binary) -> wasmtime::Result<Vec<u8>> {
+static SHIPPED: OnceLock<ShippedCode> = OnceLock::new();
+
+/// The name of an empty component's code, which shows at no cost whether the rest would load.
+const SAMPLE: &str = "sample";
+const EMPTY_COMPONENT: &[u8] = b"\0asm\x0d\0\x01\0";
+
+/// The names and code that a package needs for these components, which come with their digests.
+pub(crate) fn precompile<'a>(
+    components: impl IntoIterator<Item = (&'a str, &'a Binary)>,
+) -> wasmtime::Result<Vec<(String, Vec<u8>)>> {
     let engine = Engine::new(&compiling_for_any_machine()?)?;
-    let code = engine.precompile_component(&binary.bytes()?)?;
-    Ok([digest.as_bytes(), b"\n", &(code.len() as u64).to_le_bytes(), &code].concat())
+    let mut all = vec![(SAMPLE.to_owned(), engine.precompile_component(EMPTY_COMPONENT)?)];
+    for (digest, binary) in components {
+        all.push((digest.to_owned(), engine.precompile_component(&binary.bytes()?)?));
+    }
+    Ok(all)
 }
 
-/// Has every host of this process use these entries.
+/// Has every host of this process use this code.
 ///
 /// # Safety
 ///
-/// They run as native code, and so must be just what this version's `precompiled_code` gave.
+/// It runs as native code, and so must be just what this version's `precompiled_code` gave.
 #[allow(unsafe_code)]
-pub unsafe fn use_precompiled(entries: &'static [u8]) {
-    let _ = SHIPPED.set(entries);
+pub unsafe fn use_precompiled(shipped: ShippedCode) {
+    let _ = SHIPPED.set(shipped);
+}
+
+pub(super) fn has(engine: &Engine, digest: &str) -> bool {
+    open(engine, digest).is_some()
 }
 
 /// None also on an old processor, or with an engine that needs other code.
 #[allow(unsafe_code)]
-pub(super) fn load(engine: &Engine, digest: &str) -> Option<Component> {
-    let mut rest = *SHIPPED.get()?;
-    let code = loop {
-        let name = rest.split_off(..=memchr::memchr(b'\n', rest)?)?;
-        let length = u64::from_le_bytes(rest.split_off(..8)?.try_into().ok()?);
-        let code = rest.split_off(..length as usize)?;
-        if name.trim_ascii_end() == digest.as_bytes() {
-            break code;
-        }
-    };
+pub(super) fn open(engine: &Engine, digest: &str) -> Option<Box<dyn Read>> {
+    let shipped = SHIPPED.get()?;
+    let (code, mut sample) = (shipped(digest)?, Vec::new());
+    shipped(SAMPLE)?.read_to_end(&mut sample).ok()?;
     // SAFETY: whoever called `use_precompiled` has promised that wasmtime made these bytes.
-    let loaded = unsafe { Component::deserialize(engine, code) };
-    loaded.inspect_err(|error| tracing::debug!("the package's code does not fit: {error:#}")).ok()
+    let loaded = unsafe { Component::deserialize(engine, sample) };
+    loaded
+        .inspect_err(|error| tracing::debug!("the package's code does not fit: {error:#}"))
+        .ok()?;
+    Some(code)
 }

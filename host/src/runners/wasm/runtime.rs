@@ -6,7 +6,7 @@ use std::sync::Arc;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::cache::CodeCache;
-use super::engine::{LinkedEngine, SharedEngine};
+use super::engine::{LinkedEngine, SharedEngine, Tier};
 use crate::policy::Limits;
 use crate::policy::limits::exceeded;
 use crate::support::Workers;
@@ -32,8 +32,8 @@ impl Runtime {
         }
     }
 
-    pub(super) fn engine(&self) -> Result<&LinkedEngine, String> {
-        self.shared.linked()
+    pub(super) fn engine(&self, tier: Tier) -> Result<&Arc<LinkedEngine>, String> {
+        self.shared.linked(tier)
     }
 
     /// Waits for one of the host's slots, if its queue has room, and then for one of the engine's.

@@ -22,6 +22,7 @@ use crate::tool::{Outcome, Run, RunObserver};
 
 /// Streams and pollables have entries too, so this is a backstop above the limit on open files.
 const ENTRIES_PER_HANDLE: usize = 16;
+const SMALL_MEMORY: u64 = 64 << 20;
 const MOST_RANDOM_BYTES: u64 = 1 << 20;
 
 pub(super) struct CallState {
@@ -94,7 +95,7 @@ impl CallState {
             table,
             wasi: wasi.build(),
             files: LentFiles(Some(files)),
-            http: Http::new(&permit, &run.limits, run.observer.clone()),
+            http: Http::new(&permit, run.limits.request, run.observer.clone()),
             reports: Reports::new(run),
             permit,
             observer: run.observer.clone(),
@@ -103,6 +104,25 @@ impl CallState {
             command,
             memory: MemoryBudget { used: 0, limit: run.limits.memory },
             source,
+        }
+    }
+
+    /// Reaches nothing. It holds the place of a call's state in an instance that is made ahead.
+    pub fn without_a_call() -> Self {
+        let (permit, observer) = (Permit::default(), RunObserver::default());
+        Self {
+            table: ResourceTable::new(),
+            wasi: WasiCtx::default(),
+            files: LentFiles(None),
+            http: Http::new(&permit, 0, observer.clone()),
+            permit,
+            observer,
+            reports: Reports::default(),
+            stdout: Captured::default(),
+            stderr: Captured::default(),
+            command: None,
+            memory: MemoryBudget { used: 0, limit: SMALL_MEMORY },
+            source: Arc::default(),
         }
     }
 }
@@ -154,7 +174,14 @@ pub(super) struct Stopped(pub String);
 
 impl MemoryBudget {
     pub fn is_small(&self) -> bool {
-        self.used <= 64 << 20
+        self.used <= SMALL_MEMORY
+    }
+
+    /// Counts what an instance has used so far, unless that is past the limit.
+    pub fn take_over(&mut self, earlier: &Self) -> bool {
+        let fits = earlier.used <= self.limit;
+        self.used = if fits { earlier.used } else { 0 };
+        fits
     }
 
     fn grow(&mut self, bytes: usize) -> wasmtime::Result<bool> {

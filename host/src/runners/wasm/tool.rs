@@ -1,6 +1,7 @@
 //! One run of an exported function, in an instance that no other call sees.
 
 use std::borrow::Cow;
+use std::pin::pin;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -9,17 +10,19 @@ use futures::future::BoxFuture;
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 use toolyard_files::{PathArgument, Transaction, guest_path, readable_size};
-use toolyard_wit::interpreted::DISPATCH;
 use toolyard_wit::shape::PathKind;
 use toolyard_wit::{Access, Function};
-use wasmtime::component::types::ComponentItem;
-use wasmtime::component::{ComponentExportIndex, InstancePre, ResourceTableError, Val};
-use wasmtime::{Store, Trap, UpdateDeadline};
+use wasmtime::component::{Instance, ResourceTableError, Val};
+use wasmtime::{Store, Trap};
 
+use super::instance::{Export, InstanceMaker};
+use super::interpreted::JsonSignature;
+use super::long_guest::{GuestPace, GuestPriority};
 use super::state::{PastLimit, Stopped};
-use super::{CallState, PluginCode, decode, encode, filesystem, interpreted};
+use super::{CallState, PluginCode, decode, encode, filesystem};
 use crate::policy::limits::{exceeded, timed_out};
 use crate::policy::{Entitlement, Limits, permission};
+use crate::support::are_jobs_waiting;
 use crate::tool::{
     Answer, Arguments, JsonObject, Origin, Outcome, Reach, Run, RunOutput, Runner, Tool,
 };
@@ -34,8 +37,8 @@ pub(crate) struct WasmTool {
     function: Arc<Function>,
     entitlement: Entitlement,
     limits: Option<Limits>,
-    /// With whether it is the one export that serves all of an interpreted plugin's tools.
-    export: OnceLock<(Option<ComponentExportIndex>, bool)>,
+    /// Made at the first call, if the plugin is interpreted.
+    dispatched: OnceLock<JsonSignature>,
 }
 
 impl WasmTool {
@@ -45,7 +48,7 @@ impl WasmTool {
         entitlement: Entitlement,
         limits: Option<Limits>,
     ) -> Self {
-        Self { code, function, entitlement, limits, export: OnceLock::new() }
+        Self { code, function, entitlement, limits, dispatched: OnceLock::new() }
     }
 
     async fn run(self: Arc<Self>, run: Run, files: Transaction) -> Result<RunOutput, String> {
@@ -60,17 +63,20 @@ impl WasmTool {
         let stop = CancellationToken::new();
         let _stop_on_drop = stop.clone().drop_guard();
         let reactor = Handle::current();
-        let running = runtime.workers.run_leaving(move |leftover| {
-            let engine = &self.code.runtime.engine()?.engine;
+        let running = runtime.workers.run_short(move || {
             let command = self.function.is_command.then(|| decoded(&run));
             let state = CallState::new(&run, files, command, self.code.source.bytes.clone());
-            let mut store = Store::new(engine, state);
-            bound(&mut store, &run.limits, stop.clone());
-            let outcome = self.run_in(&mut store, &run, &linked, &stop, &reactor);
-            // Clearing an instance is a fifth of a small call, and the answer need not wait for it.
-            // The thread's next job does, so a large one is cleared at once.
-            *leftover = store.data().memory.is_small().then_some((store, slot));
-            outcome
+            let (mut store, instance) = linked.store(state);
+            let outcome = self.run_in(&mut store, instance, &run, &linked, &stop, &reactor);
+            // The answer need not wait for the instance to be cleared. The thread's next job does,
+            // so a large one is cleared at once.
+            let small = store.data().memory.is_small().then_some((store, slot));
+            let afterwards = move || {
+                if small.map(drop).is_some() && !are_jobs_waiting() {
+                    linked.make_ahead();
+                }
+            };
+            (outcome, afterwards)
         });
         // A guest that is stuck in a file call notices nothing, so the time is kept here as well.
         match tokio::time::timeout(timeout, running).await {
@@ -83,13 +89,19 @@ impl WasmTool {
     fn run_in(
         &self,
         store: &mut Store<CallState>,
+        instance: Option<Instance>,
         run: &Run,
-        linked: &InstancePre<CallState>,
+        linked: &InstanceMaker,
         stop: &CancellationToken,
         reactor: &Handle,
     ) -> Result<RunOutput, String> {
-        let _ticking = self.code.runtime.engine()?.ticker.enter();
-        let result = reactor.block_on(stop.run_until_cancelled(self.call(store, linked, run)));
+        let _ticking = linked.engine.ticker.enter();
+        let priority = GuestPriority::default();
+        bound(store, &run.limits, stop.clone(), priority.pace());
+        let result = {
+            let call = stop.run_until_cancelled(self.call(store, instance, linked, run));
+            priority.block_on(reactor, pin!(call))
+        };
         let CallState { table, files, reports, stdout, stderr, command, .. } = store.data_mut();
         // This closes the guest's files.
         drop(std::mem::take(table));
@@ -120,24 +132,13 @@ impl WasmTool {
     async fn call(
         &self,
         store: &mut Store<CallState>,
-        linked: &InstancePre<CallState>,
+        instance: Option<Instance>,
+        linked: &InstanceMaker,
         run: &Run,
     ) -> wasmtime::Result<Option<Val>> {
-        let Function { result, interface, wit_name, is_command, .. } = &*self.function;
-        let (export, is_dispatched) = *self.export.get_or_init(|| {
-            let find = |interface: Option<&str>, name: &str| {
-                let parent = match interface {
-                    Some(name) => Some(linked.component().get_export_index(None, name)?),
-                    None => None,
-                };
-                let (item, index) = linked.component().get_export(parent.as_ref(), name)?;
-                matches!(item, ComponentItem::ComponentFunc(_)).then_some(index)
-            };
-            match find(interface.as_deref(), wit_name) {
-                None => (find(Some(DISPATCH), "call"), true),
-                own => (own, false),
-            }
-        });
+        let Function { result, wit_name, is_command, .. } = &*self.function;
+        let export = linked.export(&self.function);
+        let is_dispatched = matches!(export, Some(Export::Dispatch(_)));
 
         let mut arguments = Cow::Borrowed(if *is_command { &[][..] } else { decoded(run) });
         if !run.paths.is_empty() {
@@ -156,13 +157,20 @@ impl WasmTool {
             opened?;
         }
 
-        let instance = linked.instantiate_async(&mut *store).await?;
-        let function = export.as_ref().and_then(|export| instance.get_func(&mut *store, export));
+        let instance = match instance {
+            Some(made_ahead) => made_ahead,
+            None => linked.linked.instantiate_async(&mut *store).await?,
+        };
+        let function = export.and_then(|(Export::Own(index) | Export::Dispatch(index))| {
+            instance.get_func(&mut *store, index)
+        });
         let function =
             function.ok_or_else(|| Stopped(format!("The plugin does not export `{wit_name}`.")))?;
         if is_dispatched {
-            let arguments = arguments.into_owned();
-            return interpreted::dispatch(store, function, &self.function, arguments).await;
+            let signature = self.dispatched.get_or_init(|| JsonSignature::of(&self.function));
+            return signature
+                .dispatch(store, function, &self.function, arguments.into_owned())
+                .await;
         }
         let mut results = Vec::from_iter(result.as_ref().map(|_| Val::Bool(false)));
         function.call_async(store, &arguments, &mut results).await?;
@@ -221,16 +229,20 @@ fn decoded(run: &Run) -> &[Val] {
 }
 
 /// Applies the limits that wasmtime enforces.
-fn bound(store: &mut Store<CallState>, limits: &Limits, stop: CancellationToken) {
+fn bound(
+    store: &mut Store<CallState>,
+    limits: &Limits,
+    stop: CancellationToken,
+    mut pace: GuestPace,
+) {
     let (started, timeout) = (Instant::now(), limits.timeout);
-    store.limiter(|state| &mut state.memory);
     store.set_hostcall_fuel(limits.memory.try_into().unwrap_or(usize::MAX));
     store.set_epoch_deadline(1);
     store.epoch_deadline_callback(move |_| {
         if stop.is_cancelled() || started.elapsed() >= timeout {
             return Err(PastLimit(Outcome::TimedOut, timed_out(timeout)).into());
         }
-        Ok(UpdateDeadline::Continue(1))
+        Ok(pace.tick())
     });
 }
 
