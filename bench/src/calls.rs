@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 use crate::client::{Client, text_of};
-use crate::measure::{Trial, interleave, print_row, print_times};
+use crate::measure::{Trial, interleave, print_against_limit, print_row, print_times};
 use crate::setup::Setup;
 use crate::{ACT, FILESYSTEM};
 
@@ -51,8 +51,11 @@ pub fn read_and_echo(setup: &Setup) {
             false => interleave(ROUNDS, BURST, trials),
             true => interleave(20, 10, trials.map(after_a_pause)),
         };
-        for (peer, theirs, target) in [(FILESYSTEM, filesystem, 0.5), (ACT, act, 0.6)] {
-            print_times(work, ours.median(), peer, theirs.median(), (!spaced).then_some(target));
+        let targets = if spaced { [None, Some(0.75)] } else { [Some(0.4); 2] };
+        for ((peer, theirs), target) in
+            [(FILESYSTEM, filesystem), (ACT, act)].into_iter().zip(targets)
+        {
+            print_times(work, ours.median(), peer, theirs.median(), target);
             if !spaced {
                 print_times(
                     "its 99th percentile",
@@ -64,7 +67,7 @@ pub fn read_and_echo(setup: &Setup) {
             }
         }
     }
-    for (peer, theirs, target) in [(FILESYSTEM, &filesystem, Some(0.35)), (ACT, &act, None)] {
+    for (peer, theirs, target) in [(FILESYSTEM, &filesystem, Some(0.24)), (ACT, &act, None)] {
         let (ours, theirs) = (ours.peak_memory(), theirs.peak_memory());
         let shown = |memory| format!("{memory:.0} MiB");
         print_row(
@@ -77,7 +80,7 @@ pub fn read_and_echo(setup: &Setup) {
         );
     }
 
-    let mut ours = Client::start(setup.toolyard_with("echo", ["echo".into()]));
+    let mut ours = Client::start(setup.toolyard_with("echo"));
     let hello = json!({ "text": "hello" });
     let trials = [
         answering(&mut ours, "echo_text", &hello, "hello"),
@@ -94,7 +97,7 @@ pub fn beside_endless_guests(setup: &Setup) {
     let beside = |guests: usize, percent: usize| -> Trial {
         let (file, text) = (&file, &text);
         Box::new(move || {
-            let mut client = Client::start(setup.toolyard_with("probe", ["probe".into()]));
+            let mut client = Client::start(setup.toolyard_with("probe"));
             client.call("probe_count", &json!({}));
             (0..guests).for_each(|_| client.send("probe_spin", &json!({})));
             thread::sleep(Duration::from_millis(500));
@@ -102,8 +105,7 @@ pub fn beside_endless_guests(setup: &Setup) {
             times.percentile(percent)
         })
     };
-    let [busy, idle, busy_tail, idle_tail] =
-        interleave(5, 1, [beside(8, 50), beside(0, 50), beside(8, 99), beside(0, 99)]);
+    let [busy, idle, busy_tail] = interleave(5, 1, [beside(8, 50), beside(0, 50), beside(8, 99)]);
     print_times(
         "`read_file` beside 8 endless guests",
         busy.median(),
@@ -111,20 +113,14 @@ pub fn beside_endless_guests(setup: &Setup) {
         idle.median(),
         Some(4.0),
     );
-    print_times(
-        "its 99th percentile",
-        busy_tail.median(),
-        "toolyard, idle",
-        idle_tail.median(),
-        None,
-    );
+    print_against_limit("its 99th percentile", busy_tail.median(), Duration::from_millis(3));
 }
 
 pub fn under_load(setup: &Setup) {
     const CALLS: usize = 2000;
     let (path, text) = setup.small_file("read.txt");
     let file = json!({ "path": path });
-    for in_flight in [1, 8, 64] {
+    for in_flight in [8, 64] {
         let pipelined = |command: Command, tool: &'static str| -> Trial {
             let (file, text, mut client) = (&file, &text, Client::start(command));
             Box::new(move || {
@@ -162,7 +158,7 @@ pub fn under_load(setup: &Setup) {
                 peer,
                 &format!("{theirs:.0}"),
                 theirs / ours,
-                None,
+                (in_flight == 64).then_some(0.45),
             );
         }
     }
@@ -215,6 +211,6 @@ pub fn python(setup: &Setup) {
         ours.median(),
         "`python3 -c`",
         theirs.median(),
-        Some(0.2),
+        Some(0.12),
     );
 }

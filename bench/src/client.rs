@@ -60,6 +60,13 @@ impl Client {
         }
     }
 
+    pub fn has_thread(&self, name: &str) -> bool {
+        let threads = std::fs::read_dir(format!("/proc/{}/task", self.server.id())).unwrap();
+        let name_of =
+            |thread: std::fs::DirEntry| std::fs::read_to_string(thread.path().join("comm"));
+        threads.flatten().flat_map(name_of).any(|other| other.trim_end() == name)
+    }
+
     /// The most memory that the server has held, in MiB.
     pub fn peak_memory(&self) -> f64 {
         let status = std::fs::read_to_string(format!("/proc/{}/status", self.server.id())).unwrap();

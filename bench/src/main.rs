@@ -15,8 +15,6 @@ mod start;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use serde_json::json;
-
 use crate::client::Client;
 use crate::setup::Setup;
 
@@ -54,22 +52,14 @@ fn main() {
     }
 }
 
-/// Calls each plugin once, so that no compiler runs beside a measurement.
+/// Lets a server compile its plugins, so that no compiler runs beside a measurement.
 fn fill_cache(setup: &Setup) {
-    let mut client = Client::start(setup.toolyard());
-    let calls = [
-        ("list_workspace_files", json!({})),
-        ("run_python", json!({ "code": "" })),
-        ("run_shell", json!({ "command": "true" })),
-        ("get_datetime", json!({})),
-        ("get_system_stats", json!({})),
-        ("recall", json!({})),
-        ("read_skill", json!({})),
-        ("read_document", json!({ "path": "none.pdf" })),
-    ];
-    for (tool, arguments) in calls {
-        client.send(tool, &arguments);
-        client.receive();
+    let client = Client::start(setup.toolyard());
+    loop {
+        std::thread::sleep(Duration::from_millis(100));
+        if !client.has_thread("toolyard-load") {
+            break;
+        }
     }
 }
 

@@ -50,7 +50,7 @@ pub fn print_times(work: &str, ours: Duration, peer: &str, theirs: Duration, tar
 /// For work that has no peer.
 pub fn print_against_limit(work: &str, ours: Duration, limit: Duration) {
     let verdict = if ours <= limit { "met" } else { "**missed**" };
-    println!("| {work} | {} | | | | {} s: {verdict} |", shown(ours), limit.as_secs());
+    println!("| {work} | {} | | | | {limit:?}: {verdict} |", shown(ours));
 }
 
 pub fn print_row(

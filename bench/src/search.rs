@@ -22,31 +22,21 @@ pub fn search(setup: &Setup) {
         serve.current_dir(&tree);
         let mut client = Client::start(serve);
         for (kind, pattern) in PATTERNS {
-            let ripgrep = |flags: &[&str]| {
-                crate::run(
-                    setup
-                        .ripgrep()
-                        .args(["-n", "--hidden", pattern])
-                        .args(flags)
-                        .current_dir(&tree),
-                )
-            };
-            let (_, expected) = ripgrep(&[]);
+            let ripgrep =
+                || crate::run(setup.ripgrep().args(["-n", "--hidden", pattern]).current_dir(&tree));
+            let (_, expected) = ripgrep();
             let checked = |(time, found): (_, String)| {
                 assert_eq!(sorted(&found), sorted(&expected));
                 time
             };
             let arguments = json!({ "pattern": pattern, "limit": 1000 });
-            let trials: [Trial; 3] = [
+            let trials: [Trial; 2] = [
                 Box::new(|| checked(client.call("search_files", &arguments))),
-                Box::new(|| checked(ripgrep(&["-j1"]))),
-                Box::new(|| checked(ripgrep(&[]))),
+                Box::new(|| checked(ripgrep())),
             ];
-            let [ours, one_thread, all_threads] =
-                interleave(11, 1, trials).map(|times| times.median());
+            let [ours, theirs] = interleave(11, 1, trials).map(|times| times.median());
             let work = format!("`search_files`, {kind}, {shown} files");
-            print_times(&work, ours, "`rg -j1`", one_thread, Some(1.25));
-            print_times(&work, ours, "`rg`", all_threads, None);
+            print_times(&work, ours, "`rg`", theirs, Some(1.0));
         }
     }
 }

@@ -23,8 +23,14 @@ impl Setup {
         Self { target, tools, scratch, workspace }
     }
 
+    /// The one that the packages hold.
     pub fn binary(&self) -> PathBuf {
-        self.target.join("release/toolyard")
+        let platform = format!("{}-unknown-linux-gnu", std::env::consts::ARCH);
+        self.target.join(platform).join("dist/toolyard-packaged")
+    }
+
+    pub fn binary_without_precompiled_code(&self) -> PathBuf {
+        self.binary().with_file_name("toolyard")
     }
 
     /// With every bundled plugin, and nothing switched off.
@@ -40,10 +46,29 @@ impl Setup {
         command
     }
 
-    pub fn toolyard_with(&self, guest: &str, names: impl IntoIterator<Item = String>) -> Command {
-        let file = self.target.join(format!("wasm32-wasip2/guest/guest_{guest}.wasm"));
+    fn guest(&self, name: &str) -> PathBuf {
+        self.target.join(format!("wasm32-wasip2/guest/guest_{name}.wasm"))
+    }
+
+    pub fn toolyard_with(&self, guest: &str) -> Command {
         let mut command = self.toolyard();
-        command.args(names.into_iter().map(|name| format!("--plugin={name}={}", file.display())));
+        command.arg(format!("--plugin={guest}={}", self.guest(guest).display()));
+        command
+    }
+
+    /// Each is the echo guest with a section of its own, and so has a digest of its own.
+    pub fn toolyard_with_different_plugins(&self, count: usize) -> Command {
+        let (folder, mut command) = (self.scratch.join("plugins"), self.toolyard());
+        fs::create_dir_all(&folder).unwrap();
+        let echo = fs::read(self.guest("echo")).unwrap();
+        for name in (0..count).map(|number| format!("p{number}")) {
+            let (file, length) = (folder.join(format!("{name}.wasm")), name.len() as u8);
+            let component = [&echo[..], &[0, length + 1, length], name.as_bytes()].concat();
+            if fs::read(&file).ok().as_ref() != Some(&component) {
+                fs::write(&file, component).unwrap();
+            }
+            command.arg("--plugin").arg(file);
+        }
         command
     }
 
