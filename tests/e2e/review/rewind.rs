@@ -32,6 +32,15 @@ fn a_task_is_reviewed_and_taken_back_around_a_persons_edit() {
 }
 
 #[test]
+fn an_overlap_is_placed_in_the_file_as_it_is_now() {
+    let yard = Yard::new();
+    yard.write("a.txt", "1\n2\n3\n4\n5\n6\n7\n");
+    save(&yard, "a.txt", "1\n2\nagent\n4\n5\n6\nagent\n");
+    yard.write("a.txt", "0\n1\n2\nperson\n4\n5\n6\nperson\n");
+    assert_has(&yard.run(&["rewind", "--last", "1"]).stderr, &["(near lines 4, 8)"]);
+}
+
+#[test]
 fn an_overlap_is_named_and_force_keeps_the_loser() {
     let yard = Yard::new();
     yard.write("a.txt", "first\n");

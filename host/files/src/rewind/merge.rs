@@ -12,6 +12,7 @@ use crate::edit::{NewEntry, digest};
 pub(super) const LARGEST: u64 = 4 * diff::LARGEST_FILE;
 pub(super) const IMPOSSIBLE: &str =
     "it has been edited, and cannot be merged, as it is binary or its change was too large";
+const MOST_PLACES: usize = 5;
 
 /// `now`, less the change that turned `old` into `new`. The error says why there is no such thing.
 pub(super) fn take_back(
@@ -19,18 +20,24 @@ pub(super) fn take_back(
     new: &NewEntry,
     diff: &str,
     now: &[u8],
-) -> Result<Vec<u8>, &'static str> {
+) -> Result<Vec<u8>, String> {
     let base = left_by_change(old, new, diff).ok_or(IMPOSSIBLE)?;
     let width = unit_width(&base);
     if unit_width(old) != width || unit_width(now) != width {
-        return Err(IMPOSSIBLE);
+        return Err(IMPOSSIBLE.into());
     }
     let [base, now, old] = [&base[..], now, old].map(|bytes| width.spell(bytes));
     let (base, now, old) =
         (base.ok_or(IMPOSSIBLE)?, now.ok_or(IMPOSSIBLE)?, old.ok_or(IMPOSSIBLE)?);
     let merge = TextMerge::from_lines(&base, &now, &old);
     if merge.is_conflicted() {
-        return Err("the edits overlap, or are on neighbouring lines");
+        let starts = merge.conflicts().map(|it| (it.ours_range().start + 1).to_string());
+        let lines = Vec::from_iter(starts.take(MOST_PLACES)).join(", ");
+        let noun = if merge.conflict_count() == 1 { "line" } else { "lines" };
+        let more = if merge.conflict_count() > MOST_PLACES { " and more" } else { "" };
+        // Only near, since later changes have been taken out of `now` already.
+        let place = format!("near {noun} {lines}{more}");
+        return Err(format!("the edits overlap, or are on neighbouring lines ({place})"));
     }
     Ok(width.bytes(&merge.to_string()))
 }

@@ -18,7 +18,7 @@ use crate::transaction::Attempt;
 use crate::view::Intent;
 
 /// The files in which someone else's edit is in the way, and how.
-pub(super) type Overlaps = BTreeMap<PathBuf, &'static str>;
+pub(super) type Overlaps = BTreeMap<PathBuf, String>;
 
 /// What came of taking changes back.
 #[derive(Default)]
@@ -115,8 +115,8 @@ impl<'a> Reverser<'a> {
         if self.withheld.contains(path) { Err(Errno::Access) } else { Ok(()) }
     }
 
-    fn overlap(&mut self, path: &Path, how: &'static str) {
-        self.done.overlaps.entry(path.to_owned()).or_insert(how);
+    fn overlap(&mut self, path: &Path, how: &str) {
+        self.done.overlaps.entry(path.to_owned()).or_insert_with(|| how.to_owned());
     }
 
     /// Detaches what the edit put in place, and gives what belongs at its old path.
@@ -201,14 +201,14 @@ impl<'a> Reverser<'a> {
             (bytes_of(overlay, file, merge::LARGEST)?, bytes_of(overlay, node, merge::LARGEST)?);
         let merged = match sides {
             (Some(old), Some(now)) => merge::take_back(&old, new, &past.stored.record.diff, &now),
-            _ => Err(merge::IMPOSSIBLE),
+            _ => Err(merge::IMPOSSIBLE.into()),
         };
         match merged {
             Ok(bytes) => {
                 let draft = Draft::copy(&self.files.spool, &bytes[..], bytes.len() as u64)?;
                 *self.files.overlay[file].contents.lock() = Some(draft);
             }
-            Err(how) => self.overlap(&new.path, how),
+            Err(how) => self.overlap(&new.path, &how),
         }
         Ok(restored)
     }

@@ -347,7 +347,7 @@ fn a_refusal_says_why_there_is_no_merge() {
     assert!(error.contains("neighbouring lines") && !error.contains("git"), "{error}");
 
     let branch = ".git/refs/heads/main";
-    let overlaps = [(scratch.root.join(branch), "it is binary")].into();
+    let overlaps = [(scratch.root.join(branch), "it is binary".to_owned())].into();
     let error = scratch.begin(&scratch.open()).name_overlaps(&overlaps);
     assert!(error.contains("main: git has changed it") && error.contains("drops later commits"));
 }
