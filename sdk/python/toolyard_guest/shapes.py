@@ -86,25 +86,27 @@ class Shape:
     members: dict[str, Member] = field(default_factory=dict)
     cases: dict[str, Any] = field(default_factory=dict)
 
-    def read(self, value: Any) -> Any:
-        """From JSON that the host has checked."""
+    def read(self, value: Any, place: str) -> Any:
+        """From JSON that the host has checked, but for its texts. `place` names the argument."""
         match self.kind:
             case "scalar":
                 return self.type(value)
             case "text":
-                return _parsed(self.type, value)
+                return _parsed(self.type, value, place)
             case "bytes":
                 return base64.b64decode(value)
             case "option":
-                return None if value is None else self.parts[0].read(value)
+                return None if value is None else self.parts[0].read(value, place)
             case "list":
-                return self.type(map(self.parts[0].read, value))
+                return self.type(
+                    self.parts[0].read(v, f"{place}[{i}]") for i, v in enumerate(value)
+                )
             case "tuple":
-                return tuple(part.read(item) for part, item in zip(self.parts, value, strict=True))
+                return tuple(it.read(value[i], f"{place}[{i}]") for i, it in enumerate(self.parts))
             case "map":
-                return {key: self.parts[0].read(item) for key, item in value.items()}
+                return {k: self.parts[0].read(v, f"{place}[{k!r}]") for k, v in value.items()}
             case "record":
-                return self.type(**read_members(self.members, value))
+                return self.type(**read_members(self.members, value, place))
             case "enum":
                 return self.cases[value]
         return value
@@ -149,11 +151,12 @@ class Shape:
         return {key: it.shape.write(get(it.name), f"{place}.{it.name}") for key, it in members}
 
 
-def _parsed(kind: Any, text: str) -> Any:
+def _parsed(kind: Any, text: str, place: str) -> Any:
     try:
         return getattr(kind, "fromisoformat", kind)(text)
     except (ValueError, ArithmeticError):
-        raise ToolError(f"Wrong argument: expected {TEXTS[kind]}, but got {text!r:.80}.") from None
+        problem = f"expected {TEXTS[kind]}, but got {text!r:.80}"
+        raise ToolError(f"Wrong argument `{place}`: {problem}.") from None
 
 
 def plain(value: Any) -> Any:
@@ -176,10 +179,15 @@ def _in_order(items: list[Any]) -> list[Any]:
     return sorted(items, key=lambda item: item if isinstance(item, int | float) else str(item))
 
 
-def read_members(members: dict[str, Member], given: dict[str, Any]) -> dict[str, Any]:
-    """By their names in Python."""
+def read_members(
+    members: dict[str, Member], given: dict[str, Any], record: str = ""
+) -> dict[str, Any]:
+    """By their names in Python. `record` is the place of what holds them, if they are fields."""
     sent = {key: it for key, it in members.items() if key in given or it.default is not COMPUTED}
-    return {it.name: it.shape.read(given.get(key)) for key, it in sent.items()}
+    return {
+        it.name: it.shape.read(given.get(key), f"{record}.{it.name}" if record else key)
+        for key, it in sent.items()
+    }
 
 
 def json_name(name: str) -> str:

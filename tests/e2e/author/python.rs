@@ -116,7 +116,7 @@ fn spellings_are_the_authors(project: &Project) {
     let call = |day| project.call("spelled", &[&format!("header={header}"), day]);
     let expected = json!({ "header": header, "next": "2020-03-01", "1H": "0.10" });
     assert_eq!(json_of(call("day=2020-02-29"))["result"], expected);
-    assert_has(&call("day=2021-02-29").stdout, &["expected a date", "'2021-02-29'"]);
+    assert_has(&call("day=2021-02-29").stdout, &["`day`: expected a date", "'2021-02-29'"]);
 }
 
 fn the_library_and_packages_are_whole(project: &Project) {
