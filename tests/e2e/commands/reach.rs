@@ -9,6 +9,7 @@ use crate::support::assert_has;
 under_both!(
     hidden_files,
     the_home_folder_and_files_outside,
+    a_file_that_exists_nowhere,
     toolyards_own_files,
     the_environment,
     a_link_that_leads_out,
@@ -65,6 +66,19 @@ fn the_home_folder_and_files_outside(site: Site) {
 }
 
 /// No grant opens these, so the twin is a file beside them under the same grant.
+/// A hint must neither promise that a grant will help, nor tell what the confinement hides.
+fn a_file_that_exists_nowhere(site: Site) {
+    site.write("../other/present", "");
+    let mut agent = site.serve(&[]);
+    let [present, absent] = ["present", "absent"]
+        .map(|name| agent.fails(&format!("cat {}/{name}", site.absolute("../other"))));
+    assert_has(&present, &["may not exist at all. If it does, `read` under [exec]"]);
+    match site.kind {
+        "landlock" => assert_lacks(&absent, "`read`"),
+        _ => assert_eq!(absent.replace("absent", "present"), present),
+    }
+}
+
 fn toolyards_own_files(site: Site) {
     site.configure(&format!("exec.read = ['{}']", site.root.display()));
     site.write("../home/state/note", "state-text");

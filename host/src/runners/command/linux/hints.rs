@@ -10,15 +10,8 @@ use super::environment::is_passed;
 use crate::policy::Exec;
 
 const MOST_OF_A_KIND: usize = 3;
-const FAILURES: [&str; 7] = [
-    "no such file",
-    "permission denied",
-    "not found",
-    "read-only file",
-    "enoent",
-    "eacces",
-    "not permitted",
-];
+const ABSENCES: [&str; 3] = ["no such file", "not found", "enoent"];
+const DENIALS: [&str; 4] = ["permission denied", "read-only file", "eacces", "not permitted"];
 
 pub(super) struct FailedCommand<'a> {
     pub line: &'a str,
@@ -37,12 +30,17 @@ pub(super) struct FailedCommand<'a> {
 
 impl FailedCommand<'_> {
     pub fn hints(&self) -> Vec<String> {
-        let complains = |line: &&str| FAILURES.iter().any(|it| line.to_lowercase().contains(it));
+        let mentions =
+            |line: &str, signs: &[&str]| signs.iter().any(|it| line.to_lowercase().contains(it));
+        let complains = |line: &&str| mentions(line, &ABSENCES) || mentions(line, &DENIALS);
         let words = self.output.lines().filter(complains).flat_map(|line| {
+            let is_denial = mentions(line, &DENIALS);
             line.split(|c: char| c.is_whitespace() || "'\"`‘’:,()".contains(c))
                 .filter(|it| !it.is_empty())
+                .map(move |word| (Path::new(word), is_denial))
         });
-        let paths: BTreeSet<_> = words.filter_map(|word| self.about_path(word.as_ref())).collect();
+        let paths: BTreeSet<_> =
+            words.filter_map(|(path, is_denial)| self.about_path(path, is_denial)).collect();
         let mut hints: Vec<_> = paths.into_iter().take(MOST_OF_A_KIND).collect();
         hints.extend(self.variables().into_iter().take(MOST_OF_A_KIND).map(|name| {
             format!("The variable {name} is withheld from commands. `env` under [exec] in toolyard.toml passes it on.")
@@ -80,8 +78,10 @@ impl FailedCommand<'_> {
         hints
     }
 
-    fn about_path(&self, path: &Path) -> Option<String> {
+    fn about_path(&self, path: &Path, is_denial: bool) -> Option<String> {
         let in_home = path.strip_prefix(self.home).ok().zip(std::env::home_dir());
+        // Landlock denies a file and does not hide it, so there only `~` makes one seem absent.
+        let is_absent = self.kind == ConfinementKind::Landlock && !is_denial && in_home.is_none();
         let path = in_home.map_or_else(|| self.root.join(path), |(rest, home)| home.join(rest));
         let path = tidy(&path);
         if let Ok(rest) = path.strip_prefix(self.root) {
@@ -105,9 +105,12 @@ impl FailedCommand<'_> {
             Some(format!(
                 "{shown} is outside this scope or is toolyard's own, so no command reaches it."
             ))
+        } else if is_absent {
+            None
         } else {
             Some(format!(
-                "{shown} is outside what commands see. `read` under [exec] in toolyard.toml lets them read it. \
+                "{shown} is outside what commands see, and may not exist at all. \
+                 If it does, `read` under [exec] in toolyard.toml lets them read it. \
                  They write only to the workspace, $HOME and $TMPDIR."
             ))
         }
