@@ -119,7 +119,7 @@ impl Transaction {
 
     /// Makes what is missing of `path`, but no folder that the path would only leave again. Gives
     /// how many it made.
-    fn create_folders(&mut self, path: &Path) -> Result<usize> {
+    pub fn create_folders(&mut self, path: &Path) -> Result<usize> {
         if !matches!(path.components().next_back(), Some(Component::Normal(_))) {
             return Err(Errno::NotFound);
         }

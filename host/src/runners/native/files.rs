@@ -152,14 +152,12 @@ fn with_parents<T>(
     path: &Path,
     make: &dyn Fn(&mut Transaction) -> Result<T, Errno>,
 ) -> Result<T, Errno> {
-    match make(files) {
-        Err(Errno::NotFound) => {}
-        other => return other,
+    match (make(files), path.parent()) {
+        (Err(Errno::NotFound), Some(parent)) => {
+            files.create_folders(parent).and_then(|_| make(files))
+        }
+        (made, _) => made,
     }
-    let is_missing = |folder: &&Path| matches!(files.stat(folder, true), Err(Errno::NotFound));
-    let missing: Vec<_> = path.ancestors().skip(1).take_while(is_missing).collect();
-    missing.into_iter().rev().try_for_each(|folder| files.create_folder(folder))?;
-    make(files)
 }
 
 fn kind_of(errno: Errno) -> io::ErrorKind {

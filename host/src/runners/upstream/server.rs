@@ -29,7 +29,6 @@ const CHECK_INTERVAL: Duration = Duration::from_secs(60);
 const LIST_SPACING: Duration = Duration::from_millis(50);
 const FIRST_RETRY: Duration = Duration::from_millis(500);
 const SLOWEST_RETRY: Duration = Duration::from_secs(60);
-const SKIPPED: &str = "is skipped, and will be retried: ";
 
 type ConnectionRequest = oneshot::Sender<Result<Arc<Connection>, String>>;
 
@@ -67,6 +66,12 @@ pub(crate) struct SupervisorContext {
     pub secrets: Arc<SecretStore>,
 }
 
+/// Why a server is down, with the cause.
+enum Outage {
+    NotStarted(String),
+    Lost(String),
+}
+
 impl SupervisorContext {
     fn report(&self, definition: &Arc<ServerDefinition>, listing: Option<ServerListing>) {
         let _ = self.reports.send(ServerReport {
@@ -76,8 +81,11 @@ impl SupervisorContext {
         });
     }
 
-    fn report_down(&self, definition: &Arc<ServerDefinition>, problem: &str) {
-        let failure = problem.strip_prefix(SKIPPED).map(|cause| definition.redact(cause));
+    fn report_down(&self, definition: &Arc<ServerDefinition>, outage: &Outage) {
+        let failure = match outage {
+            Outage::NotStarted(cause) => Some(definition.redact(cause)),
+            Outage::Lost(_) => None,
+        };
         let report = ServerReport { definition: definition.clone(), listing: None, failure };
         let _ = self.reports.send(report);
     }
@@ -144,7 +152,7 @@ impl Supervisor {
         let mut pause = FIRST_RETRY;
         loop {
             let mut login = self.access.login.as_ref().map(|it| WatchedFile::new(it.path.clone()));
-            let problem = match self.start().await? {
+            let outage = match self.start().await? {
                 Ok((connection, tools)) => {
                     let since = Instant::now();
                     self.closed = Some(connection.events.closed.clone());
@@ -153,15 +161,15 @@ impl Supervisor {
                         pause = FIRST_RETRY;
                         self.last_warning.clear();
                     }
-                    format!("is being restarted: {cause}{}", self.stop_process().await)
+                    Outage::Lost(cause + &self.stop_process().await)
                 }
                 Err(cause) => {
                     self.callers.answer(&Err(cause.clone()));
-                    format!("{SKIPPED}{cause}{}", self.stop_process().await)
+                    Outage::NotStarted(cause + &self.stop_process().await)
                 }
             };
-            self.warn(&problem);
-            self.context.report_down(&self.definition, &problem);
+            self.warn(&outage);
+            self.context.report_down(&self.definition, &outage);
             if self.callers.waiting.is_empty() {
                 tokio::select! {
                     () = sleep(jittered(pause.max(self.access.pause_left()))) => {}
@@ -224,10 +232,14 @@ impl Supervisor {
     }
 
     /// A server that keeps failing in one way gets one warning.
-    fn warn(&mut self, problem: &str) {
+    fn warn(&mut self, outage: &Outage) {
+        let problem = match outage {
+            Outage::NotStarted(cause) => format!("is skipped, and will be retried: {cause}"),
+            Outage::Lost(cause) => format!("is being restarted: {cause}"),
+        };
         let headline = problem.lines().next().unwrap_or_default();
         if headline != self.last_warning {
-            let problem = self.definition.redact(problem);
+            let problem = self.definition.redact(&problem);
             (self.context.warn)(format!("MCP server `{}` {problem}", self.name));
             self.last_warning = headline.into();
         }

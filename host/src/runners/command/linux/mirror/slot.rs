@@ -1,5 +1,6 @@
 //! The folder that one command at a time works in. A workspace has as many as have run at once.
 
+use std::ffi::OsString;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -11,8 +12,8 @@ use super::tree;
 pub(crate) struct MirrorSlot {
     folder: PathBuf,
     lock: File,
-    /// Folders in the temporary one on which others are mounted.
-    mount_points: Vec<PathBuf>,
+    /// The names of the folders in the temporary one on which others are mounted.
+    mount_points: Vec<OsString>,
 }
 
 impl MirrorSlot {
@@ -51,24 +52,23 @@ impl MirrorSlot {
         self.folder.join("tmp")
     }
 
-    /// Empties the temporary folder, now and after the command. Of the paths that the command sees,
-    /// those below `/tmp` keep their folders, since removing one can take a disk milliseconds.
+    /// Empties the temporary folder, now and after the command. Where the command sees a path below
+    /// `/tmp`, the topmost folder is kept, since removing one can take a disk milliseconds. It is
+    /// mounted on, so nothing gets into it.
     pub fn clear_temporary<'a>(&mut self, seen: impl Iterator<Item = &'a Path>) -> io::Result<()> {
-        let below =
-            seen.filter_map(|path| path.strip_prefix("/tmp").ok().filter(|_| path.is_dir()));
-        self.mount_points = below.map(|rest| self.temporary().join(rest)).collect();
-        self.empty(&self.temporary())
+        let tops = seen.filter_map(|path| path.strip_prefix("/tmp").ok()?.iter().next());
+        let folders = tops.filter(|name| Path::new("/tmp").join(name).is_dir());
+        self.mount_points = folders.map(OsString::from).collect();
+        self.empty_temporary()
     }
 
-    fn empty(&self, folder: &Path) -> io::Result<()> {
-        tree::set_mode(folder, 0o755)?;
-        tree::list(folder)?.into_iter().try_for_each(|(name, inode)| {
-            let path = folder.join(name);
-            match inode.is_folder() && self.mount_points.iter().any(|it| it.starts_with(&path)) {
-                true => self.empty(&path),
-                false => tree::remove(&path),
-            }
-        })
+    fn empty_temporary(&self) -> io::Result<()> {
+        let folder = self.temporary();
+        tree::set_mode(&folder, 0o755)?;
+        tree::list(&folder)?
+            .into_iter()
+            .filter(|(name, inode)| !(inode.is_folder() && self.mount_points.contains(name)))
+            .try_for_each(|(name, _)| tree::remove(&folder.join(name)))
     }
 
     pub fn scaffold(&self) -> PathBuf {
@@ -99,7 +99,7 @@ impl MirrorSlot {
 
 impl Drop for MirrorSlot {
     fn drop(&mut self) {
-        _ = self.empty(&self.temporary());
+        _ = self.empty_temporary();
         // A keeper that has just been forked may still hold the descriptor.
         _ = self.lock.unlock();
     }
