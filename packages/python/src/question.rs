@@ -96,7 +96,7 @@ impl Approver for PythonApprover {
             "effect": request.effect(),
             "arguments": request.arguments(),
             "change": request.change(),
-            "question": request.to_string(),
+            "_question": request.to_string(),
         });
         match ask(self.0, details, None).await {
             Ok(_) => Decision::Approved,

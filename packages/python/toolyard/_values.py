@@ -98,10 +98,10 @@ class ApprovalRequest:
     arguments: JsonObject = field(default_factory=dict)
     change: Change | None = None
     """Exactly what an approval commits. None if the call has not run yet, or changes nothing."""
-    question: str = field(default="", repr=False)
+    _question: str = field(default="", repr=False)
 
     def __str__(self) -> str:
-        return self.question or f"Allow this call of `{self.tool}`?"
+        return self._question or f"Allow this call of `{self.tool}`?"
 
 
 Approver: TypeAlias = Callable[[ApprovalRequest], bool | str | Awaitable[bool | str]]
