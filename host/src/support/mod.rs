@@ -10,6 +10,7 @@ mod home;
 #[cfg(feature = "mcp")]
 pub(crate) mod json_lines;
 pub(crate) mod loose_json;
+pub(crate) mod patch_paths;
 mod private;
 pub(crate) mod program;
 mod replace;

@@ -11,6 +11,7 @@ use toolyard_wit::{Access, Shape};
 use wasmtime::component::Val;
 
 use crate::support::loose_json::{as_content, is_bookkeeping, meant, reread, shortened};
+use crate::support::patch_paths::convert_patch_paths;
 use crate::support::spelling::did_you_mean;
 use crate::tool::JsonObject;
 
@@ -26,15 +27,21 @@ pub(super) fn arguments(parameters: &[Field], arguments: &JsonObject) -> Result<
 
 /// The bundled tools take paths as text, and a guest would read `a\b` as one name.
 pub(super) fn with_forward_slashes(parameters: &[Field], values: &mut [Val]) {
-    let is_path = |field: &Field| matches!(&*field.wit_name, "path" | "source" | "destination");
-    for (_, value) in parameters.iter().zip(values).filter(|(field, _)| is_path(field)) {
+    let convert = |typed: &str| {
+        let path = host_path(typed);
+        let plain = path.readable();
+        if plain.contains('\\') { guest_path(&path) } else { plain }.into_owned()
+    };
+    for (field, value) in parameters.iter().zip(values) {
         let value = if let Val::Option(Some(inner)) = value { &mut **inner } else { value };
         if let Val::String(typed) = value
             && typed.contains('\\')
         {
-            let path = host_path(typed);
-            let plain = path.readable();
-            *typed = if plain.contains('\\') { guest_path(&path) } else { plain }.into_owned();
+            match &*field.wit_name {
+                "path" | "source" | "destination" => *typed = convert(typed),
+                "patch" => *typed = convert_patch_paths(typed, convert),
+                _ => {}
+            }
         }
     }
 }
