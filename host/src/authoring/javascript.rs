@@ -1,8 +1,8 @@
 //! Building a JavaScript or TypeScript project. The work on its code is done by `sdk/js/`.
 
+use std::fs;
 use std::path::Path;
 use std::process::Command;
-use std::{fs, io};
 
 use anyhow::{Context, Result, anyhow, bail};
 use serde_json::{Value, json};
@@ -12,7 +12,8 @@ use toolyard_wit::source::{PluginWit, read_packages};
 
 use super::project::{archived_below, write_files};
 use super::source::{attach, base_world, cached_base};
-use super::toolchain::{BuildFailed, run, with_staged_wit};
+use super::toolchain::{BuildFailed, run_quietly, with_staged_wit};
+use crate::support::status::{self, say};
 
 pub(super) const INSTALL: &str = "npm install";
 const INSTALL_NODE: &str = "the installer from https://nodejs.org";
@@ -62,8 +63,8 @@ fn bundled(project: &Path, app: &str, wit: PluginWit) -> Result<Vec<u8>> {
     fs::write(scratch.join("wit.json"), described.to_string())?;
 
     let mut node = Command::new("node");
-    node.arg(format!("{SDK}/build/main.js")).arg(app).arg(scratch).stdout(io::stderr());
-    run(&mut node, project, INSTALL_NODE).map_err(|error| {
+    node.arg(format!("{SDK}/build/main.js")).arg(app).arg(scratch);
+    run_quietly(&mut node, project, INSTALL_NODE, str::to_owned).map_err(|error| {
         if error.is::<BuildFailed>() { BuildFailed("esbuild".into()).into() } else { error }
     })?;
 
@@ -86,8 +87,9 @@ fn unbundled(project: &Path, section: Section) -> Result<Vec<u8>> {
     let component = componentize(project, Path::new("app.js"), &section).inspect_err(|error| {
         // It reports a syntax error without saying where. Node does.
         if error.is::<BuildFailed>() {
+            let _pause = status::pause();
             _ = Command::new("node").args(["--check", "app.js"]).current_dir(project).status();
-            eprintln!("note: npm packages are bundled only if package.json imports `#toolyard`.");
+            say!("note: npm packages are bundled only if package.json imports `#toolyard`.");
         }
     })?;
     Ok(toolyard_wit::embed(component, section)?)
@@ -102,6 +104,6 @@ fn componentize(project: &Path, module: &Path, section: &Section) -> Result<Vec<
         command.arg(module).args(["--world-name", &section.world, "--wit"]).arg(wit);
         // Otherwise the component would also export an HTTP server.
         command.arg("--out").arg(component).args(["--disable", "fetch-event"]);
-        run(command.stdout(io::stderr()), project, INSTALL)
+        run_quietly(&mut command, project, INSTALL, str::to_owned)
     })
 }

@@ -1,8 +1,8 @@
 //! Building a Python project. The work that needs Python is in `sdk/python`.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{fs, io};
 
 use anyhow::{Context, Result, anyhow};
 use serde::Deserialize;
@@ -13,7 +13,8 @@ use toolyard_wit::{Section, guard_parser};
 use super::project::{archived_below, write_files};
 use super::read_wit;
 use super::source::{attach, base_world, cached_base, packages_of};
-use super::toolchain::{BuildFailed, run, run_with_stderr, with_staged_wit};
+use super::toolchain::{BuildFailed, run_quietly, with_staged_wit};
+use crate::support::status::say;
 
 pub(super) const INSTALL: &str = if cfg!(windows) {
     r"py -m venv .venv; .venv\Scripts\pip install -r requirements.txt"
@@ -49,8 +50,8 @@ pub(super) fn compile(project: &Path) -> Result<Vec<u8>> {
     }
 
     let mut python = program(project, if cfg!(windows) { "python" } else { "python3" });
-    python.arg("-B").arg(stage.join("plan_build.py")).stdout(io::stderr());
-    run(&mut python, project, INSTALL)?;
+    python.arg("-B").arg(stage.join("plan_build.py"));
+    run_quietly(&mut python, project, INSTALL, str::to_owned)?;
     let plan = fs::read(stage.join("plan.json")).context("app.py ended Python in the build")?;
     let plan: Plan = serde_json::from_slice(&plan)?;
     let declaration = plan.declaration()?;
@@ -80,7 +81,7 @@ impl Plan {
                     let message = before.lines().next().unwrap_or(after);
                     Some(format!("{place}: {}", message.trim()))
                 });
-            eprintln!("error: {}", placed.unwrap_or(problem));
+            say!("error: {}", placed.unwrap_or(problem));
             BuildFailed("toolyard".into())
         })
     }
@@ -125,11 +126,8 @@ fn componentize<'a>(
         command.arg(component);
         folders.into_iter().for_each(|folder| _ = command.arg("--python-path").arg(folder));
         // Its own stack would bury the traceback that matters.
-        command.env("RUST_BACKTRACE", "0").stdout(io::stderr());
-        let log = component.with_extension("log");
-        let ran = run_with_stderr(&mut command, fs::File::create(&log)?.into(), project, INSTALL);
-        eprint!("{}", without_traceback(&String::from_utf8_lossy(&fs::read(log)?)));
-        ran
+        command.env("RUST_BACKTRACE", "0");
+        run_quietly(&mut command, project, INSTALL, without_traceback)
     })
 }
 

@@ -11,6 +11,7 @@ use toolyard_wit::{Section, interpreted};
 
 use super::write_component;
 use crate::support::digest;
+use crate::support::status::say;
 
 const BASES: &str = "target/toolyard-base";
 
@@ -32,7 +33,7 @@ pub(super) fn cached_base(
         }
     }
 
-    eprintln!("Building the interpreter and the packages. Later builds reuse them, and are quick.");
+    say!("Building the interpreter and the packages. Later builds reuse them, and are quick.");
     let base = build()?;
     kept().for_each(|superseded| _ = fs::remove_file(superseded.path()));
     fs::create_dir_all(&folder)

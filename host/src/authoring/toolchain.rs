@@ -1,5 +1,6 @@
 //! What all languages' compilers share: running one, and saying how to install it.
 
+use std::io::{Read, Seek};
 use std::path::Path;
 use std::process::{Command, Output, Stdio};
 use std::{env, fs, io};
@@ -9,6 +10,7 @@ use toolyard_files::ReadablePath;
 use toolyard_wit::Section;
 
 use super::{javascript, python};
+use crate::support::status;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub(crate) enum Language {
@@ -61,11 +63,33 @@ impl Language {
     }
 }
 
+/// For a program that shows its own progress.
 pub(super) fn run(command: &mut Command, project: &Path, install: &str) -> Result<Output> {
+    let _pause = status::pause();
     run_with_stderr(command, Stdio::inherit(), project, install)
 }
 
-pub(super) fn run_with_stderr(
+/// For one that works in silence, under the status line. What it prints is held until it ends, and
+/// goes through `tidy` to stderr.
+pub(super) fn run_quietly(
+    command: &mut Command,
+    project: &Path,
+    install: &str,
+    tidy: fn(&str) -> String,
+) -> Result<Output> {
+    let mut log = tempfile::tempfile().context("cannot create a temporary file")?;
+    command.stdout(log.try_clone()?);
+    let ran = run_with_stderr(command, log.try_clone()?.into(), project, install);
+    let mut printed = Vec::new();
+    log.rewind().and_then(|()| log.read_to_end(&mut printed))?;
+    if !printed.is_empty() {
+        let _pause = status::pause();
+        eprint!("{}", tidy(&String::from_utf8_lossy(&printed)));
+    }
+    ran
+}
+
+fn run_with_stderr(
     command: &mut Command,
     stderr: Stdio,
     project: &Path,

@@ -13,7 +13,7 @@ use super::path::{CallSteps, OrAnswer};
 use super::requests::{self, OpenRequest, PostedRequest, RequestFolder};
 use crate::policy::{ApprovalRequest, Decision};
 use crate::support::Workers;
-use crate::tool::{Containment, Content, JsonObject, Outcome, Reach};
+use crate::tool::{Answer, Containment, Content, JsonObject, Outcome, Reach};
 
 /// How often a request looks for an answer from another terminal.
 const POLL: Duration = Duration::from_millis(50);
@@ -28,16 +28,28 @@ impl CallSteps<'_> {
         }
         let is_due = containment != Containment::Staged && self.requires(self.tool.effect);
         if is_due {
-            self.ask(self.request(arguments, self.tool.effect, None)).await?;
+            let request = self.request(arguments, self.tool.effect, None);
+            self.ask(ApprovalRequest { hosts: self.hosts(), ..request }).await?;
         }
         Ok(is_due)
+    }
+
+    /// Those that the tool may connect to.
+    fn hosts(&self) -> Vec<String> {
+        match self.tool.runner.reach() {
+            Reach::ScopeAndNetwork(hosts) => hosts.to_vec(),
+            Reach::Plugin(entitlement) => entitlement.hosts(),
+            Reach::Scope | Reach::NativeFiles | Reach::Unsandboxed => Vec::new(),
+        }
     }
 
     fn why_no_dry_run(&self) -> Option<&'static str> {
         match self.tool.runner.reach() {
             Reach::Unsandboxed => Some("runs outside the sandbox"),
             Reach::Plugin(entitlement) if entitlement.has(&Need::Camera) => Some("uses the camera"),
-            Reach::Plugin(_) | Reach::Scope | Reach::ScopeAndNetwork | Reach::NativeFiles => None,
+            Reach::Plugin(_) | Reach::Scope | Reach::ScopeAndNetwork(_) | Reach::NativeFiles => {
+                None
+            }
         }
     }
 
@@ -45,6 +57,7 @@ impl CallSteps<'_> {
     pub fn request_after(
         &self,
         arguments: &JsonObject,
+        answer: &Answer,
         staged: Option<&StagedChange>,
         approved: bool,
     ) -> Option<ApprovalRequest> {
@@ -58,7 +71,10 @@ impl CallSteps<'_> {
             Some(_) => self.tool.effect.max(Effect::Write),
         };
         let is_news = change.is_some() || !approved;
-        (is_news && self.requires(effect)).then(|| self.request(arguments, effect, change))
+        (is_news && self.requires(effect)).then(|| ApprovalRequest {
+            command: answer.command.as_ref().map(|command| command.line.clone()),
+            ..self.request(arguments, effect, change)
+        })
     }
 
     fn requires(&self, effect: Effect) -> bool {
@@ -77,6 +93,8 @@ impl CallSteps<'_> {
             effect,
             arguments: arguments.clone(),
             change,
+            hosts: Vec::new(),
+            command: None,
             reason: Arc::default(),
         }
     }

@@ -81,7 +81,9 @@ impl CallSteps<'_> {
                 answer.cause.get_or_insert(Outcome::Refused);
             }
             // A failed answer may quote a file too, so it is asked about like a read.
-            if let Some(request) = self.request_after(&arguments.json, staged.as_ref(), approved) {
+            if let Some(request) =
+                self.request_after(&arguments.json, &answer, staged.as_ref(), approved)
+            {
                 held = None;
                 let asked = self.unless_cancelled(self.ask(request)).await;
                 asked.map_err(|end| self.after_output(&answer, end))?;

@@ -109,7 +109,7 @@ impl CallSteps<'_> {
                 let typed = typed_grants(services.folders.cwd(scope), typed)?;
                 services.folders.plugin_view(permit, self.tool.effect, scope, typed)
             }
-            Reach::Scope | Reach::ScopeAndNetwork => services.folders.scope_view(scope),
+            Reach::Scope | Reach::ScopeAndNetwork(_) => services.folders.scope_view(scope),
             Reach::NativeFiles | Reach::Unsandboxed => {
                 services.folders.native_view(self.tool.effect, scope)
             }

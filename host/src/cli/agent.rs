@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::{CommonFlags, rewind, terminal};
 use crate::launcher::{AgentOptions, CodingCli, ToolMode, answer_hook};
+use crate::support::status;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -59,6 +60,7 @@ pub(super) async fn run(args: AgentArgs, common: &CommonFlags) -> anyhow::Result
     }
     let options = AgentOptions { cli, mode, unconfined, allow_read, env, max_silence, arguments };
     options.check(common.preliminary)?;
+    status::begin("Starting");
     if print {
         let (_host, scope) = common.open_without_tools().await?;
         terminal::print(&options.describe(&scope)?)?;
@@ -66,10 +68,12 @@ pub(super) async fn run(args: AgentArgs, common: &CommonFlags) -> anyhow::Result
     }
     let program = options.find_program()?;
     let (host, scope) = common.open().await?;
-    let status = options.run(program, &scope).await;
+    status::end();
+    let exit = options.run(program, &scope).await;
+    status::begin("Summing up the session");
     host.shutdown().await;
-    if status.is_ok() || scope.file_layer().has_changes() {
+    if exit.is_ok() || scope.file_layer().has_changes() {
         rewind::sum_up(&scope, common).await;
     }
-    status
+    exit
 }

@@ -11,6 +11,7 @@ use super::terminal::{self, Colour, one_line};
 use super::{CommonFlags, log};
 use crate::call::{AuditLog, CallOutcome, LogEntry, OpenRequest, RequestFolder};
 use crate::host::Scope;
+use crate::support::status;
 
 const POLL: Duration = Duration::from_millis(100);
 /// How long an approval waits to hear that its change has landed.
@@ -84,6 +85,7 @@ fn answer(scope: &Scope, id: &str, is_approved: bool) -> anyhow::Result<ExitCode
     if !is_approved || files.is_empty() {
         return Ok(ExitCode::SUCCESS);
     }
+    status::begin("Waiting for the change to land");
     let deadline = Instant::now() + PATIENCE;
     let ended = follower.ok().and_then(|mut follower| {
         while Instant::now() < deadline {
@@ -95,6 +97,7 @@ fn answer(scope: &Scope, id: &str, is_approved: bool) -> anyhow::Result<ExitCode
         }
         None
     });
+    status::end();
     report(ended)
 }
 
@@ -120,6 +123,7 @@ fn report(ended: Option<LogEntry>) -> anyhow::Result<ExitCode> {
 fn watch(scope: &Scope) -> anyhow::Result<()> {
     let folder = RequestFolder::of_state(scope.state_dir());
     let _watching = folder.watch()?;
+    status::end();
     let (sender, replies) = mpsc::channel();
     std::thread::spawn(move || {
         io::stdin().lines().map_while(Result::ok).try_for_each(|line| sender.send(line))

@@ -1,19 +1,22 @@
 //! `toolyard call`.
 
+use std::collections::HashSet;
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
 use anyhow::{Context, anyhow, ensure};
 use serde_json::Value;
 
+use super::common::AWAITING_SERVERS;
 use super::{CommonFlags, terminal};
 use crate::host::Scope;
 use crate::policy::{ApprovalRequest, Approver, Decision};
-use crate::runners::command::{RUN_COMMAND, STILL_RUNNING};
+use crate::runners::command::RUN_COMMAND;
+use crate::support::Error;
 use crate::support::signals::{Catch, Signals};
 use crate::support::spelling::did_you_mean;
-use crate::support::{Error, one_line};
-use crate::tool::{Answer, Content, JsonObject};
+use crate::support::status::{self, say};
+use crate::tool::{Answer, Content, JsonObject, Progress};
 
 /// The status of a process that SIGINT ended.
 const INTERRUPTED: u8 = 130;
@@ -52,10 +55,11 @@ pub(super) async fn run(args: CallArgs, common: &CommonFlags) -> anyhow::Result<
         Some(json) => parse_object(json)?,
         None => JsonObject::new(),
     };
+    status::begin(&format!("Calling `{}`", args.tool));
     let (host, scope) = common.open().await?;
-    let status = async {
+    let exit = async {
         if scope.find(&args.tool).is_none() {
-            scope.settled_for(&args.tool).await;
+            status::during(AWAITING_SERVERS, scope.settled_for(&args.tool)).await;
         }
         add_pairs(&mut arguments, &args, &scope)?;
         if args.tool == RUN_COMMAND && scope.find("wait_command").is_some() {
@@ -64,9 +68,10 @@ pub(super) async fn run(args: CallArgs, common: &CommonFlags) -> anyhow::Result<
         }
         call(&args, arguments, &scope).await
     };
-    let status = status.await;
+    let exit = exit.await;
+    status::begin("Stopping");
     host.shutdown().await;
-    status
+    exit
 }
 
 async fn call(args: &CallArgs, arguments: JsonObject, scope: &Scope) -> anyhow::Result<ExitCode> {
@@ -77,12 +82,7 @@ async fn call(args: &CallArgs, arguments: JsonObject, scope: &Scope) -> anyhow::
         call = call.dry_run();
     }
     if io::stderr().is_terminal() {
-        let last = parking_lot::Mutex::new(None);
-        call = call.on_progress(move |progress| {
-            if last.lock().replace(progress.message.clone()).as_ref() != Some(&progress.message) {
-                progress.message.inspect(|message| eprintln!("{}", one_line(message)));
-            }
-        });
+        call = call.on_progress(|progress| show_progress(&progress));
     }
     let mut signals = Signals::catch(Catch::Interrupt)?;
     let answer = tokio::select! {
@@ -97,13 +97,23 @@ async fn call(args: &CallArgs, arguments: JsonObject, scope: &Scope) -> anyhow::
         other => other.into(),
     })?;
     show(&answer, args)?;
-    if args.tool == RUN_COMMAND
-        && answer.text().lines().last().is_some_and(|line| line.starts_with(STILL_RUNNING))
-    {
-        eprintln!("toolyard: the command had not ended, so it is stopped. Nothing was changed.");
+    if answer.command.as_ref().is_some_and(|command| command.is_running) {
+        say!("toolyard: the command had not ended, so it is stopped. Nothing was changed.");
         return Ok(ExitCode::FAILURE);
     }
     Ok(if answer.is_error() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+}
+
+/// A message may be a piece of a program's output, of which the last line is the news.
+fn show_progress(Progress { done, total, message }: &Progress) {
+    let share = total.filter(|total| *total > 0.0);
+    let share = share.map(|total| format!("{:.0}%", (100.0 * done / total).clamp(0.0, 100.0)));
+    let lines = message.as_deref().unwrap_or_default().rsplit(['\n', '\r']);
+    let line = lines.map(str::trim).find(|line| !line.is_empty());
+    let parts: Vec<_> = share.as_deref().into_iter().chain(line).collect();
+    if !parts.is_empty() {
+        status::detail(&parts.join(" "));
+    }
 }
 
 fn parse_object(json: &str) -> anyhow::Result<JsonObject> {
@@ -139,9 +149,11 @@ fn show(answer: &Answer, args: &CallArgs) -> io::Result<()> {
         }
         return terminal::print(&format!("{result:#}"));
     }
+    let is_shown = repeats(&answer.text(), &diff);
+    let print = if is_shown { terminal::print_diff } else { terminal::print };
     for part in answer.content() {
         let attached = |kind: &str| format!("[An attachment ({kind}). `--json` prints it.]");
-        terminal::print(&match part {
+        print(&match part {
             Content::Text(text) => text.clone(),
             Content::Image { mime_type, .. } | Content::Audio { mime_type, .. } => {
                 attached(mime_type)
@@ -149,7 +161,15 @@ fn show(answer: &Answer, args: &CallArgs) -> io::Result<()> {
             Content::Other(block) => attached(block["type"].as_str().unwrap_or("unknown")),
         })?;
     }
-    terminal::print_diff(&diff)
+    if is_shown { Ok(()) } else { terminal::print_diff(&diff) }
+}
+
+/// Whether an answer has all that a diff says, as that of a tool which prints its own diff does.
+fn repeats(answer: &str, diff: &str) -> bool {
+    let frame = ["diff --git ", "index ", "--- ", "+++ ", "@@", " ", "\\"];
+    let mut news = diff.lines().filter(|line| !frame.iter().any(|it| line.starts_with(it)));
+    let shown: HashSet<_> = answer.lines().collect();
+    answer.contains("\n@@ ") && news.clone().next().is_some() && news.all(|it| shown.contains(it))
 }
 
 /// Asks the person at the terminal.
@@ -160,6 +180,7 @@ impl Approver for TerminalApprover {
         if !io::stdin().is_terminal() || !io::stderr().is_terminal() {
             return Decision::Unavailable;
         }
+        let _pause = status::pause();
         eprint!("{}\n[y/N] ", terminal::coloured_diff(request.to_string().trim_end()));
         let reply = tokio::task::spawn_blocking(|| io::stdin().lines().next()).await;
         match reply.ok().flatten().and_then(Result::ok) {

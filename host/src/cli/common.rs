@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::ensure;
 
 use crate::host::{Host, HostBuilder, Plugin, Scope, config};
-use crate::support::{Home, is_too_wide};
+use crate::support::{Home, is_too_wide, status};
 
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Common options")]
@@ -55,6 +55,9 @@ pub(super) struct CommonFlags {
     pub preliminary: bool,
 }
 
+/// The step of the status line in which upstream servers start.
+pub(super) const AWAITING_SERVERS: &str = "waiting for the upstream servers";
+
 const LEVELS: [&str; 4] = ["never", "destructive", "writes", "always"];
 
 impl CommonFlags {
@@ -94,7 +97,7 @@ impl CommonFlags {
 
     /// The host, and the scope that `--profile` names or else the widest.
     pub async fn open(&self) -> anyhow::Result<(Host, Scope)> {
-        self.scoped(self.builder()?).await
+        status::during("loading the plugins", self.scoped(self.builder()?)).await
     }
 
     /// The same for a command that needs the workspace's files and history, but no tools.

@@ -8,11 +8,12 @@ use anyhow::Context;
 use toolyard_files::{ReadablePath, readable_size};
 
 use super::CommonFlags;
+use super::common::AWAITING_SERVERS;
 use super::terminal::{self, Colour, counted, defused, paint};
 use crate::call::AuditLog;
 use crate::host::{Host, Scope};
 use crate::runners::command::{MIRRORS, confinement_here, empty_idle_slots};
-use crate::support::Home;
+use crate::support::{Home, status};
 use crate::tool::Origin;
 
 #[derive(clap::Args)]
@@ -78,7 +79,7 @@ pub(super) async fn doctor(_: DoctorArgs, common: &CommonFlags) -> anyhow::Resul
     match common.open().await {
         Ok((host, scope)) => {
             check_setup(&mut checkup, &host, &scope).await;
-            check_history(&mut checkup, &host, &scope).await;
+            status::during("reading the history", check_history(&mut checkup, &host, &scope)).await;
             check_commands(&mut checkup, &scope);
             host.shutdown().await;
             check_disk(&mut checkup, scope.home(), Some(scope.state_dir()));
@@ -111,7 +112,7 @@ async fn check_setup(checkup: &mut Checkup, host: &Host, scope: &Scope) {
             format!("none. {}", crate::policy::no_workspace()),
         ),
     }
-    host.settled().await;
+    status::during(AWAITING_SERVERS, host.settled()).await;
     let tools = scope.tools();
     let entitlements = host.entitlements(&tools);
     checkup.add(Health::Fine, "plugins", format!("{} loaded", entitlements.len()));

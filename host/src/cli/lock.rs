@@ -7,6 +7,7 @@ use toolyard_files::ReadablePath;
 use super::CommonFlags;
 use super::terminal::print;
 use crate::host::distribution::{PinChange, PinReport, pin_all};
+use crate::support::status::say;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -31,7 +32,7 @@ pub(super) async fn run(args: LockArgs, common: &CommonFlags) -> anyhow::Result<
         details.iter().try_for_each(|detail| print(&format!("  {detail}")))?;
     }
     if changes.iter().any(|(change, ..)| *change == PinChange::Changed) {
-        eprintln!("A changed plugin is refused until you run `toolyard lock --update`.");
+        say!("A changed plugin is refused until you run `toolyard lock --update`.");
         return Ok(ExitCode::FAILURE);
     }
     Ok(ExitCode::SUCCESS)

@@ -15,6 +15,8 @@ use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields};
 use tracing_subscriber::prelude::*;
 use tracing_subscriber::registry::LookupSpan;
 
+use crate::support::status;
+
 /// How much of the log may wait for a reader of stderr.
 const LARGEST_BACKLOG: usize = 256 << 10;
 /// How long the last lines get to be read.
@@ -34,7 +36,7 @@ pub(super) fn start_log(without_refusals: bool, is_server: bool) {
         filter = filter.with_target("toolyard::call", LevelFilter::WARN);
     }
     let writer = move || -> Box<dyn Write> {
-        if is_server { Box::new(ToBacklog) } else { Box::new(io::stderr()) }
+        if is_server { Box::new(ToBacklog) } else { Box::new(ToStderr) }
     };
     let lines =
         tracing_subscriber::fmt::layer().event_format(PlainLogLine).log_internal_errors(false);
@@ -48,6 +50,19 @@ pub(super) fn finish_log() -> bool {
     let mut backlog = BACKLOG.lock();
     BACKLOG_CHANGED.wait_while_for(&mut backlog, is_waiting, FAREWELL);
     backlog.bytes == 0
+}
+
+struct ToStderr;
+
+impl Write for ToStderr {
+    fn write(&mut self, line: &[u8]) -> io::Result<usize> {
+        let _pause = status::pause();
+        io::stderr().write_all(line).map(|()| line.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 struct LogBacklog {
@@ -94,7 +109,7 @@ fn write_backlog() {
     loop {
         match backlog.lines.pop_front() {
             Some(line) => {
-                MutexGuard::unlocked(&mut backlog, || _ = io::stderr().write_all(&line));
+                MutexGuard::unlocked(&mut backlog, || _ = ToStderr.write_all(&line));
                 backlog.bytes -= line.len();
                 BACKLOG_CHANGED.notify_all();
             }

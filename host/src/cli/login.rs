@@ -10,6 +10,7 @@ use url::Url;
 use super::{CommonFlags, terminal};
 use crate::runners::upstream::mcp_json::{self, ServerAddress, ServerDefinition};
 use crate::runners::upstream::oauth::{self, LoginStore};
+use crate::support::status::say;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  toolyard login linear --mcp-config mcp.json")]
@@ -84,7 +85,7 @@ async fn find(
 
 /// Prints the address and, for someone at a terminal, opens it.
 fn show(page: &Url) {
-    eprintln!("Log in at this address, in a browser on this machine:\n\n{page}\n");
+    say!("Log in at this address, in a browser on this machine:\n\n{page}\n");
     let opener: &[&str] = match std::env::consts::OS {
         "macos" => &["open"],
         "windows" => &["rundll32", "url.dll,FileProtocolHandler"],

@@ -32,8 +32,8 @@ use self::common::CommonFlags;
 #[cfg(debug_assertions)]
 pub use self::fuzz::fuzz;
 pub use crate::support::lend_thread;
-use crate::support::program;
 pub use crate::support::program::Script;
+use crate::support::{program, status};
 
 /// The exit status for misuse. A tool that fails gives 1.
 const MISUSE: u8 = 2;
@@ -105,6 +105,34 @@ enum Command {
     },
 }
 
+impl Command {
+    /// What the status line calls it. None if it begins a line of its own, or is never slow.
+    fn title(&self) -> Option<&'static str> {
+        Some(match self {
+            // The client that starts a server may be drawing on the same terminal.
+            Self::Serve(args) if args.is_started_by_client() => return None,
+            Self::Call(_) | Self::Agent(_) | Self::Completions { .. } => return None,
+            Self::Serve(_) => "Starting",
+            Self::Connect(_) => "Checking the settings",
+            Self::Tools(_) => "Listing the tools",
+            Self::Log(_) => "Reading the log",
+            Self::Undo(_) => "Undoing",
+            Self::Checkpoint(_) => "Making the checkpoint",
+            Self::Diff(_) => "Comparing",
+            Self::Rewind(_) => "Rewinding",
+            Self::Approve(_) | Self::Decline(_) => "Reading the requests",
+            Self::Doctor(_) => "Checking",
+            Self::Clean(_) => "Cleaning",
+            Self::Recover(_) => "Recovering",
+            Self::Login(_) => "Logging in",
+            Self::Logout(_) => "Logging out",
+            Self::Author(command) => command.title(),
+            Self::Push(_) => "Pushing",
+            Self::Lock(_) => "Pinning the plugins",
+        })
+    }
+}
+
 /// Runs the command that the process's arguments ask for.
 pub fn main() -> ExitCode {
     start(std::env::args_os(), None)
@@ -126,6 +154,9 @@ fn start(words: impl Iterator<Item = OsString>, script: Option<Script>) -> ExitC
         ),
         is_server,
     );
+    if let Some(title) = cli.command.title() {
+        status::begin(title);
+    }
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let result = runtime.map_err(anyhow::Error::from).and_then(|runtime| {
         let result = runtime.block_on(run(cli));
@@ -133,6 +164,7 @@ fn start(words: impl Iterator<Item = OsString>, script: Option<Script>) -> ExitC
         runtime.shutdown_background();
         result
     });
+    status::end();
     let is_log_read = logging::finish_log();
     result.unwrap_or_else(|error| {
         if is_log_read {

@@ -9,6 +9,7 @@ use toolyard_files::{NetEffect, Point, ReadablePath, list_files};
 use super::terminal::{self, counted, one_line};
 use super::{CommonFlags, log, time};
 use crate::host::Scope;
+use crate::support::status::say;
 
 /// The most files that a summary names.
 const MOST_SUMMED: usize = 20;
@@ -102,7 +103,7 @@ pub(super) async fn checkpoint(
     terminal::print(&name)?;
     // As a word of its own, such a name would pass for a flag.
     let joint = if name.starts_with('-') { '=' } else { ' ' };
-    eprintln!("`toolyard rewind --to{joint}{}` comes back here.", quoted(&name));
+    say!("`toolyard rewind --to{joint}{}` comes back here.", quoted(&name));
     Ok(ExitCode::SUCCESS)
 }
 
@@ -110,7 +111,7 @@ pub(super) async fn diff(args: DiffArgs, common: &CommonFlags) -> anyhow::Result
     let (_, scope) = common.open_without_tools().await?;
     let paths: Vec<_> = args.paths.iter().map(String::as_str).collect();
     match scope.diff(args.point.point().unwrap_or(Point::Session(None)), &paths).await {
-        Ok(patch) if patch.is_empty() => eprintln!("No file differs."),
+        Ok(patch) if patch.is_empty() => say!("No file differs."),
         Ok(patch) => terminal::page_diff(&patch)?,
         Err(error) => return Ok(log::failure(error, &scope)),
     }
@@ -157,7 +158,7 @@ pub(super) async fn rewind(args: RewindArgs, common: &CommonFlags) -> anyhow::Re
 pub(super) async fn sum_up(scope: &Scope, common: &CommonFlags) {
     let workspace = scope.file_layer();
     if !workspace.has_changes() {
-        return eprintln!("toolyard: no file was changed.");
+        return say!("toolyard: no file was changed.");
     }
     let session = workspace.session().to_owned();
     let point = Point::Session(Some(session.clone()));
@@ -166,12 +167,12 @@ pub(super) async fn sum_up(scope: &Scope, common: &CommonFlags) {
             let (added, removed) =
                 files.iter().fold((0, 0), |sum, (_, lines)| (sum.0 + lines.0, sum.1 + lines.1));
             let (changes, count) = (counted(changes, "change"), counted(files.len(), "file"));
-            eprintln!("toolyard: {changes} to {count}, +{added} -{removed}");
+            say!("toolyard: {changes} to {count}, +{added} -{removed}");
             for (name, (added, removed)) in files.iter().take(MOST_SUMMED) {
-                eprintln!("  {}  +{added} -{removed}", one_line(name));
+                say!("  {}  +{added} -{removed}", one_line(name));
             }
             if files.len() > MOST_SUMMED {
-                eprintln!("  and {} more", files.len() - MOST_SUMMED);
+                say!("  and {} more", files.len() - MOST_SUMMED);
             }
         }
         Err(error) => terminal::report(&error.into()),
@@ -181,8 +182,8 @@ pub(super) async fn sum_up(scope: &Scope, common: &CommonFlags) {
         .into_iter()
         .filter_map(|(flag, path)| Some(format!(" {flag} {}", quoted(&path.as_ref()?.readable()))));
     let flags: String = flags.collect();
-    eprintln!("Review:     toolyard diff --session {session}{flags}");
-    eprintln!("Take back:  toolyard rewind --session {session}{flags}");
+    say!("Review:     toolyard diff --session {session}{flags}");
+    say!("Take back:  toolyard rewind --session {session}{flags}");
 }
 
 /// One word of a command that a person may paste.

@@ -11,6 +11,7 @@ use crate::host::plugin::bundled;
 use crate::host::{Host, Scope};
 use crate::mcp::http::{Auth, HttpServer, Token};
 use crate::support::signals::{Catch, Signals};
+use crate::support::status;
 
 const TOKEN_VARIABLE: &str = "TOOLYARD_TOKEN";
 
@@ -33,6 +34,12 @@ pub(super) struct ServeArgs {
     /// Accept this name in the Host header, besides localhost and IP addresses
     #[arg(long, requires = "http", value_name = "NAME", value_parser = parse_host)]
     allow_host: Vec<String>,
+}
+
+impl ServeArgs {
+    pub fn is_started_by_client(&self) -> bool {
+        self.http.is_none() && !io::stdin().is_terminal()
+    }
 }
 
 /// clap builds this on every start, so the plugins are read only if help is likely to be shown.
@@ -60,11 +67,16 @@ fn parse_host(text: &str) -> Result<String, String> {
 }
 
 pub(super) async fn run(args: ServeArgs, common: &CommonFlags) -> anyhow::Result<ExitCode> {
+    let is_attended = !args.is_started_by_client();
     let (host, scope) = common.open().await?;
+    status::end();
     let served = match args.http {
         Some(address) => over_http(address, args, common, &host, scope).await,
         None => over_stdio(scope).await,
     };
+    if is_attended {
+        status::begin("Stopping");
+    }
     host.shutdown().await;
     served.map(|()| ExitCode::SUCCESS)
 }

@@ -7,6 +7,7 @@ use std::io::{self, IsTerminal, Write};
 use std::process::{Command, Stdio};
 
 use crate::support::signals::{Catch, Signals};
+use crate::support::status::{self, say};
 pub(super) use crate::support::{defused, one_line};
 
 /// The parameter of the escape sequence that selects it.
@@ -76,11 +77,13 @@ pub(super) fn page_diff(diff: &str) -> io::Result<()> {
 
 /// For text whose parts have been defused.
 pub(super) fn print_styled(text: &str) -> io::Result<()> {
+    let _pause = status::pause();
     write_lines(io::stdout().lock(), text)
 }
 
 /// Like [`print_styled`], through `PAGER` or `less` at a terminal.
 pub(super) fn page_styled(text: &str) -> io::Result<()> {
+    let _pause = status::pause();
     let words = shlex::split(&env::var("PAGER").unwrap_or("less".into())).unwrap_or_default();
     let pager = words.split_first().filter(|_| is_capable_terminal() && !text.is_empty());
     let started = pager.and_then(|(program, arguments)| {
@@ -126,7 +129,7 @@ pub(super) fn report(error: &anyhow::Error) {
             text = format!("{text}: {cause}");
         }
     }
-    eprintln!("{}", defused(&text));
+    say!("{}", defused(&text));
 }
 
 /// Reports what could not be done although it was rightly asked for.

@@ -3,8 +3,10 @@
 use std::fmt::Write;
 use std::process::ExitCode;
 
+use super::common::AWAITING_SERVERS;
 use super::{CommonFlags, terminal};
 use crate::host::{Host, Plugin};
+use crate::support::status;
 use crate::tool::{ToolList, signature, summary};
 
 #[derive(clap::Args)]
@@ -25,7 +27,7 @@ pub(super) struct ToolsArgs {
 
 pub(super) async fn run(args: ToolsArgs, common: &CommonFlags) -> anyhow::Result<ExitCode> {
     let (host, scope) = common.open().await?;
-    host.settled().await;
+    status::during(AWAITING_SERVERS, host.settled()).await;
     let tools = scope.tools();
     let text = match args {
         ToolsArgs { json: true, .. } => format!("{:#}", tools.to_mcp()),

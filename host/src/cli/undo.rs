@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use toolyard_files::{list_files, reversal_of};
 
 use super::{CommonFlags, log, terminal};
+use crate::support::status::say;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -29,7 +30,7 @@ pub(super) async fn run(args: UndoArgs, common: &CommonFlags) -> anyhow::Result<
                 let undone = scope.with_history(move |files| files.find_change(&undone)).await;
                 if undone.is_ok_and(|undone| matches!(undone.tool(), Some("undo" | "undo_change")))
                 {
-                    eprintln!(
+                    say!(
                         "That reversed an undo, so the change before it is back. \
                          To take back several changes, use `toolyard rewind`."
                     );

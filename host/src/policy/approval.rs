@@ -93,6 +93,10 @@ pub struct ApprovalRequest {
     pub(crate) effect: Effect,
     pub(crate) arguments: Map<String, Value>,
     pub(crate) change: Option<Change>,
+    /// Those that a call which has not run yet may connect to.
+    pub(crate) hosts: Vec<String>,
+    /// The line of the real command that has run, which the arguments of `wait_command` lack.
+    pub(crate) command: Option<String>,
     /// Here, since a [`Decision`] holds no data. Clones share it.
     pub(crate) reason: Arc<OnceLock<String>>,
 }
@@ -101,7 +105,16 @@ impl ApprovalRequest {
     /// A request from the scope `host` with no change, to test an [`Approver`] with.
     pub fn new(tool: impl Into<String>, effect: Effect, arguments: Map<String, Value>) -> Self {
         let (tool, scope) = (tool.into(), "host".to_owned());
-        Self { tool, scope, effect, arguments, change: None, reason: Arc::default() }
+        Self {
+            tool,
+            scope,
+            effect,
+            arguments,
+            change: None,
+            hosts: Vec::new(),
+            command: None,
+            reason: Arc::default(),
+        }
     }
 
     /// The same, from the scope of this name.
@@ -160,11 +173,12 @@ impl ApprovalRequest {
 impl fmt::Display for ApprovalRequest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { tool, effect, .. } = self;
+        let given = self.arguments.get("command").and_then(Value::as_str);
         match self.change.as_ref().filter(|change| !change.files().is_empty()) {
             Some(change) => {
                 let files = toolyard_files::list_files(change);
                 writeln!(f, "Allow `{tool}` to make this change?\n{}", one_line(&files))?;
-                if let Some(line) = self.arguments.get("command").and_then(Value::as_str) {
+                if let Some(line) = self.command.as_deref().or(given) {
                     writeln!(f, "By running: {}", one_line(&shortened(line)))?;
                 }
                 if change.files().len() > toolyard_files::MOST_LISTED {
@@ -174,7 +188,14 @@ impl fmt::Display for ApprovalRequest {
             }
             None => {
                 let arguments = defused(&format!("{:#}", Value::Object(self.arguments.clone())));
-                write!(f, "Allow this call of `{tool}` (effect: {effect})?\n{arguments}")
+                write!(f, "Allow this call of `{tool}` (effect: {effect})?\n{arguments}")?;
+                if let Some(line) = self.command.as_deref().filter(|_| given.is_none()) {
+                    write!(f, "\nThe command: {}", one_line(&shortened(line)))?;
+                }
+                if !self.hosts.is_empty() {
+                    write!(f, "\nIt can connect to: {}", one_line(&self.hosts.join(", ")))?;
+                }
+                Ok(())
             }
         }
     }

@@ -66,23 +66,27 @@ impl Entitlement {
             let folders = whole.into_iter().chain(dirs);
             reached.extend(folders.map(|(name, access)| format!("{name} ({})", access.min(most))));
         }
-        for granted in &grants.net {
-            let Some(needs) = &self.needs else {
-                reached.push(format!("net {granted}"));
-                continue;
-            };
-            reached.extend(needs.iter().filter_map(|need| match need {
-                Need::Net(host) if needs_cover(host, granted) => {
-                    Some(format!("net {}", if granted.contains('*') { host } else { granted }))
-                }
-                _ => None,
-            }));
-        }
+        reached.extend(self.hosts().iter().map(|host| format!("net {host}")));
         let secrets = grants.secrets.keys().cloned().map(Need::Secret);
         let switches = secrets.chain([Need::State, Need::Skills, Need::System, Need::Camera]);
         reached.extend(switches.filter(|need| self.has(need)).map(|need| need.to_string()));
         reached.dedup();
         reached
+    }
+
+    /// The hosts that it both needs and is granted.
+    pub fn hosts(&self) -> Vec<String> {
+        let Some(needs) = &self.needs else { return self.grants.net.clone() };
+        let mut hosts = Vec::new();
+        for granted in &self.grants.net {
+            hosts.extend(needs.iter().filter_map(|need| match need {
+                Need::Net(host) if needs_cover(host, granted) => {
+                    Some(if granted.contains('*') { host } else { granted }.clone())
+                }
+                _ => None,
+            }));
+        }
+        hosts
     }
 
     /// The flag or key that would grant a need.

@@ -18,6 +18,8 @@ mod short_jobs;
 #[cfg(feature = "cli")]
 pub(crate) mod signals;
 pub(crate) mod spelling;
+#[cfg(feature = "oci")]
+pub(crate) mod status;
 mod text;
 mod watch;
 mod workers;

@@ -20,6 +20,14 @@ pub struct Answer {
     pub(crate) change: Change,
     /// The host's own words, which are in `content` too.
     pub(crate) notes: Vec<String>,
+    pub(crate) command: Option<Box<CommandState>>,
+}
+
+/// The real command that an answer is about.
+#[derive(Clone, Debug)]
+pub(crate) struct CommandState {
+    pub line: String,
+    pub is_running: bool,
 }
 
 /// One part of an answer.

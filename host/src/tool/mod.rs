@@ -17,6 +17,7 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 use toolyard_wit::{Effect, Stability};
 
+pub(crate) use self::answer::CommandState;
 pub use self::answer::{Answer, Content};
 pub use self::list::ToolList;
 pub(crate) use self::list::{signature, summary};
@@ -82,7 +83,7 @@ impl Tool {
         match self.runner.reach() {
             Reach::Unsandboxed => Containment::Unsandboxed,
             Reach::Plugin(entitlement) if entitlement.is_connected() => Containment::Connected,
-            Reach::ScopeAndNetwork => Containment::Connected,
+            Reach::ScopeAndNetwork(_) => Containment::Connected,
             Reach::Plugin(_) | Reach::Scope | Reach::NativeFiles => Containment::Staged,
         }
     }

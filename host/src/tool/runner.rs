@@ -65,7 +65,7 @@ pub(crate) enum Reach<'a> {
     /// The folders of its caller's scope.
     Scope,
     /// Those, and hosts that the operator granted.
-    ScopeAndNetwork,
+    ScopeAndNetwork(&'a [String]),
     /// The files of its caller's scope, which its author promises are all that it changes.
     NativeFiles,
     /// Those files, though it need not go through the host at all.

@@ -5,13 +5,16 @@ use std::fs;
 use serde_json::json;
 
 use super::{Site, assert_lacks, until};
-use crate::support::assert_has;
+use crate::support::{Ran, assert_has};
 
 under_both!(
     a_long_command_lands_in_the_call_that_sees_it_end,
     a_conflict_does_not_run_it_again,
     a_change_that_cannot_land_keeps_its_output_and_says_why,
     an_approval_shows_the_line_and_a_repeat_says_that_it_is_old,
+    a_question_names_the_hosts_and_the_line_that_was_waited_for,
+    a_silent_command_shows_signs_of_life,
+    only_a_command_that_still_runs_fails_the_command_line,
     no_process_is_left_behind,
     hosts_share_a_mirror_and_clean_spares_a_busy_one,
     limits_stop_it_and_drop_its_changes,
@@ -49,6 +52,36 @@ fn a_conflict_does_not_run_it_again(site: Site) {
     site.write("../gate/open", "");
     assert_has(&agent.call("wait_command", json!({ "id": id })), &["ERROR", "A conflict: a.txt"]);
     assert_eq!(agent.ok("cat ~/runs a.txt; ls"), "ran\nusers\na.txt\n[exit status 0]");
+}
+
+fn a_question_names_the_hosts_and_the_line_that_was_waited_for(site: Site) {
+    let toolyard = env!("CARGO_BIN_EXE_toolyard");
+    let questions = || site.outside(&format!("{toolyard} approve --json"));
+    let mut agent = site.serve(&["--approve=writes", "--grant=exec:net=127.0.0.1:9"]);
+    assert_has(&agent.run("true"), &["as request"]);
+    assert_has(&questions(), &["It can connect to: 127.0.0.1:9"]);
+
+    let (gate, mut agent) = (gate(&site), site.serve(&["--approve=writes"]));
+    let id = agent.begin(&format!("touch made; {gate}"));
+    site.write("../gate/open", "");
+    assert_has(&agent.call("wait_command", json!({ "id": id })), &["as request"]);
+    assert_has(&questions(), &["Allow `wait_command`", "By running: touch made; "]);
+}
+
+fn a_silent_command_shows_signs_of_life(site: Site) {
+    let mut agent = site.serve(&[]);
+    agent.call("run_command", json!({ "command": "sleep 600", "wait": 1.5 }));
+    assert!(!agent.reported.is_empty() && agent.progress.is_empty(), "{}", agent.progress);
+}
+
+fn only_a_command_that_still_runs_fails_the_command_line(site: Site) {
+    let call = |args: &[&str]| {
+        let mut command = site.toolyard();
+        Ran::from(command.args(["call", "--exec", "run_command"]).args(args).output().unwrap())
+    };
+    let left = call(&["command=sleep 600", "wait=0"]);
+    assert!(left.code == Some(1) && left.stderr.contains("had not ended"), "{left:?}");
+    assert_eq!(call(&["command=echo '[still running: 1]'"]).code, Some(0));
 }
 
 fn no_process_is_left_behind(site: Site) {

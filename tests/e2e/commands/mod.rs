@@ -110,13 +110,15 @@ struct Agent {
     server: Child,
     output: BufReader<ChildStdout>,
     progress: String,
+    /// How far each report of progress had come.
+    reported: Vec<f64>,
 }
 
 impl Agent {
     fn start(command: &mut Command) -> Self {
         let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let output = BufReader::new(server.stdout.take().unwrap());
-        let mut agent = Self { server, output, progress: String::new() };
+        let mut agent = Self { server, output, progress: String::new(), reported: Vec::new() };
         let client = json!({ "name": "test", "version": "1" });
         agent.request(
             "initialize",
@@ -142,6 +144,7 @@ impl Agent {
                 assert!(message.get("error").is_none(), "{message}");
                 return message["result"].take();
             }
+            self.reported.extend(message["params"]["progress"].as_f64());
             self.progress += message["params"]["message"].as_str().unwrap_or_default();
         }
     }

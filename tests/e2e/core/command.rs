@@ -36,6 +36,26 @@ fn a_value_that_looks_like_json_stays_text_where_the_tool_takes_text() {
 }
 
 #[test]
+fn a_dry_run_shows_its_diff_once_and_whole() {
+    let yard = Yard::new();
+    let long = "x".repeat(5000);
+    let tools: [&[_]; 2] = [
+        &["edit_file", "path=a.txt", "old_text=cat", "new_text=dog"],
+        &["replace_in_files", "pattern=cat", "replacement=dog"],
+    ];
+    for tool in tools {
+        let preview = || yard.run(&[&["call", "--dry-run"], tool].concat()).stdout;
+        for text in ["one\ncat\ntwo\n", "one\r\ncat\r\n", "cat"] {
+            yard.write("a.txt", text);
+            assert_eq!(preview().matches("\n+dog").count(), 1, "{}", preview());
+        }
+        // The tool's own diff cuts such a line.
+        yard.write("a.txt", format!("cat{long}\n"));
+        assert_has(&preview(), &[&format!("\n+dog{long}\n")]);
+    }
+}
+
+#[test]
 fn a_change_can_be_previewed_made_reviewed_undone_and_redone() {
     let yard = Yard::new();
     yard.write("a.txt", "old\n");

@@ -3,6 +3,7 @@
 mod approvals;
 mod log;
 mod rewind;
+mod status;
 mod upkeep;
 
 use std::path::PathBuf;
@@ -31,15 +32,21 @@ fn state_file(yard: &Yard, name: &str) -> PathBuf {
     folders.next().unwrap().unwrap().path().join(name)
 }
 
-/// What a terminal is sent by `toolyard ARGS`.
-fn at_a_terminal(yard: &Yard, args: &str, env: &[(&str, &str)]) -> String {
+/// What takes the status line off the screen.
+const ERASE: &str = "\r\x1b[2K";
+
+/// Runs `toolyard ARGS` at a pseudo-terminal.
+fn in_a_terminal(yard: &Yard, args: &str) -> Command {
     let mut script = Command::new("script");
     script.args(["-qec", &format!("\"$TOOLYARD\" {args}"), "/dev/null"]);
     script.env("TOOLYARD", env!("CARGO_BIN_EXE_toolyard")).env("TOOLYARD_HOME", &yard.home);
+    script.env("TERM", "xterm").env("PAGER", "cat").env_remove("NO_COLOR");
+    script.current_dir(&yard.workspace);
     script
-        .env("TERM", "xterm")
-        .env("PAGER", "cat")
-        .env_remove("NO_COLOR")
-        .envs(env.iter().copied());
-    Ran::from(script.current_dir(&yard.workspace).output().unwrap()).stdout.replace("\r\n", "\n")
+}
+
+/// What that terminal is sent, after any status line.
+fn at_a_terminal(yard: &Yard, args: &str, env: &[(&str, &str)]) -> String {
+    let ran = Ran::from(in_a_terminal(yard, args).envs(env.iter().copied()).output().unwrap());
+    ran.stdout.rsplit(ERASE).next().unwrap().replace("\r\n", "\n")
 }

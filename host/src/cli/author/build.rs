@@ -10,6 +10,7 @@ use toolyard_wit::Declaration;
 use super::warn_about;
 use crate::authoring::{BuildFailed, SdkCopy, compile, write_component};
 use crate::cli::terminal;
+use crate::support::status::say;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -45,7 +46,7 @@ pub(super) fn run(BuildArgs { path, update_sdk }: &BuildArgs) -> Result<ExitCode
     warn_about(&Declaration::read(&component).context("the compiler's output is no plugin")?);
     let output = project.join(name).with_added_extension("wasm");
     write_component(&output, &component)?;
-    println!("{}", output.readable());
+    terminal::print(&output.readable())?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -53,10 +54,10 @@ fn tend_sdk(project: &Path, update: bool) -> Result<()> {
     let copy = SdkCopy::of(project)?;
     if update || copy == SdkCopy::Missing {
         if let Some(replaced) = copy.renew(project)? {
-            eprintln!("The SDK is updated. The copy before is now in {}.", replaced.readable());
+            say!("The SDK is updated. The copy before is now in {}.", replaced.readable());
         }
     } else if copy == SdkCopy::Older {
-        eprintln!(
+        say!(
             "note: the project's copy of the SDK is older than this toolyard's, or was edited. \
              `toolyard build --update-sdk` renews it."
         );

@@ -12,6 +12,7 @@ use anyhow::Result;
 use toolyard_wit::Declaration;
 
 use super::{CommonFlags, terminal};
+use crate::support::status::say;
 
 #[derive(clap::Subcommand)]
 pub(super) enum AuthorCommand {
@@ -25,6 +26,19 @@ pub(super) enum AuthorCommand {
     Inspect(inspect::InspectArgs),
     /// Fail if a plugin's new version breaks the old one's promises
     Check(check::CheckArgs),
+}
+
+impl AuthorCommand {
+    /// What the status line calls it.
+    pub fn title(&self) -> &'static str {
+        match self {
+            Self::New(_) => "Creating the project",
+            Self::Build(_) => "Building",
+            Self::Pack(_) => "Packing",
+            Self::Inspect(_) => "Reading the plugin",
+            Self::Check(_) => "Comparing the plugins",
+        }
+    }
 }
 
 pub(super) async fn run(command: AuthorCommand, _: &CommonFlags) -> Result<ExitCode> {
@@ -41,6 +55,6 @@ pub(super) async fn run(command: AuthorCommand, _: &CommonFlags) -> Result<ExitC
 fn warn_about(declaration: &Declaration) {
     let foreign_import = declaration.check_imports().err().map(|error| error.to_string());
     for warning in declaration.warnings.iter().chain(&foreign_import) {
-        eprintln!("warning: {}", terminal::defused(warning));
+        say!("warning: {}", terminal::defused(warning));
     }
 }

@@ -7,6 +7,7 @@ use anyhow::Result;
 use toolyard_files::ReadablePath;
 
 use crate::authoring::{Language, create_project, prefix};
+use crate::support::status;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -23,6 +24,7 @@ pub(in crate::cli) struct NewArgs {
 
 pub(super) fn run(NewArgs { path, lang }: &NewArgs) -> Result<ExitCode> {
     let name = create_project(path, *lang)?;
+    status::end();
     println!("Created {}. In that folder, run:\n", path.readable());
     lang.project_setup().iter().for_each(|command| println!("  {command}"));
     println!("  toolyard build");

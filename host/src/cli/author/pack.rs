@@ -9,6 +9,7 @@ use toolyard_wit::{Declaration, embed};
 
 use super::warn_about;
 use crate::authoring::{read_component, read_wit, write_component};
+use crate::cli::terminal;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -36,6 +37,6 @@ pub(super) fn run(args: &PackArgs) -> Result<ExitCode> {
     })?;
     warn_about(&Declaration::read(&plugin)?);
     write_component(&args.output, &plugin)?;
-    println!("{}", args.output.readable());
+    terminal::print(&args.output.readable())?;
     Ok(ExitCode::SUCCESS)
 }

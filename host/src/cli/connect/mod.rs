@@ -14,6 +14,7 @@ use toolyard_files::ReadablePath;
 use self::settings_file::Syntax;
 use super::{CommonFlags, terminal};
 use crate::runners::upstream::mcp_json;
+use crate::support::status::say;
 use crate::support::{digest, program, read_text};
 
 /// The variables that say where toolyard's own files are. Clients start a server without them.
@@ -144,7 +145,7 @@ pub(super) async fn run(
             _ => "set each where the client is started",
         };
         let names = terminal::defused(&Vec::from_iter(variables).join(", "));
-        eprintln!("The configuration reads {names} from the environment: {advice}.");
+        say!("The configuration reads {names} from the environment: {advice}.");
     }
     let settings = client.settings(server, workspace);
     if write {
@@ -157,7 +158,7 @@ pub(super) async fn run(
             false => format!("{shown} has this entry already."),
         })?;
     } else {
-        eprintln!("Add this to {}, then restart the client:", client.settings_file());
+        say!("Add this to {}, then restart the client:", client.settings_file());
         terminal::print(&client.syntax().text_of(&settings)?)?;
     }
     Ok(ExitCode::SUCCESS)

@@ -8,13 +8,14 @@ use toolyard_files::{ReadablePath, path_digest};
 use crate::call::{AuditLog, RequestFolder};
 use crate::cli::rewind::quoted;
 use crate::host::Scope;
+use crate::support::status::say;
 
 /// Says nothing in a workspace that has a record of its own.
 pub(in crate::cli) fn name_recorded_parent(scope: &Scope) {
     if !has_record(scope.state_dir())
         && let Some(parent) = nearest_parent(scope, has_record)
     {
-        eprintln!("A folder above this workspace has a record: add `--workspace {parent}`.");
+        say!("A folder above this workspace has a record: add `--workspace {parent}`.");
     }
 }
 
@@ -22,9 +23,7 @@ pub(in crate::cli) fn name_asking_parent(scope: &Scope) {
     let asks = |state: &Path| RequestFolder::of_state(state).list().is_ok_and(|it| !it.is_empty());
     match nearest_parent(scope, asks) {
         Some(parent) => {
-            eprintln!(
-                "A request waits in a folder above this workspace: add `--workspace {parent}`."
-            );
+            say!("A request waits in a folder above this workspace: add `--workspace {parent}`.");
         }
         None => name_recorded_parent(scope),
     }

@@ -20,6 +20,7 @@ use super::{CommonFlags, rewind, time};
 use crate::call::{AuditLog, LogEntry};
 use crate::host::Scope;
 use crate::support::Error;
+use crate::support::status::{self, say};
 
 const POLL: Duration = Duration::from_millis(200);
 
@@ -94,7 +95,7 @@ pub(super) async fn run(args: LogArgs, common: &CommonFlags) -> anyhow::Result<E
             || args.session.is_some()
             || !args.paths.is_empty()
             || common.profile.is_some();
-        eprintln!(
+        say!(
             "Nothing {}is on record for this workspace.",
             if is_filtered { "like that " } else { "" }
         );
@@ -158,6 +159,7 @@ async fn calls(
         let lines = || entries.iter().map(line).collect::<Vec<_>>().join("\n");
         return Ok(Some(if is_story { story(&entries) } else { lines() }));
     };
+    status::end();
     // A call that ended while the log was read has been met already.
     let met: Vec<_> = entries.iter().map(|(entry, _)| (entry.time, entry.micros)).collect();
     entries.reverse();

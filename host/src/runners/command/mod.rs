@@ -27,9 +27,6 @@ pub(crate) const MIRRORS: &str = "commands";
 
 pub(crate) const RUN_COMMAND: &str = "run_command";
 
-/// Starts the last line of an answer, and the command's id follows.
-pub(crate) const STILL_RUNNING: &str = "[still running: ";
-
 /// In seconds. Desktop clients give up on a call after 60.
 const DEFAULT_WAIT: u32 = 45;
 
@@ -48,10 +45,10 @@ pub(crate) struct CommandSetup {
 }
 
 pub(crate) fn tools(setup: CommandSetup) -> Vec<Tool> {
-    let (description, has_network) = (describe(&setup.exec), !setup.exec.net.is_empty());
+    let (description, hosts) = (describe(&setup.exec), setup.exec.net.clone());
     let jobs = Arc::new(CommandJobs::new(setup));
     let tool = |name: &str, description: &str, required: &str, properties: Value, starts| {
-        let runner = CommandTool { jobs: jobs.clone(), starts, has_network };
+        let runner = CommandTool { jobs: jobs.clone(), starts, hosts: hosts.clone() };
         let schema = schema::portable(json!({
             "type": "object",
             "properties": properties,
@@ -126,12 +123,16 @@ struct CommandTool {
     jobs: Arc<CommandJobs>,
     /// Whether it starts a command, or waits for one.
     starts: bool,
-    has_network: bool,
+    hosts: Vec<String>,
 }
 
 impl Runner for CommandTool {
     fn reach(&self) -> Reach<'_> {
-        if self.starts && self.has_network { Reach::ScopeAndNetwork } else { Reach::Scope }
+        if self.starts && !self.hosts.is_empty() {
+            Reach::ScopeAndNetwork(&self.hosts)
+        } else {
+            Reach::Scope
+        }
     }
 
     /// A command is never run again, so what it printed would be lost.

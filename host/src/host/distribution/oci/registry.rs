@@ -17,6 +17,7 @@ use super::OciError;
 use super::artifact::{Artifact, component_layer};
 use super::login::RegistryLogin;
 use crate::support::challenge;
+use crate::support::status;
 
 const UPLOAD_STEP: usize = 64 << 10;
 
@@ -144,6 +145,7 @@ impl OciRegistry {
     pub async fn download(&self, digest: &str) -> Result<Vec<u8>, OciError> {
         let stream = self.client.pull_blob_stream(&self.reference, digest).await;
         let mut stream = stream.map_err(|error| self.explain(error))?;
+        let _pause = status::pause();
         let bar = self.progress_bar("Pulling", stream.content_length.unwrap_or_default());
         let mut component = Vec::new();
         while let Some(chunk) = stream.next().await {
@@ -171,6 +173,7 @@ impl OciRegistry {
         let manifest_json = serde_json::to_vec(&manifest).expect("a manifest serialises");
         let manifest_digest = crate::support::digest::of(&manifest_json);
 
+        let _pause = status::pause();
         let bar = self.progress_bar("Pushing", size as u64);
         let steps = (0..size).step_by(UPLOAD_STEP).map(move |start| {
             bar.set_position(start as u64);

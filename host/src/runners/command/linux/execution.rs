@@ -37,7 +37,8 @@ pub(super) struct SharedTranscript {
     pub transcript: CommandTranscript,
     /// That of the call that is waiting.
     pub reporter: Option<Reporter>,
-    pub bytes: u64,
+    /// The progress that is reported. It grows with the output, and with each sign of life.
+    pub done: u64,
 }
 
 pub(super) struct Execution {
@@ -186,10 +187,10 @@ impl Execution {
     fn pass_on(&self, bytes: &[u8]) {
         let mut output = self.output.lock();
         output.transcript.add(bytes);
-        output.bytes += bytes.len() as u64;
+        output.done += bytes.len() as u64;
         if let Some(reporter) = output.reporter.clone().filter(Reporter::wants_progress) {
             let message = Some(output.transcript.text_of(bytes));
-            let progress = Progress { done: output.bytes as f64, total: None, message };
+            let progress = Progress { done: output.done as f64, total: None, message };
             drop(output);
             reporter.progress(progress);
         }

@@ -16,15 +16,16 @@ use super::hints::FailedCommand;
 use super::machine::CommandMachine;
 use super::proxy::CommandProxy;
 use super::transcript::CommandTranscript;
-use super::{CommandSetup, DEFAULT_WAIT, STILL_RUNNING};
+use super::{CommandSetup, DEFAULT_WAIT};
 use crate::policy::net::RequestPolicy;
 use crate::policy::{Exec, no_workspace};
-use crate::tool::{Answer, Outcome, Run, RunObserver, RunOutput};
+use crate::tool::{Answer, CommandState, Outcome, Progress, Run, RunObserver, RunOutput};
 
 /// Each has a mirror to itself until its end has been collected.
 const MOST_JOBS: usize = 8;
 /// How long after its time limit a command's end can still be collected.
 const KEPT: Duration = Duration::from_hours(1);
+const LONGEST_SILENCE: Duration = Duration::from_secs(1);
 /// Linux takes no longer argument.
 const LONGEST_LINE: usize = 120 << 10;
 /// Room in an answer for what follows the output.
@@ -120,11 +121,8 @@ impl CommandJobs {
             self.jobs.lock().remove(id).ok_or_else(|| unknown(id))?;
             job.stop.token().cancel();
             job.ended.cancelled().await;
-            return Ok(Answer::from_text(format!(
-                "{}[{STOPPED} Nothing was changed.]",
-                job.take_output(&run)
-            ))
-            .into());
+            let text = format!("{}[{STOPPED} Nothing was changed.]", job.take_output(&run));
+            return Ok(job.answer(text, false).into());
         }
         if job.wait(&run).await {
             self.collect(job, run, files).await
@@ -166,7 +164,7 @@ impl CommandJobs {
             output: Arc::new(Mutex::new(SharedTranscript {
                 transcript,
                 reporter: Some(run.reporter.clone()),
-                bytes: 0,
+                done: 0,
             })),
             observer: observer.clone(),
             refusals_told: AtomicUsize::new(0),
@@ -227,7 +225,7 @@ impl CommandJobs {
             for note in departures.into_iter().chain(jobs.notes(&job, &ended, &output)) {
                 text += &format!("\n[{note}]");
             }
-            RunOutput { answer: Answer::from_text(text), files: Some(files) }
+            RunOutput { answer: job.answer(text, false), files: Some(files) }
         };
         self.setup.workers.run(land).await.map_err(|failure| failure.to_string())
     }
@@ -265,11 +263,32 @@ impl CommandJob {
             run.arguments.json.get("wait").and_then(Value::as_f64).unwrap_or(DEFAULT_WAIT.into());
         self.output.lock().reporter = Some(run.reporter.clone());
         let patience = Duration::from_secs_f64(seconds.clamp(0.0, 1e7));
-        tokio::time::timeout(patience, self.ended.cancelled()).await.is_ok()
+        let ended = self.ended.run_until_cancelled(self.show_signs_of_life(run));
+        tokio::time::timeout(patience, ended).await.is_ok()
+    }
+
+    /// Reports progress while the command prints nothing, since a client may give up on a silent call.
+    async fn show_signs_of_life(&self, run: &Run) {
+        loop {
+            let before = self.output.lock().done;
+            tokio::time::sleep(LONGEST_SILENCE).await;
+            let mut output = self.output.lock();
+            if output.done == before {
+                output.done += 1;
+                let progress = Progress { done: output.done as f64, total: None, message: None };
+                drop(output);
+                run.reporter.progress(progress);
+            }
+        }
     }
 
     fn still_running(&self, run: &Run) -> RunOutput {
-        Answer::from_text(format!("{}{STILL_RUNNING}{}]", self.take_output(run), self.id)).into()
+        self.answer(format!("{}[still running: {}]", self.take_output(run), self.id), true).into()
+    }
+
+    fn answer(&self, text: String, is_running: bool) -> Answer {
+        let command = CommandState { line: self.line.clone(), is_running };
+        Answer { command: Some(Box::new(command)), ..Answer::from_text(text) }
     }
 
     /// Also tells the call what the command's connections have met.

@@ -15,4 +15,4 @@ mod transcript;
 pub(super) use self::jobs::CommandJobs;
 pub(crate) use self::machine::confinement_here;
 pub(crate) use self::mirror::empty_idle_slots;
-use super::{CommandSetup, DEFAULT_WAIT, STILL_RUNNING};
+use super::{CommandSetup, DEFAULT_WAIT};
