@@ -43,16 +43,22 @@ impl Guest for Memory {
 
     fn recall(query: Option<String>) -> Result<Recollection, String> {
         let store = Store::load()?;
-        let warning = store.warning();
-        let mut found = rank::best_first(store.memories, &query.unwrap_or_default());
+        let damage = store.warning();
+        let (mut found, approximate) = rank::best_first(store.memories, &query.unwrap_or_default());
+        let exact = found.len() - approximate;
+        let warning = |shown: usize| {
+            let parts = [approximation(exact, shown), damage.clone()];
+            parts.into_iter().flatten().reduce(|first, second| first + " " + &second)
+        };
         let limit = toolyard_sdk::output_limit().unwrap_or(usize::MAX);
-        let mut used = OVERHEAD + warning.as_ref().map_or(0, String::len);
+        let mut used = OVERHEAD + warning(found.len()).map_or(0, |text| text.len());
         let fitting = found.iter().take_while(|entry| {
             used += OVERHEAD + serde_json::Value::from(entry.text.as_str()).to_string().len();
             used <= limit
         });
         let shown = fitting.count().max(1).min(found.len());
         let omitted = found.drain(shown..).len() as u32;
+        let warning = warning(shown);
         Ok(Recollection { memories: found.into_iter().map(Note::from).collect(), omitted, warning })
     }
 
@@ -65,6 +71,17 @@ impl Guest for Memory {
         store.save()?;
         Ok(entry.into())
     }
+}
+
+/// Says that of the `shown` memories only the first `exact` hold a word of the query.
+fn approximation(exact: usize, shown: usize) -> Option<String> {
+    let which = match shown.checked_sub(exact)? {
+        0 => return None,
+        _ if exact == 0 => "Every match is".to_owned(),
+        1 => "The last match is".to_owned(),
+        count => format!("The last {count} matches are"),
+    };
+    Some(format!("{which} approximate: found by a similar word, which may mean something else."))
 }
 
 impl From<Entry> for Note {

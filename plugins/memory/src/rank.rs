@@ -13,11 +13,11 @@ const LENGTH_WEIGHT: f32 = 0.75;
 const WEAK: f32 = 0.3;
 
 /// The entries that hold any word of `query`, or all of them if it has none. Among equals the
-/// newest comes first.
-pub fn best_first(entries: Vec<Entry>, query: &str) -> Vec<Entry> {
+/// newest comes first. After them come those that hold only similar words, and how many those are.
+pub fn best_first(entries: Vec<Entry>, query: &str) -> (Vec<Entry>, usize) {
     let wanted = terms(query);
     if wanted.is_empty() {
-        return entries.into_iter().rev().collect();
+        return (entries.into_iter().rev().collect(), 0);
     }
     let texts: Vec<_> = entries.iter().map(|entry| terms(&entry.text)).collect();
     let usual_length = texts.iter().map(Vec::len).sum::<usize>() as f32 / texts.len() as f32;
@@ -37,9 +37,11 @@ pub fn best_first(entries: Vec<Entry>, query: &str) -> Vec<Entry> {
     }
     // A heap is much less code to compile than a sort. Positive floats are in the order of their bits.
     let found = scores.into_iter().zip(0..).filter(|(score, _)| *score > 0.0);
-    let mut found: BinaryHeap<(_, usize)> =
-        found.map(|(score, at)| (score.to_bits(), at)).collect();
-    std::iter::from_fn(|| found.pop()).map(|(_, at)| entries[at].clone()).collect()
+    let is_exact = |at: usize| texts[at].iter().any(|it| wanted.iter().any(|w| w.text == it.text));
+    let mut found: BinaryHeap<_> =
+        found.map(|(score, at)| (is_exact(at), score.to_bits(), at)).collect();
+    let approximate = found.iter().filter(|(is_exact, ..)| !is_exact).count();
+    (std::iter::from_fn(|| found.pop()).map(|(.., at)| entries[at].clone()).collect(), approximate)
 }
 
 /// How often each text holds `wanted`. A word that none holds is looked for within longer ones.
@@ -57,8 +59,12 @@ fn frequencies(wanted: &Term, texts: &[Vec<Term>]) -> Vec<f32> {
     texts.iter().map(|text| text.iter().map(worth).sum()).collect()
 }
 
-/// Stands in for the stemming of other languages: `Datenbank` and `Datenbanken`.
+/// Stands in for the stemming of other languages: `Datenbank` and `Datenbanken`. An ending
+/// seldom starts with a consonant unless it is that alone, so `contrast` and `contract` stay apart.
 fn differ_in_ending(a: &str, b: &str) -> bool {
     let shared = a.chars().zip(b.chars()).take_while(|(a, b)| a == b && !a.is_numeric()).count();
-    shared >= 4 && shared * 10 >= a.chars().count().max(b.chars().count()) * 7
+    let longer = a.chars().count().max(b.chars().count());
+    let is_consonant = |c: char| c.is_ascii_alphabetic() && !"aeiouy".contains(c);
+    let goes_on = |word: &str| word.chars().nth(shared).is_some_and(is_consonant);
+    shared >= 4 && shared * 10 >= longer * 7 && !(longer > shared + 1 && goes_on(a) && goes_on(b))
 }

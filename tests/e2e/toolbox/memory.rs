@@ -177,6 +177,29 @@ async fn a_whole_word_in_a_short_text_ranks_first() {
 }
 
 #[tokio::test]
+async fn a_word_that_only_looks_alike_is_left_out_or_named_as_approximate() {
+    let toolbox = Toolbox::new().await;
+    let long = "A plane is one of many things that this long note happens to mention";
+    for text in ["Sign the contract", "Win the contest", long, "Planet, planet, planet, planet"] {
+        toolbox.remember(text).await;
+    }
+    assert!(toolbox.recall("contrast content").await.is_empty());
+    assert_eq!(toolbox.recall("plane").await, [long, "Planet, planet, planet, planet"]);
+    for (query, expected) in [
+        ("contracts", None),
+        ("plane", Some("The last match is approximate")),
+        ("contractor", Some("Every match is approximate")),
+    ] {
+        let found = toolbox.json("recall", json!({ "query": query })).await;
+        assert_eq!(
+            found["warning"].as_str().and_then(|it| it.split(':').next()),
+            expected,
+            "{query}"
+        );
+    }
+}
+
+#[tokio::test]
 async fn damage_to_any_byte_costs_at_most_one_memory_and_is_reported() {
     let toolbox = Toolbox::new().await;
     let texts = ["one", r#"two {"crc32":1}"#, "trois é"];
