@@ -8,7 +8,7 @@ use toolyard_sdk::http::Response;
 use url::Url;
 
 use crate::download::{self, Visit};
-use crate::{charset, html, markdown, service};
+use crate::{charset, html, markdown, service, shadow};
 
 /// In bytes. Few questions need more of a page at once, and a model pays for all of it.
 const LARGEST_PART: usize = 32 << 10;
@@ -94,7 +94,7 @@ fn readable(response: &Response, url: &Url) -> Result<Page, String> {
     };
     let text = charset::decode(bytes, header, is_html || media_type.ends_with("xml"));
     if is_html {
-        let tree = html::parse(&text);
+        let tree = html::parse(&shadow::flattened(&text).unwrap_or(text));
         let root = tree.root();
         Ok(Page::Text(markdown::from_html(&root, url), refresh(&root, url)))
     } else if text.contains('\0') {

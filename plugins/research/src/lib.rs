@@ -8,6 +8,7 @@ mod html;
 mod markdown;
 mod search;
 mod service;
+mod shadow;
 mod translate;
 
 use exports::toolyard::research::research::{Guest, Hit, Hits, Moment, Translation};

@@ -199,3 +199,31 @@ async fn every_visible_word_survives() {
         }
     }
 }
+
+#[tokio::test]
+async fn a_shadow_root_is_read_as_a_browser_shows_it() {
+    assert_converts(&[
+        (
+            "<x-card><template shadowrootmode=open><style>p>b{}</style><h2><slot name=t>None</slot></h2>\
+             <p>1 &lt; 2: <slot></slot> <slot name=u>unsigned</slot></template>\
+             <b slot=t>Tea</b>hot<i slot=other>unseen</i></x-card>after",
+            "## **Tea**\n\n1 < 2: hot unsigned\n\nafter",
+        ),
+        (
+            "<x-a><TEMPLATE title='>' ShadowRootMode='CLOSED'><x-b><template shadowrootmode=open>\
+             (<slot></slot>)</template>b <slot></slot></x-b><template>inert</template>!</TEMPLATE>a</x-a>",
+            "(b a)!",
+        ),
+        (
+            "<div><template shadowrootmode=open><!-- </template> --><script>'</template>'</script>\
+             <ol><slot></slot></ol></template><template shadowrootmode=open>second</template><li>x</div>",
+            "1. x",
+        ),
+        (
+            "<div><template shadowrootmode=none>no</template>a</div>\
+             <b><template shadowrootmode=open>no</template>b</b>",
+            "a\n\n**b**",
+        ),
+    ])
+    .await;
+}
