@@ -24,8 +24,7 @@ const HOSTS: &str =
 pub fn flattened(page: &str) -> Option<String> {
     let tree = html::parse(&with_stand_ins(page)?);
     let mut flat = String::new();
-    // For each shadow root: its host's children by their slot's name, and the root around the host.
-    let mut roots: Vec<(BTreeMap<String, Vec<Node>>, Option<usize>)> = Vec::new();
+    let mut roots: Vec<ShadowRoot> = Vec::new();
     let mut steps = Vec::from_iter(html::children(&tree.root()).map(|it| Step::Open(it, None)));
     steps.reverse();
     while let Some(step) = steps.pop() {
@@ -42,8 +41,8 @@ pub fn flattened(page: &str) -> Option<String> {
         };
         let mut children = Vec::from_iter(html::children(&node).filter(|it| !is_stand_in(it)));
         if let ("slot", Some(own)) = (tag, root) {
-            if let Some(assigned) = roots[own].0.remove(&attribute(&node, "name")) {
-                (children, root) = (assigned, roots[own].1);
+            if let Some(assigned) = roots[own].by_slot.remove(&attribute(&node, "name")) {
+                (children, root) = (assigned, roots[own].outer);
             }
         } else {
             flat.extend(node.opening_tag());
@@ -53,13 +52,20 @@ pub fn flattened(page: &str) -> Option<String> {
                 for child in children.into_iter().filter(|it| it.comment().is_none()) {
                     by_slot.entry(attribute(&child, "slot")).or_default().push(child);
                 }
-                roots.push((by_slot, root));
+                roots.push(ShadowRoot { by_slot, outer: root });
                 (children, root) = (vec![shadow], Some(roots.len() - 1));
             }
         }
         steps.extend(children.into_iter().rev().map(|it| Step::Open(it, root)));
     }
     Some(flat)
+}
+
+struct ShadowRoot<'a> {
+    /// Its host's children, by the name of the slot that shows them.
+    by_slot: BTreeMap<String, Vec<Node<'a>>>,
+    /// The root that its host was written in.
+    outer: Option<usize>,
 }
 
 enum Step<'a> {
