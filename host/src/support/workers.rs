@@ -18,7 +18,8 @@ use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
-const SPIN: Duration = Duration::from_micros(200);
+/// Covers a small call after a pause, when the processor's caches are cold.
+const SPIN: Duration = Duration::from_micros(500);
 const IDLE_LIFE: Duration = Duration::from_secs(10);
 
 /// Calls its argument between its work and handing over the result. The thread is then free by the
@@ -140,6 +141,14 @@ impl Workers {
         Ok(done.expect("it is stopped only once nobody waits for it"))
     }
 
+    /// Wakes the thread that would get the next job, so that it is up by the time that comes.
+    #[cfg(feature = "mcp")]
+    pub fn expect_job(&self) {
+        if POOL.busy.load(Ordering::Relaxed) == 0 && cores() > 1 {
+            POOL.idle.lock().last().inspect(|mailbox| mailbox.thread.unpark());
+        }
+    }
+
     /// Starts `job`, and does not wait for it.
     pub fn detach(&self, job: impl FnOnce() + Send + 'static) -> Result<(), WorkerFailed> {
         self.start(Box::new(move |become_idle| {
@@ -185,9 +194,12 @@ impl Pool {
     }
 
     fn wait_for_job(&self, mailbox: &Arc<Mailbox>) -> Option<Job> {
-        self.spin(0, || mailbox.filled.load(Ordering::Acquire));
         let idle_since = Instant::now();
-        while !mailbox.filled.swap(false, Ordering::Acquire) {
+        loop {
+            self.spin(0, || mailbox.filled.load(Ordering::Acquire));
+            if mailbox.filled.swap(false, Ordering::Acquire) {
+                return mailbox.job.lock().take();
+            }
             if idle_since.elapsed() >= IDLE_LIFE {
                 let mut idle = self.idle.lock();
                 // A mailbox that is not on the list has been taken, and its job is on the way.
@@ -198,7 +210,6 @@ impl Pool {
             }
             thread::park_timeout(IDLE_LIFE);
         }
-        mailbox.job.lock().take()
     }
 
     /// Waits a moment for `ready`, unless that would take a core from more than `jobs` running jobs.

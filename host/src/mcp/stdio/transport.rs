@@ -18,6 +18,7 @@ use super::message::{self, BatchAnswers};
 use super::requests::{OpenRequests, ReadRequest};
 use super::streams::Input;
 use crate::mcp::{Endpoint, batch};
+use crate::support::Workers;
 use crate::support::json_lines::{Line, Lines};
 
 /// When no more requests can wait and none has started for this long, further ones are refused.
@@ -192,7 +193,10 @@ impl Transport<RoleServer> for StdioTransport {
                 arrival = read => arrival,
             };
             match arrival {
-                Arrival::Line(line) => self.split(line),
+                Arrival::Line(line) => {
+                    Workers.expect_job();
+                    self.split(line);
+                }
                 Arrival::Message((line, batch)) => {
                     if let Some(message) = self.take_in(line, batch) {
                         return Some(message);
