@@ -13,7 +13,7 @@ use super::workers::{Job, WorkerFailed, Workers, cores};
 
 const PATIENCE: Duration = Duration::from_millis(1);
 
-static LINE: Mutex<Line> = Mutex::new(Line {
+static LINE: Mutex<JobLine> = Mutex::new(JobLine {
     waiting: VecDeque::new(),
     running: 0,
     round: 0,
@@ -21,7 +21,7 @@ static LINE: Mutex<Line> = Mutex::new(Line {
     is_watched: false,
 });
 
-struct Line {
+struct JobLine {
     waiting: VecDeque<Job>,
     /// Of the jobs that were started in this round.
     running: usize,
@@ -31,10 +31,10 @@ struct Line {
 }
 
 /// A job whose turn has come, and the round in which it did.
-type Admitted = (Job, u64);
+type AdmittedJob = (Job, u64);
 
-impl Line {
-    fn admit(&mut self) -> Option<Admitted> {
+impl JobLine {
+    fn admit(&mut self) -> Option<AdmittedJob> {
         let job = self.waiting.pop_front_if(|_| self.running < cores())?;
         self.running += 1;
         self.has_moved = true;
@@ -63,7 +63,7 @@ pub(crate) fn are_jobs_waiting() -> bool {
 }
 
 /// Has one thread run this job, and then any whose turn comes as it ends.
-fn work(first: Admitted) -> Result<(), WorkerFailed> {
+fn work(first: AdmittedJob) -> Result<(), WorkerFailed> {
     Workers.start(Box::new(move |become_idle| {
         let next = Cell::new(Some(first));
         while let Some((job, round)) = next.take() {

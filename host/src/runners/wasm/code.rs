@@ -70,14 +70,23 @@ impl PluginCode {
             latest.get_or_insert_with(|| self.start_linking()).clone()
         };
         // Below 1, so that the tool's own reports go on from here.
-        let mut done = 0.0;
-        loop {
-            if let Ok(linked) = tokio::time::timeout(PROGRESS_INTERVAL, linking.clone()).await {
-                return linked;
-            }
-            done += 1e-6;
-            let message = Some(format!("Compiling `{}`, which happens only once.", self.plugin));
+        let report = |turn: u32, message: String| {
+            let (done, message) = (f64::from(turn) * 1e-6, Some(message));
             reporter.inspect(|it| it.progress(Progress { done, total: None, message }));
+        };
+        let mut turn = 0;
+        loop {
+            turn += 1;
+            match tokio::time::timeout(PROGRESS_INTERVAL, linking.clone()).await {
+                Ok(Ok(linked)) if turn > 1 => {
+                    report(turn, format!("Compiled `{}`.", self.plugin));
+                    return Ok(linked);
+                }
+                Ok(linked) => return linked,
+                Err(_) => {
+                    report(turn, format!("Compiling `{}`, which happens only once.", self.plugin))
+                }
+            }
         }
     }
 
