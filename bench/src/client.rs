@@ -31,8 +31,11 @@ impl Client {
             "{}\n",
             json!({ "jsonrpc": "2.0", "method": "notifications/initialized" })
         ));
-        let (_, listed) = client.request("tools/list", json!({}));
-        assert!(listed["tools"].as_array().is_some_and(|tools| !tools.is_empty()), "{listed}");
+        // To decode a long list would take the client as long as the server takes to make it.
+        let request = client.encode("tools/list", json!({}));
+        client.write(&request);
+        let listed = client.receive();
+        assert!(listed.contains(r#""tools":[{"#), "{listed}");
         client
     }
 

@@ -86,38 +86,45 @@ impl Registry {
     }
 
     fn update(&self, outgoing: Option<&Origin>, new: Vec<Tool>, on_clash: OnClash) -> Vec<Error> {
-        let mut current = self.tools.write();
-        let mut next = ToolTable::default();
-        let mut clashes = Vec::new();
-        let kept = current.in_order.iter().filter(|tool| Some(&tool.origin) != outgoing).cloned();
-        for tool in kept.chain(new.into_iter().map(|tool| Arc::new(self.as_listed(tool)))) {
-            if YIELDING_TOOLS.contains(&tool.name.as_str())
-                && next
-                    .by_name
-                    .get(&tool.name)
-                    .is_some_and(|it| matches!(it.origin, Origin::Bundled(_)))
-            {
-                next.by_name.remove(&tool.name);
-                next.in_order.retain(|held| held.name != tool.name);
-            }
-            if let Some(holder) = next.by_name.get(&tool.name) {
-                clashes.push(Error::NameClash {
-                    name: tool.name.clone(),
-                    first: holder.origin.to_string(),
-                    second: tool.origin.to_string(),
-                });
-                if on_clash == OnClash::ChangeNothing {
-                    return clashes;
-                }
-            } else {
-                next.by_name.insert(tool.name.clone(), tool.clone());
-                next.in_order.push(tool);
+        let new = Vec::from_iter(new.into_iter().map(|tool| Arc::new(self.as_listed(tool))));
+        let mut table = self.tools.write();
+        let is_outgoing = |tool: &Tool| Some(&tool.origin) == outgoing;
+        let (mut incoming, mut clashes) = (ToolTable::default(), Vec::new());
+        for tool in &new {
+            let staying = table.by_name.get(&tool.name).filter(|held| {
+                let yields = YIELDING_TOOLS.contains(&held.name.as_str())
+                    && matches!(held.origin, Origin::Bundled(_));
+                !yields && !is_outgoing(held)
+            });
+            let Some(holder) = staying.or(incoming.by_name.get(&tool.name)) else {
+                incoming.by_name.insert(tool.name.clone(), tool.clone());
+                incoming.in_order.push(tool.clone());
+                continue;
+            };
+            clashes.push(Error::NameClash {
+                name: tool.name.clone(),
+                first: holder.origin.to_string(),
+                second: tool.origin.to_string(),
+            });
+            if on_clash == OnClash::ChangeNothing {
+                return clashes;
             }
         }
-        next.in_order.sort_by(|a, b| group_order(&a.group).cmp(&group_order(&b.group)));
-        std::mem::swap(&mut *current, &mut next);
+        let yielded = incoming.in_order.iter().filter_map(|tool| table.by_name.get(&tool.name));
+        let yielded = Vec::from_iter(yielded.filter(|held| !is_outgoing(held)).cloned());
+        let leaves = |tool: &mut Arc<Tool>| {
+            is_outgoing(tool) || yielded.iter().any(|other| Arc::ptr_eq(other, tool))
+        };
+        let left = Vec::from_iter(table.in_order.extract_if(.., leaves));
+        left.iter().for_each(|tool| drop(table.by_name.remove(&tool.name)));
+        table.by_name.extend(incoming.by_name);
+        for tool in incoming.in_order {
+            let order = group_order(&tool.group);
+            let place = table.in_order.partition_point(|held| group_order(&held.group) <= order);
+            table.in_order.insert(place, tool);
+        }
         // An outgoing tool's destructor may call back into the registry.
-        drop(current);
+        drop(table);
         self.changes.send_replace(());
         clashes
     }

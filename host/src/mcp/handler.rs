@@ -15,6 +15,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::notice::{Audience, LogLevel};
 use super::{Endpoint, MOST_SESSIONS, RequestInfo, call};
+use crate::tool::{McpTool, ToolList};
 
 /// Answers one stdio client, one HTTP session, or one HTTP request of the new generation.
 pub(super) struct Handler {
@@ -49,6 +50,18 @@ impl Handler {
         });
         Ok(Session { _slot: slot, _announcer: AbortOnDropHandle::new(announcer) })
     }
+}
+
+/// What [`ToolList::to_mcp`] gives, without copying the schemas again.
+fn listed(tools: &ToolList) -> serde_json::Result<ListToolsResult> {
+    let mut result: ListToolsResult = serde_json::from_str(r#"{"tools": []}"#)?;
+    for tool in tools.iter() {
+        let McpTool { described, input_schema, output_schema } = McpTool::of(tool);
+        let mut listed: rmcp::model::Tool = serde_json::from_value(described)?;
+        (listed.input_schema, listed.output_schema) = (input_schema, output_schema.map(Arc::new));
+        result.tools.push(listed);
+    }
+    Ok(result)
 }
 
 #[expect(deprecated, reason = "the new generation deprecates logging, which the old one has")]
@@ -93,7 +106,7 @@ impl ServerHandler for Handler {
         self.endpoint.scope.settled().await;
         // Compiling starts only now, so that it cannot slow the start.
         self.endpoint.scope.warm_up();
-        serde_json::from_value(self.endpoint.scope.tools().to_mcp()).map_err(|error| {
+        listed(&self.endpoint.scope.tools()).map_err(|error| {
             ErrorData::internal_error(format!("cannot list the tools: {error}"), None)
         })
     }

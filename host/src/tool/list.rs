@@ -30,7 +30,15 @@ impl ToolList {
 
     /// The result of MCP's `tools/list`: `{"tools": […]}`.
     pub fn to_mcp(&self) -> Value {
-        json!({ "tools": self.each(mcp_tool) })
+        let tools = self.each(|tool| {
+            let McpTool { mut described, input_schema, output_schema } = McpTool::of(tool);
+            described["inputSchema"] = Arc::unwrap_or_clone(input_schema).into();
+            if let Some(schema) = output_schema {
+                described["outputSchema"] = schema.into();
+            }
+            described
+        });
+        Value::from_iter([("tools", tools)])
     }
 
     /// The `tools` array of Anthropic's Messages API.
@@ -151,25 +159,35 @@ impl Deref for ToolList {
     }
 }
 
-fn mcp_tool(tool: &Tool) -> Value {
-    let mut described = json!({
-        "name": tool.name,
-        "description": tool.description,
-        "inputSchema": parameters(tool),
-        "annotations": {
-            "readOnlyHint": tool.effect == Effect::Read,
-            // False promises that a tool only ever adds, and a `write` tool may overwrite.
-            "destructiveHint": tool.effect != Effect::Read,
-            "openWorldHint": tool.containment() != Containment::Staged,
-        },
-        "_meta": { "toolyard/stability": tool.stability, "toolyard/group": tool.group },
-    });
-    if let Some(schema) = &tool.output_schema {
-        described["outputSchema"] = schema.clone().into();
-        described["outputSchema"]["properties"][NOTES] =
-            json!({ "type": "array", "items": { "type": "string" } });
+/// A tool as MCP lists it. The schemas stand apart, since to copy them takes most of a list's time.
+pub(crate) struct McpTool {
+    /// With an empty input schema.
+    pub described: Value,
+    pub input_schema: Arc<JsonObject>,
+    pub output_schema: Option<JsonObject>,
+}
+
+impl McpTool {
+    pub fn of(tool: &Tool) -> Self {
+        let described = json!({
+            "name": tool.name,
+            "description": tool.description,
+            "inputSchema": {},
+            "annotations": {
+                "readOnlyHint": tool.effect == Effect::Read,
+                // False promises that a tool only ever adds, and a `write` tool may overwrite.
+                "destructiveHint": tool.effect != Effect::Read,
+                "openWorldHint": tool.containment() != Containment::Staged,
+            },
+            "_meta": { "toolyard/stability": tool.stability, "toolyard/group": tool.group },
+        });
+        let output_schema = tool.output_schema.clone().map(|mut schema| {
+            schema.entry("properties").or_insert(Value::Null)[NOTES] =
+                json!({ "type": "array", "items": { "type": "string" } });
+            schema
+        });
+        Self { described, input_schema: parameters(tool), output_schema }
     }
-    described
 }
 
 fn openai_function(tool: &Tool) -> Value {
@@ -187,11 +205,15 @@ fn strict_function(tool: &Tool) -> Value {
 }
 
 /// The input schema with keys that Anthropic takes, where any client or gateway may send it.
-fn parameters(tool: &Tool) -> JsonObject {
-    schema::with_keys(&tool.input_schema, |name| {
+fn parameters(tool: &Tool) -> Arc<JsonObject> {
+    let accepted = |name: &str| {
         (1..=64).contains(&name.len())
             && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte))
-    })
+    };
+    match schema::has_only_keys(&tool.input_schema, accepted) {
+        true => tool.input_schema.clone(),
+        false => Arc::new(schema::with_keys(&tool.input_schema, accepted)),
+    }
 }
 
 /// `name(required, optional?)`.

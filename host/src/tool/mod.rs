@@ -19,6 +19,8 @@ use toolyard_wit::{Effect, Stability};
 
 pub(crate) use self::answer::CommandState;
 pub use self::answer::{Answer, Content};
+#[cfg(feature = "mcp")]
+pub(crate) use self::list::McpTool;
 pub use self::list::ToolList;
 pub(crate) use self::list::{signature, summary};
 pub(crate) use self::name::{is_valid_name, tool_name};
@@ -38,7 +40,7 @@ pub struct Tool {
     pub(crate) group: String,
     /// The group's heading, if it has one besides its name.
     pub(crate) group_title: Option<String>,
-    pub(crate) input_schema: JsonObject,
+    pub(crate) input_schema: Arc<JsonObject>,
     pub(crate) output_schema: Option<JsonObject>,
     pub(crate) effect: Effect,
     pub(crate) stability: Stability,
@@ -68,7 +70,7 @@ impl Tool {
             description: description.into(),
             group,
             group_title: None,
-            input_schema,
+            input_schema: Arc::new(input_schema),
             output_schema: None,
             effect: Effect::default(),
             stability: Stability::default(),

@@ -53,6 +53,8 @@ pub(in crate::host) struct LoadedPlugin {
     pub entitlement: Entitlement,
     pub(super) code: Vec<Arc<PluginCode>>,
     pub(super) tools: Vec<Tool>,
+    /// Given as it is installed, so that they come in the plugins' order.
+    pub(super) warnings: Vec<String>,
 }
 
 impl LoadedPlugin {
@@ -75,16 +77,15 @@ impl LoadedPlugin {
         let declared = parts.iter().filter_map(|part| part.declaration.needs());
         let needs = declared.reduce(|all, more| &all | &more).map(Arc::from_iter);
         let entitlement = Entitlement { plugin: name.into(), needs, grants, is_python: false };
-        let mut loaded = Self { origin, entitlement, code: Vec::new(), tools: Vec::new() };
+        let (code, tools, warnings) = Default::default();
+        let mut loaded = Self { origin, entitlement, code, tools, warnings };
         for PluginComponent { digest, declaration, source, binary } in parts {
-            for warning in &declaration.warnings {
-                state.warn(format!("plugin `{name}`: {warning}"));
-            }
+            loaded.warnings.extend(declaration.warnings);
             let code =
                 Arc::new(PluginCode::new(state.runtime.clone(), name, digest, source, binary));
             let is_declared = declaration.section.is_some();
             if settings.description.is_some() && !declaration.tools.iter().any(|it| it.is_command) {
-                state.warn(format!("plugin `{name}`: only a WASI command takes a `description`"));
+                loaded.warnings.push("only a WASI command takes a `description`".into());
             }
             for mut function in declaration.tools {
                 if let Some(own) = settings.description.as_ref().filter(|_| function.is_command) {

@@ -12,6 +12,8 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 
+use futures::StreamExt;
+use futures::stream::FuturesOrdered;
 use parking_lot::Mutex;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -21,7 +23,7 @@ pub use self::spec::Plugin;
 use crate::host::distribution::LockFile;
 use crate::host::settings::{PluginSettings, PluginSource};
 use crate::host::state::HostState;
-use crate::support::{Error, WatchedFile, Workers};
+use crate::support::{Error, WatchedFile, Workers, cores};
 use crate::tool::Origin;
 
 #[derive(Default)]
@@ -41,15 +43,25 @@ impl Plugins {
                 state.warn(warning);
             }
         }
-        for (name, settings) in &state.settings.plugins {
+        let mut coming = state.settings.plugins.iter().peekable();
+        let mut loading = FuturesOrdered::new();
+        // Files are read on every core. A download has the terminal to itself.
+        let may_join = |(_, it): &(&String, &PluginSettings), others: usize| {
+            others == 0 || others < 2 * cores() && !matches!(it.source, Some(PluginSource::Oci(_)))
+        };
+        loop {
+            while let Some((name, settings)) = coming.next_if(|it| may_join(it, loading.len())) {
+                let watched = watch(state, settings);
+                loading.push_back(async move {
+                    (name, settings, watched, load(state, name, settings).await)
+                });
+            }
+            let Some((name, settings, watched, new)) = loading.next().await else { break };
             if settings.source.is_none() {
                 state.plugins.expect_loaded(name)?;
                 continue;
             }
-            let watched = watch(state, settings);
-            if let Err(error) =
-                load(state, name, settings).await.and_then(|new| install(state, new))
-            {
+            if let Err(error) = new.and_then(|new| install(state, new)) {
                 state.warn(error.to_string());
             }
             // A plugin that is missing or broken now may be built in a moment.
@@ -161,7 +173,7 @@ pub(crate) fn is_bundled(component: &[u8]) -> bool {
 }
 
 async fn load(
-    state: &HostState,
+    state: &Arc<HostState>,
     name: &str,
     settings: &PluginSettings,
 ) -> Result<LoadedPlugin, Error> {
@@ -176,26 +188,35 @@ async fn load(
         if let PluginSource::File(file) = &source {
             state.calls.workspace.guard(absolute(file));
         }
-        let cache = state.home.cache.clone();
-        let part = state.calls.workers.run(move || match source {
-            PluginSource::File(file) => PluginComponent::from_file(&file, &cache).inspect(|part| {
-                // A cache that cannot be tidied still works.
-                let code = &part.source.code_digest;
-                _ = crate::runners::wasm::supersede(&cache, &absolute(&file), code);
-            }),
-            PluginSource::Bytes(bytes) => PluginComponent::from_bytes(bytes, &cache),
-            PluginSource::Oci(_) => unreachable!("it was fetched above"),
+        let (host, name, settings) = (state.clone(), name.to_owned(), settings.clone());
+        let loaded = state.calls.workers.run(move || {
+            let cache = &host.home.cache;
+            let part = match source {
+                PluginSource::File(file) => {
+                    PluginComponent::from_file(&file, cache).inspect(|part| {
+                        // A cache that cannot be tidied still works.
+                        let code = &part.source.code_digest;
+                        _ = crate::runners::wasm::supersede(cache, &absolute(&file), code);
+                    })
+                }
+                PluginSource::Bytes(bytes) => PluginComponent::from_bytes(bytes, cache),
+                PluginSource::Oci(_) => unreachable!("it was fetched above"),
+            }?;
+            let needs = part.declaration.needs().into_iter().flatten();
+            lock.verify(&name, &part.digest, &needs.map(|n| n.to_string()).collect::<Vec<_>>())?;
+            LoadedPlugin::new(&host, Origin::Plugin(name.clone()), &name, &settings, vec![part])
         });
-        let part = part.await.map_err(|failure| failure.to_string())??;
-        let needs = part.declaration.needs().into_iter().flatten();
-        lock.verify(name, &part.digest, &needs.map(|n| n.to_string()).collect::<Vec<_>>())?;
-        LoadedPlugin::new(state, Origin::Plugin(name.to_owned()), name, settings, vec![part])
+        loaded.await.map_err(|failure| failure.to_string())?
     };
     read.await.map_err(|cause| Error::Plugin { name: name.to_owned(), cause })
 }
 
 /// Compiles the new version first, so that one that cannot run never takes the old one's place.
-async fn reload(state: &HostState, name: &str, settings: &PluginSettings) -> Result<(), Error> {
+async fn reload(
+    state: &Arc<HostState>,
+    name: &str,
+    settings: &PluginSettings,
+) -> Result<(), Error> {
     let new = load(state, name, settings).await?;
     for code in &new.code {
         code.check().await.map_err(|cause| Error::Plugin { name: name.to_owned(), cause })?;
@@ -213,6 +234,9 @@ fn install_in(
     mut new: LoadedPlugin,
 ) -> Result<(), Error> {
     let name = new.entitlement.plugin.to_string();
+    for warning in std::mem::take(&mut new.warnings) {
+        state.warn(format!("plugin `{name}`: {warning}"));
+    }
     let outgoing = loaded.get(&name).map_or(&new.origin, |old| &old.origin).clone();
     state.registry.replace(&outgoing, std::mem::take(&mut new.tools))?;
     loaded.insert(name, Arc::new(new));

@@ -5,6 +5,22 @@ use serde_json::Value;
 use super::Schema;
 use crate::support::loose_json::plain_name;
 
+/// Whether [`with_keys`] would change nothing.
+pub(crate) fn has_only_keys(schema: &Schema, accepted: fn(&str) -> bool) -> bool {
+    let inner = |form: &Value| form.as_object().is_none_or(|it| has_only_keys(it, accepted));
+    schema.iter().all(|(keyword, value)| match (keyword.as_str(), value) {
+        ("properties", Value::Object(named)) => {
+            named.iter().all(|(name, form)| accepted(name) && inner(form))
+        }
+        ("required", Value::Array(names)) => {
+            names.iter().all(|it| it.as_str().is_some_and(accepted))
+        }
+        ("anyOf", Value::Array(forms)) => forms.iter().all(inner),
+        ("items" | "additionalProperties", form) => inner(form),
+        _ => true,
+    })
+}
+
 /// The schema with a [`plain_name`] for each property that is not `accepted`.
 pub(crate) fn with_keys(schema: &Schema, accepted: fn(&str) -> bool) -> Schema {
     let key = |name: &str| if accepted(name) { name.to_owned() } else { plain_name(name) };
