@@ -5,6 +5,9 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
 
 use futures::FutureExt;
 use parking_lot::Mutex;
@@ -17,6 +20,10 @@ use wasmtime::component::{ComponentExportIndex, Instance, InstancePre};
 
 use super::CallState;
 use super::engine::LinkedEngine;
+use crate::support::{Workers, are_jobs_waiting, cores};
+
+/// An instance that takes longer to make, as an interpreter's does, is worth another thread.
+const COSTLY: Duration = Duration::from_micros(400);
 
 pub(super) struct InstanceMaker {
     pub engine: Arc<LinkedEngine>,
@@ -25,6 +32,7 @@ pub(super) struct InstanceMaker {
     exports: Mutex<HashMap<Option<String>, HashMap<String, Option<Export>>>>,
     ahead: Mutex<Option<MadeAhead>>,
     has_start_function: bool,
+    is_costly: AtomicBool,
 }
 
 #[derive(Clone, Copy)]
@@ -52,6 +60,7 @@ impl InstanceMaker {
             exports: Mutex::default(),
             ahead: Mutex::default(),
             has_start_function,
+            is_costly: AtomicBool::new(false),
         }
     }
 
@@ -77,8 +86,12 @@ impl InstanceMaker {
     }
 
     /// A store for a call that has its slot, with its instance if one was made ahead.
-    pub fn store(&self, mut state: CallState) -> (Store<CallState>, Option<Instance>) {
+    pub fn store(self: &Arc<Self>, mut state: CallState) -> (Store<CallState>, Option<Instance>) {
         let ahead = self.ahead.try_lock().and_then(|mut ahead| ahead.take());
+        if self.is_costly.load(Relaxed) && cores() > 1 && !are_jobs_waiting() {
+            let maker = self.clone();
+            _ = Workers.detach(move || _ = maker.make_ahead());
+        }
         match ahead {
             Some(MadeAhead { mut store, instance, place })
                 if state.memory.take_over(&store.data().memory) =>
@@ -105,7 +118,9 @@ impl InstanceMaker {
         let mut store = self.new_store(CallState::without_a_call());
         // Only wasmtime's own code runs, which fills the tables and soon ends.
         store.set_epoch_deadline(u32::MAX.into());
+        let started = Instant::now();
         let instance = self.linked.instantiate_async(&mut store).now_or_never()?.ok()?;
+        self.is_costly.store(started.elapsed() > COSTLY, Relaxed);
         *ahead = Some(MadeAhead { store, instance, place });
         Some(())
     }
