@@ -26,7 +26,7 @@ impl Setup {
     /// The one that the packages hold.
     pub fn binary(&self) -> PathBuf {
         let platform = format!("{}-unknown-linux-gnu", std::env::consts::ARCH);
-        self.target.join(platform).join("dist/toolyard-packaged")
+        self.target.join(platform).join("dist/toolyard-packaged-slim")
     }
 
     pub fn binary_without_precompiled_code(&self) -> PathBuf {

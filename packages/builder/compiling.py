@@ -17,6 +17,7 @@ MODULES = {
     "darwin": "libtoolyard_python.dylib",
     "win32": "toolyard_python.dll",
 }
+NATIVE_ONLY = ("python", "shell")
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,28 @@ def for_release(target: Target) -> Built:
     chosen = ("--bin=toolyard-packaged", "--lib", "--features=toolyard-command/precompiled")
     cargo(target, {"TOOLYARD_PRECOMPILED": str(embedded)}, *chosen)
     program = folder / target.executable("toolyard-packaged")
-    return Built(program.read_bytes(), (folder / MODULES[target.system]).read_bytes())
+    return Built(*(slimmed(it, target) for it in (program, folder / MODULES[target.system])))
+
+
+def slimmed(file: Path, target: Target) -> bytes:
+    """Turns the large plugins' WebAssembly into zeros, which pack into nothing.
+
+    A package has no room for them beside their native code. To leave them out of the build would
+    take a second one of the whole host, since the first needs them.
+    """
+    contents = file.read_bytes()
+    for name in NATIVE_ONLY:
+        packed = (ROOT / f"plugins/bundled/{name}/data/{name}.wasm.zst").read_bytes()
+        if contents.count(packed) != 1:
+            sys.exit(f"{file} should hold the plugin {name} exactly once")
+        contents = contents.replace(packed, bytes(len(packed)))
+    slim = file.with_stem(f"{file.stem}-slim")
+    slim.unlink(missing_ok=True)
+    slim.write_bytes(contents)
+    slim.chmod(0o755)
+    if target.system == "darwin":
+        subprocess.run(["codesign", "--force", "--sign", "-", slim], check=True)
+    return slim.read_bytes()
 
 
 def for_tests() -> Built:

@@ -21,8 +21,8 @@ Notice = tuple[str, str]
 IS_NOTICE = re.compile(
     r"(licen[cs]e|copying|copyright|notice|unlicense)(?!.*\.(rs|sh)$)", re.IGNORECASE
 )
-# xz has these for its scripts and programs. Its library, which is all that is built, is 0BSD.
-NOT_BUILT = re.compile(r"xz/COPYING\.L?GPL|^test_data/")
+# zstd offers the GPL beside the BSD licence, which is the one that we take.
+NOT_USED = re.compile(r"^zstd/COPYING|^test_data/")
 # The crates in componentize-py's runtime. Other versions of them, which ours use, have the texts.
 IN_PYTHON_RUNTIME = {"anyhow", "num-bigint", "once_cell", "pyo3", "pyo3-ffi", "wit-component"}
 
@@ -82,7 +82,7 @@ def linked(packages: list[str], triple: str) -> set[str]:
 def texts_in(crate: Crate, pattern: str) -> list[str]:
     folder = Path(crate["manifest_path"]).parent
     files = sorted(it for it in folder.glob(pattern) if IS_NOTICE.match(it.name) and it.is_file())
-    return [read(it) for it in files if not NOT_BUILT.search(it.relative_to(folder).as_posix())]
+    return [read(it) for it in files if not NOT_USED.search(it.relative_to(folder).as_posix())]
 
 
 def standard_text(work: str, licence: str, holders: str) -> str:

@@ -216,6 +216,13 @@ def test_a_release_needs_no_compiling_and_no_new_glibc(packages, tmp_path):
         assert list(folder.glob("home/cache/compiled/*.quick-v1"))
         if target.system != "linux":
             continue
+        if target == HERE:
+            limited = ["sh", "-c", 'ulimit -v 4000000 && exec "$0" "$@" 2>&1', program]
+            options = {"cwd": folder, "env": {"TOOLYARD_HOME": str(folder / "home")}, "text": True}
+            assert subprocess.check_output([*limited, *CALL], **options).strip() == "hello"
+            with pytest.raises(subprocess.CalledProcessError) as refused:
+                subprocess.check_output([*limited, "call", "run_python", "code=1"], **options)
+            assert "`ulimit -v`" in refused.value.output
         wheel = zipfile.ZipFile(next(packages.glob(f"*{target.wheel_tag}.whl")))
         for binary in (program, wheel.extract("toolyard/_native.abi3.so", folder)):
             with open(binary, "rb") as file:

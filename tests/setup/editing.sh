@@ -4,4 +4,5 @@ set -euo pipefail
 source "$(dirname "$0")/lib.sh"
 
 need_apt git git
+need_apt zstd zstd
 need_ripgrep

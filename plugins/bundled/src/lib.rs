@@ -6,12 +6,12 @@ macro_rules! component {
     ($name:literal) => {
         (
             include_str!(concat!("../data/", $name, ".json")),
-            include_bytes!(concat!("../data/", $name, ".wasm.xz")),
+            include_bytes!(concat!("../data/", $name, ".wasm.zst")),
         )
     };
 }
 
-/// Each plugin's description in JSON, and its component compressed with xz.
+/// Each plugin's description in JSON, and its component compressed with zstd.
 pub const COMPONENTS: &[(&str, &[u8])] = &[
     component!("docs"),
     component!("documents"),

@@ -12,7 +12,7 @@ const MAX_QUOTE: usize = 4000;
 /// Ends the error for `wanted`, which is not in `text`.
 pub fn describe_nearest(text: &[u8], wanted: &str) -> String {
     let Some(near) = nearest(text, wanted.as_bytes()) else {
-        return "Nothing like it is, either: read the file again.".into();
+        return "Nothing there comes close to it: read the file again.".into();
     };
     let mut quote = widen(text, near, 0, 200);
     quote.end = floor_boundary(text, quote.end.min(quote.start + MAX_QUOTE));

@@ -221,10 +221,10 @@ async fn a_name_cannot_forge_a_line() {
 }
 
 #[test]
-#[ignore = "needs xz"]
+#[ignore = "needs zstd"]
 fn the_bundled_component_is_inspected_and_loaded_without_a_warning() {
-    let (yard, packed) = (Yard::new(), repo().join("plugins/bundled/data/editing.wasm.xz"));
-    let component = std::process::Command::new("xz").arg("-dc").arg(packed).output().unwrap();
+    let (yard, packed) = (Yard::new(), repo().join("plugins/bundled/data/editing.wasm.zst"));
+    let component = std::process::Command::new("zstd").arg("-dc").arg(packed).output().unwrap();
     yard.write("../e.wasm", component.stdout);
     let ran = yard.run(&["inspect", "../e.wasm"]);
     assert_eq!((ran.code, &*ran.stderr), (Some(0), ""));

@@ -11,7 +11,7 @@ const MOST_CODE: u64 = 64 << 20;
 #[derive(Clone)]
 pub(crate) enum Binary {
     Plain(Arc<[u8]>),
-    /// Packed with xz.
+    /// Packed with zstd. In a package, those that it holds only as native code are zeros.
     #[cfg(feature = "bundled")]
     Bundled(&'static [u8]),
 }
@@ -47,11 +47,11 @@ impl Binary {
         }
     }
 
-    pub(super) fn bytes(&self) -> std::io::Result<Cow<'_, [u8]>> {
+    pub(super) fn bytes(&self) -> Result<Cow<'_, [u8]>, String> {
         Ok(match self {
             Self::Plain(bytes) => Cow::Borrowed(bytes),
             #[cfg(feature = "bundled")]
-            Self::Bundled(packed) => Cow::Owned(liblzma::decode_all(*packed)?),
+            Self::Bundled(packed) => Cow::Owned(unpack(packed)?),
         })
     }
 
@@ -62,6 +62,18 @@ impl Binary {
             Self::Bundled(packed) => packed.len(),
         }
     }
+}
+
+#[cfg(feature = "bundled")]
+fn unpack(packed: &[u8]) -> Result<Vec<u8>, String> {
+    let Ok(Some(size)) = zstd::zstd_safe::get_frame_content_size(packed) else {
+        return Err("this package has it only as native code, which needs a process without \
+            `ulimit -v` and, on x86-64, a processor with SSE4.2. A toolyard that is built from \
+            source needs neither"
+            .into());
+    };
+    zstd::bulk::decompress(packed, size as usize)
+        .map_err(|error| format!("cannot unpack it: {error}"))
 }
 
 /// A core module may get one as it is made a component.

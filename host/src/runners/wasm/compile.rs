@@ -106,14 +106,14 @@ impl Compilation {
         priority: Priority,
     ) -> Result<Vec<u8>, String> {
         let _span = tracing::debug_span!("compile", plugin = self.plugin).entered();
+        let bytes = self.binary.bytes()?;
         // A pool of its own, whose threads end with the work and leave the embedder's alone.
         let threads = rayon::ThreadPoolBuilder::new()
             .thread_name(|_| "toolyard-compile".into())
             .start_handler(move |_| set_priority(priority))
             .build()
             .map_err(|error| format!("cannot start the compiler: {error}"))?;
-        let code = threads
-            .install(|| engine.compile(&super::command::as_component(self.binary.bytes()?)?));
+        let code = threads.install(|| engine.compile(&super::command::as_component(bytes)?));
         let code = code.map_err(|error| format!("it does not compile: {error:#}"))?;
         if let Some(Err(error)) = entry.map(|entry| entry.store(&code[..])) {
             tracing::warn!("cannot cache the compiled code of `{}`: {error}", self.plugin);

@@ -7,7 +7,7 @@ use std::sync::{Arc, LazyLock, OnceLock, Weak};
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use wasmtime::component::Linker;
-use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig, Strategy};
+use wasmtime::{Config, Enabled, Engine, OptLevel, PoolingAllocationConfig, Strategy};
 
 use super::CallState;
 use super::code::SharedCode;
@@ -118,23 +118,23 @@ impl<K: Eq + Hash, V> WhileUsed<K, V> {
 impl LinkedEngine {
     fn optimised(size: EngineSize) -> wasmtime::Result<Self> {
         // Windows would charge all of the pool's tables to the process at once.
-        if cfg!(windows) {
-            return Self::new(Engine::new(&common(size))?, common(size), Tier::Optimised, 0);
-        }
-        match Engine::new(&pooled(size)) {
-            Ok(engine) => Self::new(engine, common(size), Tier::Optimised, MADE_AHEAD),
-            Err(error) => {
-                tracing::info!("running without the instance pool, which is slower: {error:#}");
-                Self::new(Engine::new(&compact(size))?, compact(size), Tier::Optimised, 0)
+        if !cfg!(windows) {
+            match Engine::new(&pooled(size)) {
+                Ok(engine) => return Self::new(engine, common(size), Tier::Optimised, MADE_AHEAD),
+                Err(error) => {
+                    tracing::info!("running without the instance pool, which is slower: {error:#}");
+                }
             }
         }
+        Self::new(Engine::new(&unpooled(size))?, unpooled(size), Tier::Optimised, 0)
     }
 
     /// It serves only a few calls, and so has no pool.
     fn quick(size: EngineSize) -> wasmtime::Result<Self> {
         let size = EngineSize { stack: size.stack.saturating_mul(QUICK_STACK_FACTOR), ..size };
-        let mut config = if has_little_address_space() { compact(size) } else { common(size) };
-        config.strategy(Strategy::Winch);
+        let mut config = unpooled(size);
+        // Cranelift still makes the way into each function that is in a table.
+        config.strategy(Strategy::Winch).cranelift_opt_level(OptLevel::None);
         Self::new(Engine::new(&config)?, config, Tier::Quick, 0)
     }
 
@@ -163,15 +163,15 @@ fn common(size: EngineSize) -> Config {
     let stack = size.stack as usize;
     let mut config = Config::new();
     config.epoch_interruption(true).max_wasm_stack(stack).async_stack_size(stack + HOST_STACK);
-    // Both only serve debuggers, and make up much of a compiled file.
-    config.generate_address_map(false).native_unwind_info(cfg!(windows));
+    // These only serve debuggers, and make up much of a compiled file.
+    config.generate_address_map(false).debug_symbols(false).native_unwind_info(cfg!(windows));
     config
 }
 
-/// Makes code that the usual engine runs on any processor of this kind from the last ten years.
+/// Makes code that the usual engine runs on nearly any processor of this kind.
 #[allow(unsafe_code)]
 pub(super) fn compiling_for_any_machine() -> wasmtime::Result<Config> {
-    const X86_64_V3: &str = "sse3 ssse3 cmpxchg16b sse41 sse42 popcnt avx avx2 fma bmi1 bmi2 lzcnt";
+    const X86_64_V2: &str = "sse3 ssse3 cmpxchg16b sse41 sse42 popcnt";
     let system = match std::env::consts::OS {
         "macos" => "apple-darwin",
         "windows" => "pc-windows",
@@ -180,7 +180,7 @@ pub(super) fn compiling_for_any_machine() -> wasmtime::Result<Config> {
     let mut config = common(EngineSize { stack: Limits::default().stack, slots: 0 });
     // Naming a target turns off what this processor happens to have.
     config.target(&format!("{}-{system}", std::env::consts::ARCH))?;
-    for feature in X86_64_V3.split(' ').filter(|_| cfg!(target_arch = "x86_64")) {
+    for feature in X86_64_V2.split(' ').filter(|_| cfg!(target_arch = "x86_64")) {
         // SAFETY: wasmtime refuses to load code that needs what the processor lacks.
         unsafe { config.cranelift_flag_enable(&format!("has_{feature}")) };
     }
@@ -220,12 +220,14 @@ fn has_little_address_space() -> bool {
     false
 }
 
-/// For a process whose address space is limited: bounds checks in place of reserved memory.
-fn compact(size: EngineSize) -> Config {
+/// A process whose address space is limited gets bounds checks in place of reserved memory.
+fn unpooled(size: EngineSize) -> Config {
     let mut config = common(size);
-    config
-        .memory_reservation(0)
-        .memory_guard_size(64 << 10)
-        .memory_reservation_for_growth(16 << 20);
+    if has_little_address_space() {
+        config
+            .memory_reservation(0)
+            .memory_guard_size(64 << 10)
+            .memory_reservation_for_growth(16 << 20);
+    }
     config
 }

@@ -25,7 +25,8 @@ pub(crate) fn precompile<'a>(
     let engine = Engine::new(&compiling_for_any_machine()?)?;
     let mut all = vec![(SAMPLE.to_owned(), engine.precompile_component(EMPTY_COMPONENT)?)];
     for (digest, binary) in components {
-        all.push((digest.to_owned(), engine.precompile_component(&binary.bytes()?)?));
+        let bytes = binary.bytes().map_err(wasmtime::Error::msg)?;
+        all.push((digest.to_owned(), engine.precompile_component(&bytes)?));
     }
     Ok(all)
 }

@@ -2,4 +2,4 @@
 
 /// Its description in JSON, and its component compressed with xz.
 pub const COMPONENT: (&str, &[u8]) =
-    (include_str!("../data/python.json"), include_bytes!("../data/python.wasm.xz"));
+    (include_str!("../data/python.json"), include_bytes!("../data/python.wasm.zst"));

@@ -2,4 +2,4 @@
 
 /// Its description in JSON, and its component compressed with xz.
 pub const COMPONENT: (&str, &[u8]) =
-    (include_str!("../data/shell.json"), include_bytes!("../data/shell.wasm.xz"));
+    (include_str!("../data/shell.json"), include_bytes!("../data/shell.wasm.zst"));
