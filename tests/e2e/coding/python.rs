@@ -146,7 +146,7 @@ async fn a_loop_or_a_sleep_is_stopped_at_the_deadline() {
     let desk = hurried_desk().await;
     for rest in ["while True: pass", "import time; time.sleep(3600)"] {
         let text = desk.err("run_python", code(&format!("open('a', 'w').close()\n{rest}"))).await;
-        assert_has(&text, &["timed out"]);
+        assert_has(&text, &["timed out", "were dropped: a (created)"]);
         assert!(!desk.path("a").exists());
     }
 }

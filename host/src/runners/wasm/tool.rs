@@ -27,6 +27,9 @@ use crate::tool::{
     Answer, Arguments, JsonObject, Origin, Outcome, Reach, Run, RunOutput, Runner, Tool,
 };
 
+/// How long a guest that has timed out gets to stop, so that the answer can name its dropped changes.
+const STOPPING: Duration = Duration::from_millis(250);
+
 /// How Rust's `std::env::temp_dir` panics under WASI.
 const NO_TEMP_DIR: &str = "no filesystem on wasm";
 const TEMP_DIR_ADVICE: &str = "A plugin has no temporary folder. Its author can keep the data in \
@@ -61,7 +64,7 @@ impl WasmTool {
 
         let timeout = run.limits.timeout;
         let stop = CancellationToken::new();
-        let _stop_on_drop = stop.clone().drop_guard();
+        let stop_on_drop = stop.clone().drop_guard();
         let reactor = Handle::current();
         let running = runtime.workers.run_short(move || {
             let command = self.function.is_command.then(|| decoded(&run));
@@ -79,10 +82,14 @@ impl WasmTool {
             (outcome, afterwards)
         });
         // A guest that is stuck in a file call notices nothing, so the time is kept here as well.
-        match tokio::time::timeout(timeout, running).await {
-            Ok(outcome) => outcome.map_err(|failure| failure.to_string())?,
-            Err(_) => Ok(Answer::ended(Outcome::TimedOut, timed_out(timeout)).into()),
+        let mut running = pin!(running);
+        if let Ok(outcome) = tokio::time::timeout(timeout, &mut running).await {
+            return outcome.map_err(|failure| failure.to_string());
         }
+        drop(stop_on_drop);
+        let late = tokio::time::timeout(STOPPING, running).await;
+        let files = late.ok().and_then(|outcome| outcome.ok()?.files);
+        Ok(RunOutput { answer: Answer::ended(Outcome::TimedOut, timed_out(timeout)), files })
     }
 
     /// Blocks a worker thread until the guest has returned or been stopped.
@@ -94,7 +101,7 @@ impl WasmTool {
         linked: &InstanceMaker,
         stop: &CancellationToken,
         reactor: &Handle,
-    ) -> Result<RunOutput, String> {
+    ) -> RunOutput {
         let _ticking = linked.engine.ticker.enter();
         let priority = GuestPriority::default();
         bound(store, &run.limits, stop.clone(), priority.pace());
@@ -116,17 +123,18 @@ impl WasmTool {
             limit_behind(error).inspect(|cause| run.observer.blame(*cause));
             explain(error, stderr, self.code.runtime.limits.stack, run.limits.handles)
         };
-        let answer = match (result.ok_or("The call was stopped.")?, command) {
-            (ended, Some(command)) => Some(command.answer(ended, explain)),
-            (Ok(returned), None) => encode::answer(self.function.result.as_ref(), returned),
-            (Err(error), None) => Some(Answer::failure(explain(&error, &stderr))),
+        let answer = match (result, command) {
+            (None, _) => Some(Answer::failure("The call was stopped.")),
+            (Some(ended), Some(command)) => Some(command.answer(ended, explain)),
+            (Some(Ok(returned)), None) => encode::answer(self.function.result.as_ref(), returned),
+            (Some(Err(error)), None) => Some(Answer::failure(explain(&error, &stderr))),
         };
         let mut answer = match answer {
             None if reports.attachments.is_empty() => Answer::done(),
             other => other.unwrap_or_default(),
         };
         answer.content.append(&mut reports.attachments);
-        Ok(RunOutput { answer, files: files.give_back() })
+        RunOutput { answer, files: files.give_back() }
     }
 
     async fn call(
