@@ -44,18 +44,22 @@ function findProgram() {
     const offered = Object.keys(optionalDependencies).map((it) => it.slice("toolyard-".length));
     return fail(
       `there is no package for ${platform}${lacksGlibc() ? " without glibc" : ""}, only for ` +
-        `${offered.join(", ")}. With Rust, \`cargo install toolyard\` builds it.`,
+        `${offered.join(", ")}. With Rust, you can build it from its source.`,
     );
   }
 }
 
 /**
  * npx keeps a package in a cache that may be emptied. These words fetch it again if need be.
+ * pnpm keeps it in a folder that is named after its version, so these go through its link.
  * @returns {string[] | undefined}
  */
 function lastingWords() {
   const project = path.resolve(__dirname, "../..");
-  if (path.basename(path.dirname(project)) !== "_npx") return undefined;
+  const keeper = path.basename(path.dirname(project));
+  const link = path.resolve(project, "../../toolyard/toolyard.js");
+  if (keeper === ".pnpm" && fs.existsSync(link)) return [process.execPath, link];
+  if (keeper !== "_npx") return undefined;
   /** @type {{dependencies?: Record<string, string>}} */
   const { dependencies = {} } = require(path.join(project, "package.json"));
   const packages = Object.entries(dependencies).map(([name, source]) => {
@@ -64,8 +68,11 @@ function lastingWords() {
   });
   const named = packages.map((it) => `--package=${it}`);
   const rest = packages.join() === `toolyard@${version}` ? packages : [...named, "toolyard"];
+  // An address with a password in it must not end up in a project's files.
+  const registry = process.env.npm_config_registry;
+  const from = registry && !registry.includes("@") ? [`--registry=${registry}`] : [];
   // On Windows it is a batch file, which most clients cannot start by themselves.
-  return [...(IS_WINDOWS ? ["cmd", "/c"] : []), "npx", "--yes", ...rest];
+  return [...(IS_WINDOWS ? ["cmd", "/c"] : []), "npx", "--yes", ...from, ...rest];
 }
 
 const words = lastingWords();

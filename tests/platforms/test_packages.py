@@ -125,6 +125,18 @@ def test_what_connect_prints_under_uvx_outlasts_its_cache(machine):
     machine.connects_for_good("uv", *words)
 
 
+def test_what_connect_prints_under_uv_run_outlasts_its_cache(machine):
+    words = ["uv", "run", "--offline", "--no-project", "--with", machine.wheel(), "toolyard"]
+    machine.connects_for_good("uv", *words)
+
+
+def test_connect_names_the_registry_that_npx_was_given(machine):
+    packages = [f"--package={it}" for it in machine.tarballs()]
+    words = ["npx", "--yes", "--registry=http://127.0.0.1:9/", *packages, "toolyard"]
+    entry = json.loads(machine.run(*words, "connect", "cursor"))["mcpServers"]["toolyard"]
+    assert "--registry=http://127.0.0.1:9/" in entry["args"]
+
+
 def test_what_connect_prints_under_npx_outlasts_its_cache(machine):
     words = ["npx", "--yes", *(f"--package={it}" for it in machine.tarballs()), "toolyard"]
     machine.answers("npx", *words)

@@ -10,15 +10,21 @@ from pathlib import Path
 
 def tell_how_started() -> None:
     """Gives the command the words that fetch this package again, if it is in such a cache."""
-    folder = Path(sys.prefix).resolve().parent
-    if folder.name.startswith(("archive-v", "environments-v")):
+    environment = Path(sys.prefix).resolve()
+    # `uv run --with` lays the package's environment over one of its own.
+    above = (environment.parent, *Path(__file__).parents)
+    if any(folder.name.startswith(("archive-v", "environments-v")) for folder in above):
         beside_uv = os.path.dirname(os.environ.get("UV", "")) or None
         words = [_whole("uvx", beside_uv), "--from"]
-    elif "pipx" in folder.parts and (folder / "CACHEDIR.TAG").is_file():
+    elif (environment / "pipx_metadata.json").is_file() and _is_cache(environment.parent):
         words = [_whole("pipx", None), "run", "--spec"]
     else:
         return
     os.environ["TOOLYARD_STARTED_BY"] = json.dumps([*words, _source(), "toolyard"])
+
+
+def _is_cache(folder: Path) -> bool:
+    return (folder / "CACHEDIR.TAG").is_file()
 
 
 def _whole(program: str, folder: str | None) -> str:

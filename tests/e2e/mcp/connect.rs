@@ -111,11 +111,13 @@ fn write_adds_the_entry_and_keeps_the_rest() {
         ("vscode", ".vscode/mcp.json", json),
         ("codex", ".codex/config.toml", toml),
         ("codex", ".codex/config.toml", inline),
+        ("codex", ".codex/config.toml", "# Only this\r\n"),
         ("cursor", ".cursor/mcp.json", ""),
     ] {
         yard.write(file, old);
         assert_has(&yard.run(&["connect", client, "--write"]).stdout, &["Wrote", file]);
         let new = yard.read(file);
+        assert_eq!(new.starts_with('#'), old.starts_with('#'), "{new}");
         let mut rest = new.chars();
         assert!(old.chars().all(|kept| rest.any(|it| it == kept)), "{new}");
         assert_eq!(new.replace("\r\n", "").contains('\n'), !old.contains('\r'), "{new:?}");
@@ -134,6 +136,30 @@ fn write_adds_the_entry_and_keeps_the_rest() {
     yard.write(".mcp.json", r#"{"mcpServers": {"toolyard": {"args": [], "env": {"OWN": "1"}}}}"#);
     yard.run(&["connect", "claude-code", "--write", "--read-only"]);
     assert_has(&yard.read(".mcp.json"), &["--read-only", r#""OWN": "1""#]);
+}
+
+#[test]
+fn write_names_the_flags_that_it_drops() {
+    let yard = Yard::new();
+    for client in ["cursor", "codex"] {
+        let first = yard.run(&["connect", client, "--write", "--read-only", "--hide=*.db"]);
+        assert!(!first.stdout.contains("no longer"));
+        let second = yard.run(&["connect", client, "--write", "--exec"]);
+        assert_has(&second.stdout, &["no longer has `--hide=*.db --read-only`"]);
+    }
+}
+
+#[test]
+fn a_command_that_may_not_last_gets_a_warning() {
+    let yard = Yard::new();
+    let said = |words: Value| {
+        let mut command = yard.command();
+        command.env("TOOLYARD_STARTED_BY", words.to_string()).args(["connect", "cursor"]);
+        String::from_utf8(command.output().unwrap().stderr).unwrap()
+    };
+    assert_has(&said(json!(["/home/a/.cache/pnpm/dlx/1/toolyard"])), &["in a cache"]);
+    assert_has(&said(json!(["uvx", "--from", "toolyard==1", "toolyard"])), &["package index"]);
+    assert_eq!(said(json!(["npx", "--registry=http://r", "toolyard@1"])).lines().count(), 1);
 }
 
 #[test]
@@ -177,8 +203,9 @@ fn write_refuses_a_file_that_it_cannot_parse() {
     let yard = Yard::new();
     for (client, file, old, cause) in [
         ("claude-code", ".mcp.json", &b"{\n\"a\": 1 \"b\": 2}"[..], "line 2"),
-        ("claude-code", ".mcp.json", b"[]", "no JSON object"),
-        ("claude-code", ".mcp.json", b"{\"mcpServers\": 1}", "`mcpServers` is no object"),
+        ("claude-code", ".mcp.json", b"[]", "not a JSON object"),
+        ("claude-code", ".mcp.json", b"{\"mcpServers\": 1}", "`mcpServers` is not an object"),
+        ("cursor", ".cursor/mcp.json", br#"{"mcpServers":{},"mcpServers":{}}"#, "twice"),
         ("claude-code", ".mcp.json", b"{\"caf\xe9\": 1}", "not UTF-8"),
         ("codex", ".codex/config.toml", b"[mcp_servers.toolyard]\nurl = 'x'", "at a URL"),
         ("codex", ".codex/config.toml", b"a = \n", "line 1"),

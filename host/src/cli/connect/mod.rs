@@ -1,5 +1,6 @@
 //! `toolyard connect`.
 
+mod lasting;
 mod settings_file;
 
 use std::collections::BTreeSet;
@@ -15,7 +16,7 @@ use self::settings_file::Syntax;
 use super::{CommonFlags, terminal};
 use crate::runners::upstream::mcp_json;
 use crate::support::status::say;
-use crate::support::{digest, program, read_text};
+use crate::support::{digest, read_text};
 
 /// The variables that say where toolyard's own files are. Clients start a server without them.
 const FOLDER_VARIABLES: [&str; 5] =
@@ -126,7 +127,7 @@ pub(super) async fn run(
         "the current folder is too wide to be a workspace: run this in a project, or pass --workspace",
     )?;
 
-    let words = [lasting_words()?, arguments(workspace, common)?].concat();
+    let words = [lasting::words()?, arguments(workspace, common)?].concat();
     let mut server = json!({ "command": words[0], "args": words[1..] });
     for name in FOLDER_VARIABLES {
         let folder = std::env::var_os(name).filter(|folder| !folder.is_empty());
@@ -151,27 +152,21 @@ pub(super) async fn run(
     if write {
         let path = client.settings_path(workspace)?;
         let shown = terminal::defused(&path.readable()).to_string();
-        let has_changed = settings_file::add(&path, client.syntax(), &settings)
+        let dropped = settings_file::add(&path, client.syntax(), &settings)
             .with_context(|| format!("{shown} is left as it was"))?;
-        terminal::print(&match has_changed {
-            true => format!("Wrote {shown}. Restart the client."),
-            false => format!("{shown} has this entry already."),
+        terminal::print(&match dropped.as_deref() {
+            None => format!("{shown} has this entry already."),
+            Some([]) => format!("Wrote {shown}. Restart the client."),
+            Some(words) => format!(
+                "Wrote {shown}. Its entry no longer has `{}`. Restart the client.",
+                terminal::defused(&words.join(" "))
+            ),
         })?;
     } else {
         say!("Add this to {}, then restart the client:", client.settings_file());
         terminal::print(&client.syntax().text_of(&settings)?)?;
     }
     Ok(ExitCode::SUCCESS)
-}
-
-/// What starts toolyard. `uvx` and `npx` run it from a cache that may be gone tomorrow, so there its
-/// launcher names the words that fetch it again.
-fn lasting_words() -> anyhow::Result<Vec<String>> {
-    let named = std::env::var("TOOLYARD_STARTED_BY").unwrap_or_default();
-    match serde_json::from_str::<Vec<String>>(&named) {
-        Ok(words) if !words.is_empty() => Ok(words),
-        _ => Ok(vec![absolute(program::path().context("cannot find toolyard's own path")?)?]),
-    }
 }
 
 /// Short, since clients put it before every tool's name.

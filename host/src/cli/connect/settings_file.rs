@@ -28,28 +28,32 @@ impl Syntax {
         })
     }
 
+    fn value_of(self, text: &str) -> Option<Value> {
+        match self {
+            Self::Json => jsonc_parser::parse_to_serde_value(text, &lenience()).ok(),
+            Self::Toml => toml::from_str(text).ok(),
+        }
+    }
+
     /// The text with each value of `settings` in its place. Other keys stay, even within the entry.
     fn merged(self, text: &str, settings: &Value) -> anyhow::Result<String> {
         match self {
             _ if text.trim().is_empty() => self.text_of(settings),
             Self::Json => {
-                let lenience = ParseOptions {
-                    allow_comments: true,
-                    allow_trailing_commas: true,
-                    allow_loose_object_property_names: false,
-                    allow_missing_commas: false,
-                    allow_single_quoted_strings: false,
-                    ..ParseOptions::default()
-                };
-                let root = CstRootNode::parse(text, &lenience).map_err(|it| anyhow!("{it}"))?;
+                let root = CstRootNode::parse(text, &lenience()).map_err(|it| anyhow!("{it}"))?;
                 merge_json(
-                    &root.object_value_or_create().context("it is no JSON object")?,
+                    &root.object_value_or_create().context("it is not a JSON object")?,
                     settings,
                 )?;
                 Ok(root.to_string())
             }
             Self::Toml => {
                 let mut document: DocumentMut = text.parse()?;
+                if document.is_empty() {
+                    // Its comments would end up below the entry.
+                    document = DocumentMut::new();
+                    document.decor_mut().set_prefix(format!("{}\n\n", text.trim_end()));
+                }
                 merge_toml(document.as_table_mut(), settings)?;
                 // toml_edit ends every line with LF.
                 let merged = document.to_string().replace("\r\n", "\n");
@@ -59,12 +63,28 @@ impl Syntax {
     }
 }
 
-/// False if the file has these settings already.
-pub(super) fn add(path: &Path, syntax: Syntax, settings: &Value) -> anyhow::Result<bool> {
+fn lenience() -> ParseOptions {
+    ParseOptions {
+        allow_comments: true,
+        allow_trailing_commas: true,
+        allow_loose_object_property_names: false,
+        allow_missing_commas: false,
+        allow_single_quoted_strings: false,
+        ..ParseOptions::default()
+    }
+}
+
+/// Gives the arguments that the entry had and no longer has. None if the file has these settings
+/// already.
+pub(super) fn add(
+    path: &Path,
+    syntax: Syntax,
+    settings: &Value,
+) -> anyhow::Result<Option<Vec<String>>> {
     // A link stays one, as for people who keep their settings in a repository.
     let (path, old, permissions) = match fs::metadata(path) {
         Ok(meta) => {
-            ensure!(meta.is_file() && meta.len() <= LARGEST, "it is no file of at most 4 MiB");
+            ensure!(meta.is_file() && meta.len() <= LARGEST, "it is not a file of at most 4 MiB");
             ensure!(!meta.permissions().readonly(), "it is read-only");
             (path.canonicalize()?, fs::read(path)?, Some(meta.permissions()))
         }
@@ -79,16 +99,30 @@ pub(super) fn add(path: &Path, syntax: Syntax, settings: &Value) -> anyhow::Resu
     let mark = if old.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK } else { "" };
     let new = format!("{mark}{}", syntax.merged(&old[mark.len()..], settings)?);
     if new == old {
-        return Ok(false);
+        return Ok(None);
     }
     let folder = path.parent().context("it is in no folder")?;
     fs::create_dir_all(folder)?;
     crate::support::replace_file(&path, new.as_bytes(), permissions)?;
-    Ok(true)
+    let before = syntax.value_of(&old[mark.len()..]).unwrap_or_default();
+    Ok(Some(dropped_arguments(&before, settings)))
+}
+
+fn dropped_arguments(before: &Value, settings: &Value) -> Vec<String> {
+    let Some(kept) = settings["args"].as_array() else {
+        let tables = settings.as_object().into_iter().flatten();
+        return tables.flat_map(|(key, inner)| dropped_arguments(&before[key], inner)).collect();
+    };
+    let dropped = before["args"].as_array().into_iter().flatten().filter(|it| !kept.contains(it));
+    dropped.filter_map(Value::as_str).map(str::to_owned).collect()
 }
 
 fn merge_json(object: &CstObject, settings: &Value) -> anyhow::Result<()> {
     for (key, value) in settings.as_object().into_iter().flatten() {
+        // Clients differ in which of the two they heed.
+        let named =
+            object.properties().into_iter().filter(|it| it.decoded_name().as_ref() == Some(key));
+        ensure!(named.count() < 2, "it has the key `{key}` twice");
         let Some(present) = object.get(key) else {
             object.append(key, json_value(value));
             continue;
@@ -98,7 +132,8 @@ fn merge_json(object: &CstObject, settings: &Value) -> anyhow::Result<()> {
             continue;
         }
         if value.is_object() {
-            let inner = present.object_value().with_context(|| format!("`{key}` is no object"))?;
+            let inner =
+                present.object_value().with_context(|| format!("`{key}` is not an object"))?;
             require_local(key, value, inner.get("url").is_some())?;
             merge_json(&inner, value)?;
             continue;
@@ -140,7 +175,7 @@ fn merge_toml(table: &mut dyn TableLike, settings: &Value) -> anyhow::Result<()>
                     table.insert(key, Item::Table(empty));
                 }
                 let inner = table.get_mut(key).and_then(Item::as_table_like_mut);
-                let inner = inner.with_context(|| format!("`{key}` is no table"))?;
+                let inner = inner.with_context(|| format!("`{key}` is not a table"))?;
                 require_local(key, value, inner.contains_key("url"))?;
                 merge_toml(inner, value)?;
                 continue;
