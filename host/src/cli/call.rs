@@ -90,6 +90,12 @@ async fn call(args: &CallArgs, arguments: JsonObject, scope: &Scope) -> anyhow::
         _ = signals.next() => return Ok(ExitCode::from(INTERRUPTED)),
     };
     let answer = answer.map_err(|error| match error {
+        Error::UnknownTool(name) if scope.host_has(&name) => {
+            anyhow!("unknown tool `{name}`: `--read-only` or the profile leaves it out")
+        }
+        Error::UnknownTool(name) if name == RUN_COMMAND && cfg!(target_os = "linux") => {
+            anyhow!("unknown tool `{name}`: `--exec` adds it")
+        }
         Error::UnknownTool(name) => {
             let nearest = did_you_mean(&name, scope.tools().iter().map(|tool| tool.name()));
             anyhow!("unknown tool `{name}`: `toolyard tools` lists them.{nearest}")

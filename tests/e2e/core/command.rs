@@ -9,7 +9,7 @@ use crate::support::{Ran, Yard, assert_has, guest};
 fn call_exits_with_0_with_1_for_a_failure_and_with_2_for_misuse() {
     let yard = Yard::new();
     yard.write("a.txt", "one\ntwo\n");
-    let cases: [(&[_], _, _); 9] = [
+    let cases: [(&[_], _, _); 10] = [
         (&["call", "read_file", "path=a.txt", "offset=2"], 0, "two\n"),
         (&["call", "read_file", "--args", r#"{"path": "a.txt"}"#], 0, "one\ntwo\n"),
         (&["call", "read_file", "path=b.txt"], 1, "b.txt"),
@@ -18,7 +18,8 @@ fn call_exits_with_0_with_1_for_a_failure_and_with_2_for_misuse() {
         (&["call", "read_file", "a.txt"], 2, "KEY=VALUE"),
         (&["call", "read_file", "--args", "[]"], 2, "no JSON object"),
         (&["call", "read_file", "--workspace", "missing"], 2, "cannot open the workspace missing"),
-        (&["call", "save_to_file", "path=a.txt", "content=", "--read-only"], 2, "unknown tool"),
+        (&["call", "save_to_file", "path=a.txt", "content=", "--read-only"], 2, "leaves it out"),
+        (&["call", "run_command", "command=true"], 2, "`--exec` adds it"),
     ];
     for (args, code, words) in cases {
         let ran = yard.run(args);

@@ -61,7 +61,9 @@ impl Plugins {
                 state.plugins.expect_loaded(name)?;
                 continue;
             }
-            if let Err(error) = new.and_then(|new| install(state, new)) {
+            let refused =
+                |clash: Error| Error::Plugin { name: name.clone(), cause: clash.to_string() };
+            if let Err(error) = new.and_then(|new| install(state, new).map_err(refused)) {
                 state.warn(error.to_string());
             }
             // A plugin that is missing or broken now may be built in a moment.

@@ -131,6 +131,12 @@ impl Scope {
         self.0.find(name)
     }
 
+    /// Whether its host has this tool, in this scope or not.
+    #[cfg(feature = "cli")]
+    pub(crate) fn host_has(&self, name: &str) -> bool {
+        self.state().registry.get(name).is_some()
+    }
+
     /// What its host was set up with.
     pub(crate) fn settings(&self) -> &Settings {
         &self.state().settings

@@ -39,7 +39,9 @@ impl CodeCache {
     }
 
     pub fn entry<'a>(&self, linked: &'a LinkedEngine, digest: &str) -> io::Result<CacheEntry<'a>> {
-        create_private_dir(&self.folder)?;
+        create_private_dir(&self.folder).map_err(|error| {
+            io::Error::new(error.kind(), format!("{}: {error}", self.folder.readable()))
+        })?;
         check_private(&fs::metadata(&self.folder)?, &self.folder)?;
         let (engine, mut settings) = (&linked.engine, DefaultHasher::new());
         engine.precompile_compatibility_hash().hash(&mut settings);

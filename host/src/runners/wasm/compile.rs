@@ -89,7 +89,14 @@ impl Compilation {
 
     /// Whether the package has its code, and that is now in the cache.
     fn unpack(&self, engine: &LinkedEngine, entry: &CacheEntry) -> bool {
-        precompiled::open(&engine.engine, &self.digest).is_some_and(|it| entry.store(it).is_ok())
+        precompiled::open(&engine.engine, &self.digest).is_some_and(|it| self.store(entry, it))
+    }
+
+    fn store(&self, entry: &CacheEntry, code: impl Read) -> bool {
+        let stored = entry.store(code).inspect_err(|error| {
+            tracing::warn!("cannot cache the compiled code of `{}`: {error}", self.plugin);
+        });
+        stored.is_ok()
     }
 
     /// For a cache that cannot be written.
@@ -115,8 +122,8 @@ impl Compilation {
             .map_err(|error| format!("cannot start the compiler: {error}"))?;
         let code = threads.install(|| engine.compile(&super::command::as_component(bytes)?));
         let code = code.map_err(|error| format!("it does not compile: {error:#}"))?;
-        if let Some(Err(error)) = entry.map(|entry| entry.store(&code[..])) {
-            tracing::warn!("cannot cache the compiled code of `{}`: {error}", self.plugin);
+        if let Some(entry) = entry {
+            self.store(entry, &code[..]);
         }
         Ok(code)
     }

@@ -28,12 +28,14 @@ const COSTLY: Duration = Duration::from_micros(400);
 pub(super) struct InstanceMaker {
     pub engine: Arc<LinkedEngine>,
     pub linked: InstancePre<CallState>,
-    /// By the tool's interface and name.
-    exports: Mutex<HashMap<Option<String>, HashMap<String, Option<Export>>>>,
+    /// By the tool's interface.
+    exports: Mutex<HashMap<Option<String>, ExportsByName>>,
     ahead: Mutex<Option<MadeAhead>>,
     has_start_function: bool,
     is_costly: AtomicBool,
 }
+
+type ExportsByName = HashMap<String, Option<Export>>;
 
 #[derive(Clone, Copy)]
 pub(super) enum Export {
