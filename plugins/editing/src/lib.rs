@@ -12,6 +12,7 @@ mod manage;
 mod nearest;
 mod output;
 mod patch;
+mod pattern;
 mod read;
 mod replace;
 mod search;

@@ -9,6 +9,7 @@ use toolyard_sdk::files::Entry;
 use crate::Result;
 use crate::diff::Diff;
 use crate::output::{count, failure, is_boundary, shown};
+use crate::pattern::with_endings;
 use crate::search::invalid_pattern;
 use crate::text::{self, Document, LineEndings};
 use crate::tree::Tree;
@@ -77,15 +78,14 @@ enum Piece<'a> {
 
 impl<'a> Rule<'a> {
     fn new(pattern: &str, replacement: &'a str) -> Result<Self> {
-        let regex = RegexBuilder::new(pattern).multi_line(true).crlf(true).build();
+        let (rewritten, endings) = with_endings(pattern);
+        let regex = RegexBuilder::new(&rewritten).multi_line(true).crlf(true).build();
         let regex = regex.map_err(|error| invalid_pattern(pattern, &error))?;
         let template = match regex.captures_len() {
             1 => vec![Piece::Text(replacement)],
             _ => parse_template(replacement, &regex)?,
         };
         refuse_backslash_groups(replacement, &regex, &template)?;
-        let names_cr = pattern.contains('\r') || has_escape(pattern, r"\r");
-        let endings = if names_cr { LineEndings::Verbatim } else { LineEndings::Unified };
         Ok(Self { regex, template, endings })
     }
 

@@ -12,6 +12,7 @@ use grep_searcher::{
 use toolyard_sdk::files::Entry;
 
 use crate::output::{self, count, cut_marks, failure, floor_boundary};
+use crate::pattern::with_endings;
 use crate::text::{self, Document, LineEndings, Reader};
 use crate::tree::Tree;
 use crate::{Result, SearchOutput};
@@ -31,9 +32,12 @@ pub struct Options {
 }
 
 pub fn search(mut tree: Tree, pattern: &str, options: Options) -> Result<String> {
-    let matcher = compile(pattern, &options)?;
+    let (matcher, endings) = compile(pattern, &options)?;
     let mut searcher = SearcherBuilder::new()
-        .line_terminator(LineTerminator::crlf())
+        .line_terminator(match endings {
+            LineEndings::Unified => LineTerminator::crlf(),
+            LineEndings::Verbatim => LineTerminator::byte(b'\n'),
+        })
         .multi_line(options.multiline)
         .before_context(options.context)
         .after_context(options.context)
@@ -60,19 +64,24 @@ pub fn search(mut tree: Tree, pattern: &str, options: Options) -> Result<String>
     Ok(report.finish() + &tree.warning())
 }
 
-fn compile(pattern: &str, options: &Options) -> Result<RegexMatcher> {
+fn compile(pattern: &str, options: &Options) -> Result<(RegexMatcher, LineEndings)> {
+    let (rewritten, endings) = with_endings(pattern);
     let mut builder = RegexMatcherBuilder::new();
     builder.case_insensitive(options.ignore_case).multi_line(true).crlf(true);
     if options.multiline {
         builder.line_terminator(None);
+    } else if endings == LineEndings::Verbatim {
+        builder.line_terminator(Some(b'\n'));
     }
-    builder.build(pattern).map_err(|error| match error.kind() {
-        ErrorKind::NotAllowed(_) => {
-            "The pattern names a line ending, but a search looks within single lines. Set \
+    builder.build(&rewritten).map(|matcher| (matcher, endings)).map_err(|error| {
+        match error.kind() {
+            ErrorKind::NotAllowed(_) => {
+                "The pattern names a line ending, but a search looks within single lines. Set \
              `multiline`."
-                .into()
+                    .into()
+            }
+            _ => invalid_pattern(pattern, &error),
         }
-        _ => invalid_pattern(pattern, &error),
     })
 }
 
@@ -121,11 +130,13 @@ fn feed(
     entry: &Entry,
     sink: impl Sink<Error = io::Error>,
 ) -> io::Result<()> {
-    if searcher.multi_line() {
-        // With every line ending as LF, so that `\n` matches as it does in replace_in_files.
+    let is_verbatim = !searcher.line_terminator().is_crlf();
+    if searcher.multi_line() || is_verbatim {
+        // So that `\n` and `\r` match as they do in replace_in_files.
+        let endings = if is_verbatim { LineEndings::Verbatim } else { LineEndings::Unified };
         let document = match &entry.contents {
-            Some(bytes) => Document::new(bytes.clone(), LineEndings::Unified)?,
-            None => Document::open(entry.path.as_ref(), LineEndings::Unified)?,
+            Some(bytes) => Document::new(bytes.clone(), endings)?,
+            None => Document::open(entry.path.as_ref(), endings)?,
         };
         return searcher.search_slice(matcher, document.text(), sink);
     }

@@ -94,7 +94,7 @@ async fn missing_text_is_refused_with_the_nearest_match() {
     );
     assert_has(
         &desk.err("edit_file", edit("a", "wholly different", "")).await,
-        &["Nothing like it"],
+        &["Nothing there comes close"],
     );
     assert_has(&desk.err("edit_file", edit("a", "", "x")).await, &["`old_text` is empty"]);
     assert_has(&desk.err("edit_file", edit("a", "use", "use")).await, &["the same"]);

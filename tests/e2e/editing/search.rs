@@ -127,6 +127,26 @@ async fn a_multiline_search_spans_any_line_ending() {
 }
 
 #[tokio::test]
+async fn a_pattern_that_names_cr_sees_the_endings_as_they_are_stored() {
+    let desk = Desk::new(&[("unix", "one\ntwo\n"), ("windows", "one\r\ntwo\r\n")]).await;
+    for (pattern, multiline, counts) in [
+        (r"\r", false, "windows:2\n"),
+        (r"\r$", false, "windows:2\n"),
+        (r"e\x0D", false, "windows:1\n"),
+        (r"[ \r]$", true, "windows:2\n"),
+        (r"one\r\ntwo", true, "windows:1\n"),
+        (r"[^\r]\n", true, "unix:2\n"),
+        (r"^one\r?\ntwo$", true, "unix:1\nwindows:1\n"),
+        (r"^t[^\r\n]*$", false, "unix:1\nwindows:1\n"),
+    ] {
+        let arguments = json!({ "pattern": pattern, "multiline": multiline, "output": "count" });
+        assert_eq!(desk.ok("search_files", arguments).await, counts, "{pattern}");
+    }
+    desk.ok("replace_in_files", json!({ "pattern": r"\x0D$", "replacement": "" })).await;
+    assert_eq!(desk.bytes("windows"), b"one\ntwo\n");
+}
+
+#[tokio::test]
 async fn a_depth_stops_the_listing_and_shows_folders() {
     let desk = Desk::new(PROJECT).await;
     std::fs::create_dir(desk.path("src/empty")).unwrap();
