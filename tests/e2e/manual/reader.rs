@@ -30,6 +30,7 @@ impl Reader<'_> {
     pub fn new() -> Self {
         let yard = Yard::new();
         fs::create_dir(yard.path("../bin")).unwrap();
+        fs::create_dir(yard.path("../tmp")).unwrap();
         // A file that this process wrote could still be open in another test's fork, and not start.
         let mut copy = Command::new("cp");
         copy.arg(env!("CARGO_BIN_EXE_toolyard")).arg(yard.path("../bin"));
@@ -43,6 +44,8 @@ impl Reader<'_> {
         shell.args(["-c", line]).current_dir(&self.folder).env("PATH", path);
         share_builds(&mut shell).env("TOOLYARD_HOME", &self.yard.home).env_remove("TOOLYARD_LOG");
         shell.env("GIT_CONFIG_GLOBAL", "/dev/null");
+        // Otherwise `connect` would warn that this toolyard is in a temporary folder.
+        shell.env("TMPDIR", self.yard.path("../tmp"));
         shell
     }
 
