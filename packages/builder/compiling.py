@@ -17,7 +17,6 @@ MODULES = {
     "darwin": "libtoolyard_python.dylib",
     "win32": "toolyard_python.dll",
 }
-NATIVE_ONLY = ("python", "shell")
 
 
 @dataclass(frozen=True)
@@ -55,8 +54,8 @@ def slimmed(file: Path, target: Target) -> bytes:
     take a second one of the whole host, since the first needs them.
     """
     contents = file.read_bytes()
-    for name in NATIVE_ONLY:
-        packed = (ROOT / f"plugins/bundled/{name}/data/{name}.wasm.zst").read_bytes()
+    for name in ["python", "shell", *(["editing"] if target.system == "win32" else [])]:
+        packed = next(ROOT.glob(f"plugins/bundled/**/{name}.wasm.zst")).read_bytes()
         if contents.count(packed) != 1:
             sys.exit(f"{file} should hold the plugin {name} exactly once")
         contents = contents.replace(packed, bytes(len(packed)))
@@ -88,6 +87,10 @@ def cargo(target: Target, variables: dict[str, str], *arguments: str) -> None:
     command = ["cargo", "build"] if is_apple else [str(tools() / "cargo-zigbuild"), "zigbuild"]
     command += ["--locked", "--profile=dist", "--target", triple, *arguments]
     command += ["--package=toolyard", "--package=toolyard-command", "--package=toolyard-python"]
+    if target.system == "win32":
+        # There the linker cannot drop unused functions, so the room must be found elsewhere.
+        small = ("toolyard", "toolyard-python")
+        command += [f'--config=profile.dist.package.{it}.opt-level="s"' for it in small]
     environment = os.environ | variables
     environment["PATH"] = f"{tools()}{os.pathsep}{os.environ['PATH']}"
     environment["MACOSX_DEPLOYMENT_TARGET"] = MACOS

@@ -7,7 +7,8 @@ use std::io::{self, Read, Write};
 use lzma_rust2::filter::bcj::{BcjReader, BcjWriter};
 
 /// Smaller code is kept as it is, so that the first read of a file need not wait for its unpacking.
-const LEAST_PACKED: usize = 8 << 20;
+/// The Windows package has no room for that.
+const LEAST_PACKED: usize = if cfg!(windows) { 1 << 20 } else { 8 << 20 };
 const ZSTD_LEVEL: i32 = 19;
 const IS_ARM: bool = cfg!(target_arch = "aarch64");
 
