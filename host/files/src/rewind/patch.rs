@@ -170,9 +170,9 @@ fn changed_places(
     Ok((places, origins))
 }
 
-/// git knows only files and links.
+/// git knows only files and links, and tells names apart by their case.
 fn entry_at(overlay: &mut Overlay, path: &Path) -> Result<Option<NodeId>> {
-    let node = overlay.find(path)?;
+    let node = overlay.find(path)?.filter(|node| overlay.path(*node).is_some_and(|it| it == path));
     Ok(node.filter(|node| matches!(overlay[*node].kind, EntryKind::File | EntryKind::Link)))
 }
 

@@ -126,6 +126,16 @@ fn a_name_can_change_its_case_and_back() {
 }
 
 #[test]
+fn a_diff_shows_a_change_of_case_as_a_rename() {
+    let (scratch, workspace) = opened(&["notes"]);
+    scratch.stage(&workspace, "write notes new").land().unwrap();
+    scratch.stage(&workspace, "mv notes NOTES").land().unwrap();
+    let patch = scratch.begin(&workspace).net_effect(&crate::Point::Last(2), &[]).unwrap().patch;
+    assert!(patch.contains("rename from notes\nrename to NOTES\n"), "{patch}");
+    assert_eq!(patch.matches("\n+new").count(), 1, "{patch}");
+}
+
+#[test]
 fn a_file_can_take_the_name_of_a_deleted_one_in_another_case() {
     let (scratch, workspace) = opened(&["notes"]);
     let before = scratch.contents();
