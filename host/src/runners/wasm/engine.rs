@@ -118,7 +118,7 @@ impl<K: Eq + Hash, V> WhileUsed<K, V> {
 impl LinkedEngine {
     fn optimised(size: EngineSize) -> wasmtime::Result<Self> {
         // Windows would charge all of the pool's tables to the process at once.
-        if !cfg!(windows) {
+        if !cfg!(windows) && !is_reserving_slow() {
             match Engine::new(&pooled(size)) {
                 Ok(engine) => return Self::new(engine, common(size), Tier::Optimised, MADE_AHEAD),
                 Err(error) => {
@@ -211,6 +211,28 @@ fn pooled(size: EngineSize) -> Config {
     let mut config = common(size);
     config.allocation_strategy(pool);
     config
+}
+
+/// An emulator such as qemu keeps a record for each reserved page, and would take many seconds
+/// over the pool's hundreds of gigabytes. The kernel takes microseconds.
+#[allow(unsafe_code)]
+fn is_reserving_slow() -> bool {
+    #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
+    // Twice, since the thread may have been put aside once.
+    return (0..2).all(|_| {
+        const SAMPLE: usize = 4 << 30;
+        let (started, flags) = (std::time::Instant::now(), libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+        // SAFETY: it makes a mapping where there was none, and removes only that.
+        unsafe {
+            let start = libc::mmap(std::ptr::null_mut(), SAMPLE, libc::PROT_NONE, flags, -1, 0);
+            if start != libc::MAP_FAILED {
+                libc::munmap(start, SAMPLE);
+            }
+        }
+        started.elapsed().as_millis() >= 5
+    });
+    #[cfg(not(all(target_os = "linux", target_pointer_width = "64")))]
+    false
 }
 
 fn has_little_address_space() -> bool {

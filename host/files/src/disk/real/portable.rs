@@ -11,6 +11,13 @@ use crate::disk::EntryKind;
 
 pub(super) fn open_folder(path: &Path) -> io::Result<Dir> {
     match (path.parent(), path.file_name()) {
+        // Not by way of `/`, in whose place `qemu -L` opens its folder of libraries.
+        #[cfg(target_os = "linux")]
+        (Some(parent), Some(_)) if parent == Path::new("/") => {
+            use rustix::fs::{Mode, OFlags};
+            let flags = OFlags::PATH | OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+            Ok(Dir::from_std_file(rustix::fs::open(path, flags, Mode::empty())?.into()))
+        }
         (Some(parent), Some(name)) => open_folder(parent)?.open_dir_nofollow(name),
         _ => Dir::open_ambient_dir(path, cap_std::ambient_authority()),
     }
