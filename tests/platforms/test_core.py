@@ -81,6 +81,12 @@ os.rename("d", "e")
     assert yard.files() == {"d/in.csv": "b,2\na,1\n"}
 
 
+def test_the_shell_walks_folders_and_takes_a_glob_that_matches_nothing(yard):
+    yard.write("d/a.txt", "found\n")
+    line = "grep -r found d && rm -f *.nope && stat -c %a d"
+    assert yard.call("run_shell", command=line).startswith("d/a.txt:found\n755\n[exit status 0]")
+
+
 def test_a_commit_that_is_killed_is_settled(yard):
     old = {f"f{number}": "old" for number in range(400)}
     for name, text in old.items():
@@ -145,6 +151,7 @@ def test_every_spelling_of_a_windows_path_is_taken(yard):
     answers = over_mcp(yard, [("read_file", {"path": path}) for path in spellings])[1]
     assert answers == ["found"] * len(spellings)
     yard.call("save_to_file", path="new\\deep\\b.txt", content="b")
+    assert yard.call("list_workspace_files", glob="new\\**\\*.txt").strip() == "new/deep/b.txt"
     yard.call("move_file", source="Docs", destination="DOCS")
     assert yard.files() == {"DOCS/a.txt": "found", "new/deep/b.txt": "b"}
 
@@ -154,6 +161,8 @@ def test_names_that_windows_reads_otherwise_are_refused(yard):
     yard.write(".env", "secret")
     for name in ("CON", "d/nul", "aux.txt", "COM1.tar.gz", "a:stream", "a.", ".ENV", ".env::$DATA"):
         yard.call("save_to_file", status=1, path=name, content="x")
+    for name in ("LPT²", "a?b", "a:stream"):
+        assert "On Windows, a name" in yard.call("save_to_file", status=1, path=name, content="x")
     yard.call("save_to_file", path="console.txt", content="x")
     assert yard.files() == {".env": "secret", "console.txt": "x"}
 

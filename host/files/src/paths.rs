@@ -79,6 +79,8 @@ pub fn host_path(path: &str) -> Cow<'_, Path> {
         Some(rest) => verbatim(rest),
         None if path.starts_with(r"\\") => format!(r"\\?\UNC\{bare}"),
         None if bare.len() < native.len() || has_drive(bare) => verbatim(bare),
+        // Windows would take `a:b` for a place on the drive A.
+        None if native.get(1..2) == Some(":") => format!(r".\{native}"),
         None => native,
     })
     .into()
@@ -87,11 +89,12 @@ pub fn host_path(path: &str) -> Cow<'_, Path> {
 /// Canonical paths have a capital for the drive, and editors often send a small letter.
 fn verbatim(path: &str) -> String {
     let (drive, rest) = path.split_at(usize::from(has_drive(path)));
-    format!(r"\\?\{}{rest}", drive.to_ascii_uppercase())
+    let root = if rest == ":" { r"\" } else { "" };
+    format!(r"\\?\{}{rest}{root}", drive.to_ascii_uppercase())
 }
 
 fn has_drive(path: &str) -> bool {
-    matches!(path.as_bytes(), [letter, b':', ..] if letter.is_ascii_alphabetic())
+    matches!(path.as_bytes(), [letter, b':'] | [letter, b':', b'\\', ..] if letter.is_ascii_alphabetic())
 }
 
 /// The one form in which people and models are shown a path.

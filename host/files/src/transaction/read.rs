@@ -67,6 +67,8 @@ impl Transaction {
         };
         let usual = if node.kind == EntryKind::File { 0o644 } else { 0o755 };
         let attributes = node.attributes.or(on_disk.map(|meta| meta.attributes));
+        // On Windows they would say of each folder that it cannot be entered.
+        let attributes = attributes.filter(|_| cfg!(unix) || node.kind == EntryKind::File);
         Stat {
             kind: node.kind,
             size: node.target.as_ref().map_or(size, |target| target.as_os_str().len() as u64),

@@ -78,7 +78,7 @@ impl Transaction {
 
     /// Resolves the path. The caller must judge where it ends before it tells the guest anything.
     pub(super) fn resolve(&mut self, attempt: Attempt, follow: Follow) -> Result<Resolved> {
-        self.judge(attempt, self.check_spelling(attempt.path))?;
+        self.judge(attempt, self.check_spelling(attempt))?;
         self.prepare(attempt.path)?;
         let mut found = Resolved::default();
         let Err(errno) = self.descend(&mut found, attempt.path, follow, attempt.intent) else {
@@ -100,7 +100,15 @@ impl Transaction {
         found.path
     }
 
-    fn check_spelling(&self, path: &Path) -> Verdict {
+    fn check_spelling(&self, Attempt { operation, path, intent, .. }: Attempt) -> Verdict {
+        let may_create = intent >= Intent::Write && operation != "delete";
+        let is_reserved = |part| matches!(part, Component::Normal(name) if is_reserved(name));
+        if cfg!(windows) && may_create && path.components().any(is_reserved) {
+            return Err(RefusalReason::sandbox(
+                "On Windows, a name cannot be a device's, such as CON or nul.txt, end in a dot or \
+                 a space, or hold any of < > : \" | ? *.",
+            ));
+        }
         if self.cwd().is_some_and(|cwd| cwd.to_str().is_none()) {
             let reason =
                 "The workspace's path is not UTF-8, so no tool can spell it. Rename the folder.";
@@ -217,16 +225,22 @@ impl Transaction {
 /// Names in a new folder meet no disk until the commit, which must not be the first to object.
 fn check_name(name: &OsStr) -> Result<()> {
     let bytes = name.as_encoded_bytes();
-    // Windows reads `a:b` as a stream of `a`, and `a.` as `a`.
-    let is_alias = cfg!(windows)
-        && (bytes.iter().any(|byte| br#"<>:"|?*"#.contains(byte))
-            || bytes.iter().any(|byte| *byte < b' ')
-            || matches!(bytes.last(), Some(b'.' | b' '))
-            || is_device(bytes));
-    if bytes.contains(&0) || is_alias {
+    if bytes.contains(&0) {
         return Err(Errno::Invalid);
     }
+    // No file has such a name. A shell asks for one when a glob has matched nothing.
+    if cfg!(windows) && is_reserved(name) {
+        return Err(Errno::NotFound);
+    }
     if bytes.len() > LONGEST_NAME { Err(Errno::NameTooLong) } else { Ok(()) }
+}
+
+/// Windows reads `a:b` as a stream of `a`, and `a.` as `a`.
+fn is_reserved(name: &OsStr) -> bool {
+    let bytes = name.as_encoded_bytes();
+    bytes.iter().any(|byte| *byte < b' ' || br#"<>:"|?*"#.contains(byte))
+        || matches!(bytes.last(), Some(b'.' | b' '))
+        || is_device(bytes)
 }
 
 /// Most programs on Windows take `NUL` or `con.txt` for a device, and could not remove such a file.
@@ -234,7 +248,10 @@ fn is_device(name: &[u8]) -> bool {
     let stem = name.split(|&byte| byte == b'.').next().unwrap_or(name);
     match &stem.trim_ascii_end().to_ascii_uppercase()[..] {
         b"CON" | b"PRN" | b"AUX" | b"NUL" | b"CONIN$" | b"CONOUT$" => true,
-        [port @ .., b'1'..=b'9'] => matches!(port, b"COM" | b"LPT"),
+        // A digit, or one of ¹, ² and ³.
+        [port @ .., b'0'..=b'9'] | [port @ .., 0xc2, 0xb9 | 0xb2 | 0xb3] => {
+            matches!(port, b"COM" | b"LPT")
+        }
         _ => false,
     }
 }

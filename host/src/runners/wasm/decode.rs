@@ -39,6 +39,7 @@ pub(super) fn with_forward_slashes(parameters: &[Field], values: &mut [Val]) {
         {
             match &*field.wit_name {
                 "path" | "source" | "destination" => *typed = convert(typed),
+                "glob" => *typed = typed.replace('\\', "/"),
                 "patch" => *typed = convert_patch_paths(typed, convert),
                 _ => {}
             }
