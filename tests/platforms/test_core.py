@@ -87,6 +87,24 @@ def test_the_shell_walks_folders_and_takes_a_glob_that_matches_nothing(yard):
     assert yard.call("run_shell", command=line).startswith("d/a.txt:found\n755\n[exit status 0]")
 
 
+def test_a_read_only_file_is_deleted_and_comes_back(yard):
+    yard.write("kept.txt", "kept")
+    (yard.folder / "kept.txt").chmod(0o444)
+    yard.call("delete_file", path="kept.txt")
+    assert yard.files() == {}
+    assert "warning" not in yard.run("undo")
+    assert yard.files() == {"kept.txt": "kept"}
+    assert not (yard.folder / "kept.txt").stat().st_mode & 0o200
+
+
+def test_a_link_that_cannot_be_made_is_no_conflict(yard):
+    if not yard.is_wine:
+        pytest.skip("only Wine is sure to have no links")
+    yard.write("a", "a")
+    for line in ("ln -s a b", "ln -s missing b"):
+        assert "links cannot be made" in yard.call("run_shell", status=1, command=line)
+
+
 def test_a_commit_that_is_killed_is_settled(yard):
     old = {f"f{number}": "old" for number in range(400)}
     for name, text in old.items():

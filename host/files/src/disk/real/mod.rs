@@ -158,7 +158,13 @@ impl Disk for RealDisk {
         #[cfg(unix)]
         return dir.symlink_contents(target, name);
         #[cfg(not(unix))]
-        return DirExt::symlink(&*dir, target, name);
+        // Windows needs the target to be there. Wine says that it has made a link, and makes none.
+        match DirExt::symlink(&*dir, target, name).and_then(|()| dir.symlink_metadata(name)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                Err(io::Error::other("links cannot be made here, or not to what is missing"))
+            }
+            made => made.map(drop),
+        }
     }
 
     fn set_folder_modified(&mut self, path: &Path, time: SystemTime) -> io::Result<()> {
@@ -185,6 +191,17 @@ impl Disk for RealDisk {
     fn remove(&mut self, path: &Path, kind: EntryKind) -> io::Result<()> {
         self.forget(path);
         let (dir, name) = self.locate(path)?;
+        // Windows removes nothing that is read-only.
+        if cfg!(windows)
+            && let Ok(found) = dir.symlink_metadata(name)
+            && !found.is_symlink()
+            && found.permissions().readonly()
+        {
+            let mut permissions = fs::symlink_metadata(path)?.permissions();
+            #[allow(clippy::permissions_set_readonly_false, reason = "there it is one attribute")]
+            permissions.set_readonly(false);
+            fs::set_permissions(path, permissions)?;
+        }
         once_let_go(|| match kind {
             EntryKind::Folder => dir.remove_dir(name),
             _ => dir.remove_file_or_symlink(name),
