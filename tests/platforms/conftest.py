@@ -29,7 +29,10 @@ class Yard:
         self.is_wine = self.is_windows and sys.platform != "win32"
         self.runner = [str(ROOT / "tests/platforms/wine")] if self.is_wine else []
         if is_foreign_arm(program):
-            self.runner = ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"]
+            # Not with `-L`, which also puts that folder in the place of `/`.
+            libraries = "/usr/aarch64-linux-gnu/lib"
+            loader = [f"{libraries}/ld-linux-aarch64.so.1", "--library-path", libraries]
+            self.runner = ["qemu-aarch64", *loader]
         self.program = program
         self.words = [*self.runner, str(program)]
         self.folder = folder.resolve() / "my work"
