@@ -215,13 +215,16 @@ fn pooled(size: EngineSize) -> Config {
 
 /// An emulator such as qemu keeps a record for each reserved page, and would take many seconds
 /// over the pool's hundreds of gigabytes. The kernel takes microseconds.
+#[cfg(all(target_os = "linux", target_pointer_width = "64"))]
 #[allow(unsafe_code)]
 fn is_reserving_slow() -> bool {
-    #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
-    // Twice, since the thread may have been put aside once.
-    return (0..2).all(|_| {
-        const SAMPLE: usize = 4 << 30;
-        let (started, flags) = (std::time::Instant::now(), libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+    use rustix::time::{ClockId, clock_gettime};
+    const SAMPLE: usize = 4 << 30;
+    // Not the time of day, which also passes while a busy machine runs other threads.
+    let spent = || std::time::Duration::try_from(clock_gettime(ClockId::ThreadCPUTime));
+    (0..2).all(|_| {
+        let (before, flags) =
+            (spent().unwrap_or_default(), libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
         // SAFETY: it makes a mapping where there was none, and removes only that.
         unsafe {
             let start = libc::mmap(std::ptr::null_mut(), SAMPLE, libc::PROT_NONE, flags, -1, 0);
@@ -229,9 +232,12 @@ fn is_reserving_slow() -> bool {
                 libc::munmap(start, SAMPLE);
             }
         }
-        started.elapsed().as_millis() >= 5
-    });
-    #[cfg(not(all(target_os = "linux", target_pointer_width = "64")))]
+        spent().unwrap_or_default().saturating_sub(before).as_millis() >= 5
+    })
+}
+
+#[cfg(not(all(target_os = "linux", target_pointer_width = "64")))]
+fn is_reserving_slow() -> bool {
     false
 }
 
