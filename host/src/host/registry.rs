@@ -91,11 +91,8 @@ impl Registry {
         let is_outgoing = |tool: &Tool| Some(&tool.origin) == outgoing;
         let (mut incoming, mut clashes) = (ToolTable::default(), Vec::new());
         for tool in &new {
-            let staying = table.by_name.get(&tool.name).filter(|held| {
-                let yields = YIELDING_TOOLS.contains(&held.name.as_str())
-                    && matches!(held.origin, Origin::Bundled(_));
-                !yields && !is_outgoing(held)
-            });
+            let staying =
+                table.by_name.get(&tool.name).filter(|it| !is_outgoing(it) && !yields(it));
             let Some(holder) = staying.or(incoming.by_name.get(&tool.name)) else {
                 incoming.by_name.insert(tool.name.clone(), tool.clone());
                 incoming.in_order.push(tool.clone());
@@ -110,10 +107,8 @@ impl Registry {
                 return clashes;
             }
         }
-        let yielded = incoming.in_order.iter().filter_map(|tool| table.by_name.get(&tool.name));
-        let yielded = Vec::from_iter(yielded.filter(|held| !is_outgoing(held)).cloned());
         let leaves = |tool: &mut Arc<Tool>| {
-            is_outgoing(tool) || yielded.iter().any(|other| Arc::ptr_eq(other, tool))
+            is_outgoing(tool) || yields(tool) && incoming.by_name.contains_key(&tool.name)
         };
         let left = Vec::from_iter(table.in_order.extract_if(.., leaves));
         left.iter().for_each(|tool| drop(table.by_name.remove(&tool.name)));
@@ -150,6 +145,11 @@ impl Registry {
         }
         tool
     }
+}
+
+/// Whether it makes way for another tool of its name.
+fn yields(tool: &Tool) -> bool {
+    matches!(tool.origin, Origin::Bundled(_)) && YIELDING_TOOLS.contains(&tool.name.as_str())
 }
 
 /// The bundled groups, then other plugins' and native ones, then upstream servers'.
