@@ -229,9 +229,9 @@ def test_a_release_needs_no_compiling_and_no_new_glibc(packages, tmp_path):
         if target.system != "linux":
             continue
         if target == HERE:
-            limited = ["sh", "-c", 'ulimit -v 4000000 && exec "$0" "$@" 2>&1', program]
+            limited = ["sh", "-c", 'ulimit -v 4000000 && exec "$0" "$@"', program]
             options = {"cwd": yard.folder, "env": yard.env, "text": True}
-            assert subprocess.check_output([*limited, *CALL], **options).endswith("hello\n")
+            assert subprocess.check_output([*limited, *CALL], **options).strip() == "hello"
             with pytest.raises(subprocess.CalledProcessError) as refused:
                 subprocess.check_output([*limited, "call", "run_python", "code=1"], **options)
             assert "`ulimit -v`" in refused.value.output

@@ -18,7 +18,11 @@ fn call_exits_with_0_with_1_for_a_failure_and_with_2_for_misuse() {
         (&["call", "read_file", "a.txt"], 2, "KEY=VALUE"),
         (&["call", "read_file", "--args", "[]"], 2, "no JSON object"),
         (&["call", "read_file", "--workspace", "missing"], 2, "cannot open the workspace missing"),
-        (&["call", "save_to_file", "path=a.txt", "content=", "--read-only"], 2, "leaves it out"),
+        (
+            &["call", "save_to_file", "path=a.txt", "content=", "--read-only"],
+            2,
+            "unknown tool `save_to_file`: `--read-only` or the profile leaves it out",
+        ),
         (&["call", "run_command", "command=true"], 2, "`--exec` adds it"),
     ];
     for (args, code, words) in cases {
