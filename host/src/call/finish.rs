@@ -89,7 +89,7 @@ fn cut_structured(answer: &mut Answer, tool: &Tool, room: usize) -> usize {
     let Some(whole) = &answer.structured else { return 0 };
     let length = serde_json::to_vec(whole).map_or(0, |json| json.len());
     if length > room {
-        let short = schema::shrink(whole, tool.output_schema.as_ref(), room);
+        let short = schema::shrink(whole, tool.output_schema(), room);
         for part in &mut answer.content {
             if let (Content::Text(text), Some(short)) = (part, &short)
                 && is_twin(text, whole)

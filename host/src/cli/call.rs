@@ -132,7 +132,7 @@ fn add_pairs(arguments: &mut JsonObject, args: &CallArgs, scope: &Scope) -> anyh
         let (key, text) =
             pair.split_once('=').with_context(|| format!("`{pair}` is not KEY=VALUE"))?;
         // The call path reads a string as the schema asks. Only where that says nothing is it guessed here.
-        let schema = tool.as_ref().and_then(|tool| tool.input_schema.get("properties")?.get(key));
+        let schema = tool.as_ref().and_then(|tool| tool.input_schema().get("properties")?.get(key));
         let is_untyped = schema.is_some_and(|schema| schema.get("type").is_none());
         let guessed = is_untyped.then(|| serde_json::from_str(text).ok()).flatten();
         let earlier =

@@ -10,7 +10,7 @@ use toolyard_wit::Stability;
 
 use crate::host::settings::ToolOverride;
 use crate::support::Error;
-use crate::tool::{Origin, Tool};
+use crate::tool::{Origin, Schemas, Tool};
 
 const BUNDLED_GROUPS: [&str; 9] =
     ["editing", "documents", "history", "coding", "exec", "research", "system", "memory", "docs"];
@@ -134,11 +134,13 @@ impl Registry {
             Stability::Deprecated => tool.description.insert_str(0, "Deprecated: "),
             Stability::Preliminary => {
                 tool.description.insert_str(0, "Preliminary: ");
-                if let Some(schema) = &mut tool.output_schema
+                let mut schemas = Schemas::clone(&tool.schemas);
+                if let Some(schema) = &mut schemas.output
                     && let Some(properties) =
                         schema.entry("properties").or_insert(json!({})).as_object_mut()
                 {
                     properties.insert("preliminary".into(), json!({ "type": "boolean" }));
+                    tool.schemas = schemas.into();
                 }
             }
             _ => {}

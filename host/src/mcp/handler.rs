@@ -10,12 +10,12 @@ use rmcp::model::{
 };
 use rmcp::service::SubscriptionContext;
 use rmcp::{ErrorData, Peer, RoleServer, ServerHandler};
+use serde_json::json;
 use tokio::sync::OwnedSemaphorePermit;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::notice::{Audience, LogLevel};
 use super::{Endpoint, MOST_SESSIONS, RequestInfo, call};
-use crate::tool::{McpTool, ToolList};
 
 /// Answers one stdio client, one HTTP session, or one HTTP request of the new generation.
 pub(super) struct Handler {
@@ -23,6 +23,7 @@ pub(super) struct Handler {
     session: OnceLock<Session>,
     /// What `logging/setLevel` asked for.
     log_level: Mutex<Option<LogLevel>>,
+    lists_tools: bool,
 }
 
 /// What a client of the old generation holds until it leaves.
@@ -33,7 +34,13 @@ struct Session {
 
 impl Handler {
     pub fn new(endpoint: Arc<Endpoint>) -> Self {
-        Self { endpoint, session: OnceLock::new(), log_level: Mutex::default() }
+        Self { endpoint, session: OnceLock::new(), log_level: Mutex::default(), lists_tools: true }
+    }
+
+    /// Answers with empty lists of tools, for a transport that fills them in as it writes them. rmcp
+    /// takes each schema as a tree, and to build those is most of a start with many plugins.
+    pub fn leaving_tools_to_transport(self) -> Self {
+        Self { lists_tools: false, ..self }
     }
 
     fn open_session(&self, peer: Peer<RoleServer>) -> Result<Session, ErrorData> {
@@ -50,18 +57,6 @@ impl Handler {
         });
         Ok(Session { _slot: slot, _announcer: AbortOnDropHandle::new(announcer) })
     }
-}
-
-/// What [`ToolList::to_mcp`] gives, without copying the schemas again.
-fn listed(tools: &ToolList) -> serde_json::Result<ListToolsResult> {
-    let mut result: ListToolsResult = serde_json::from_str(r#"{"tools": []}"#)?;
-    for tool in tools.iter() {
-        let McpTool { described, input_schema, output_schema } = McpTool::of(tool);
-        let mut listed: rmcp::model::Tool = serde_json::from_value(described)?;
-        (listed.input_schema, listed.output_schema) = (input_schema, output_schema.map(Arc::new));
-        result.tools.push(listed);
-    }
-    Ok(result)
 }
 
 #[expect(deprecated, reason = "the new generation deprecates logging, which the old one has")]
@@ -106,7 +101,11 @@ impl ServerHandler for Handler {
         self.endpoint.scope.settled().await;
         // Compiling starts only now, so that it cannot slow the start.
         self.endpoint.scope.warm_up();
-        listed(&self.endpoint.scope.tools()).map_err(|error| {
+        let tools = match self.lists_tools {
+            true => self.endpoint.scope.tools().to_mcp(),
+            false => json!({ "tools": [] }),
+        };
+        serde_json::from_value(tools).map_err(|error| {
             ErrorData::internal_error(format!("cannot list the tools: {error}"), None)
         })
     }

@@ -9,6 +9,7 @@ mod folders;
 mod home;
 #[cfg(feature = "mcp")]
 pub(crate) mod json_lines;
+mod lazy_json;
 pub(crate) mod loose_json;
 pub(crate) mod patch_paths;
 mod private;
@@ -28,6 +29,7 @@ pub use self::error::Error;
 pub(crate) use self::escape::{defused, one_line};
 pub(crate) use self::folders::{folder_from, is_too_wide, real_folder, refuse_links_inside};
 pub(crate) use self::home::Home;
+pub(crate) use self::lazy_json::LazyJson;
 pub(crate) use self::private::check_private;
 pub(crate) use self::replace::replace_file;
 pub(crate) use self::short_jobs::are_jobs_waiting;

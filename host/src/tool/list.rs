@@ -4,13 +4,14 @@ use std::fmt::Write;
 use std::ops::Deref;
 use std::sync::Arc;
 
+use serde::Serialize;
 use serde_json::{Value, json};
-use toolyard_wit::Effect;
+use toolyard_wit::{Effect, Stability};
 
-use super::answer::NOTES;
+use super::schemas::McpSchemas;
 use crate::policy::Skill;
 use crate::support::loose_json::is_plain_name;
-use crate::tool::{Containment, JsonObject, Tool, schema};
+use crate::tool::{Containment, Tool, schema};
 
 /// Of one upstream server, in a prompt.
 const LONGEST_INSTRUCTIONS: usize = 8_000;
@@ -30,15 +31,13 @@ impl ToolList {
 
     /// The result of MCP's `tools/list`: `{"tools": […]}`.
     pub fn to_mcp(&self) -> Value {
-        let tools = self.each(|tool| {
-            let McpTool { mut described, input_schema, output_schema } = McpTool::of(tool);
-            described["inputSchema"] = Arc::unwrap_or_clone(input_schema).into();
-            if let Some(schema) = output_schema {
-                described["outputSchema"] = schema.into();
-            }
-            described
-        });
-        Value::from_iter([("tools", tools)])
+        json!({ "tools": Vec::from_iter(self.iter().map(|it| McpTool::of(it, it.schemas.for_mcp()))) })
+    }
+
+    /// The same tools, for writing as text. That is quicker, as no schema becomes a tree.
+    #[cfg(feature = "mcp")]
+    pub(crate) fn mcp_text(&self) -> impl Serialize {
+        Vec::from_iter(self.iter().map(|tool| McpTool::of(tool, tool.schemas.text())))
     }
 
     /// The `tools` array of Anthropic's Messages API.
@@ -47,7 +46,7 @@ impl ToolList {
             json!({
                 "name": tool.name,
                 "description": tool.description,
-                "input_schema": parameters(tool),
+                "input_schema": tool.schemas.parameters(),
             })
         })
     }
@@ -92,7 +91,7 @@ impl ToolList {
                 "name": format!("{}{}", if starts_as_a_word(&tool.name) { "" } else { "_" }, tool.name),
                 "description": tool.description,
                 // The older field, `parameters`, takes neither maps nor `additionalProperties`.
-                "parametersJsonSchema": schema::with_keys(&tool.input_schema, is_plain_name),
+                "parametersJsonSchema": schema::with_keys(tool.input_schema(), is_plain_name),
             })
         });
         if self.is_empty() { json!([]) } else { json!([{ "functionDeclarations": declarations }]) }
@@ -159,44 +158,60 @@ impl Deref for ToolList {
     }
 }
 
-/// A tool as MCP lists it. The schemas stand apart, since to copy them takes most of a list's time.
-pub(crate) struct McpTool {
-    /// With an empty input schema.
-    pub described: Value,
-    pub input_schema: Arc<JsonObject>,
-    pub output_schema: Option<JsonObject>,
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct McpTool<'a, S> {
+    name: &'a str,
+    description: &'a str,
+    input_schema: S,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    output_schema: Option<S>,
+    annotations: McpHints,
+    #[serde(rename = "_meta")]
+    meta: McpMeta<'a>,
 }
 
-impl McpTool {
-    pub fn of(tool: &Tool) -> Self {
-        let described = json!({
-            "name": tool.name,
-            "description": tool.description,
-            "inputSchema": {},
-            "annotations": {
-                "readOnlyHint": tool.effect == Effect::Read,
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct McpHints {
+    read_only_hint: bool,
+    destructive_hint: bool,
+    open_world_hint: bool,
+}
+
+#[derive(Serialize)]
+struct McpMeta<'a> {
+    #[serde(rename = "toolyard/stability")]
+    stability: Stability,
+    #[serde(rename = "toolyard/group")]
+    group: &'a str,
+}
+
+impl<'a, S> McpTool<'a, S> {
+    fn of(tool: &'a Tool, schemas: McpSchemas<S>) -> Self {
+        Self {
+            name: &tool.name,
+            description: &tool.description,
+            input_schema: schemas.input,
+            output_schema: schemas.output,
+            annotations: McpHints {
+                read_only_hint: tool.effect == Effect::Read,
                 // False promises that a tool only ever adds, and a `write` tool may overwrite.
-                "destructiveHint": tool.effect != Effect::Read,
-                "openWorldHint": tool.containment() != Containment::Staged,
+                destructive_hint: tool.effect != Effect::Read,
+                open_world_hint: tool.containment() != Containment::Staged,
             },
-            "_meta": { "toolyard/stability": tool.stability, "toolyard/group": tool.group },
-        });
-        let output_schema = tool.output_schema.clone().map(|mut schema| {
-            schema.entry("properties").or_insert(Value::Null)[NOTES] =
-                json!({ "type": "array", "items": { "type": "string" } });
-            schema
-        });
-        Self { described, input_schema: parameters(tool), output_schema }
+            meta: McpMeta { stability: tool.stability, group: &tool.group },
+        }
     }
 }
 
 fn openai_function(tool: &Tool) -> Value {
-    json!({ "name": tool.name, "description": tool.description, "parameters": parameters(tool) })
+    json!({ "name": tool.name, "description": tool.description, "parameters": tool.schemas.parameters() })
 }
 
 fn strict_function(tool: &Tool) -> Value {
     let mut function = openai_function(tool);
-    let strict = schema::strict(&parameters(tool));
+    let strict = schema::strict(&tool.schemas.parameters());
     function["strict"] = strict.is_some().into();
     if let Some(strict) = strict {
         function["parameters"] = strict.into();
@@ -204,21 +219,9 @@ fn strict_function(tool: &Tool) -> Value {
     function
 }
 
-/// The input schema with keys that Anthropic takes, where any client or gateway may send it.
-fn parameters(tool: &Tool) -> Arc<JsonObject> {
-    let accepted = |name: &str| {
-        (1..=64).contains(&name.len())
-            && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte))
-    };
-    match schema::has_only_keys(&tool.input_schema, accepted) {
-        true => tool.input_schema.clone(),
-        false => Arc::new(schema::with_keys(&tool.input_schema, accepted)),
-    }
-}
-
 /// `name(required, optional?)`.
 pub(crate) fn signature(tool: &Tool) -> String {
-    let schema = &tool.input_schema;
+    let schema = tool.input_schema();
     let required = schema.get("required").and_then(Value::as_array);
     let names = schema.get("properties").and_then(Value::as_object).into_iter().flatten();
     let parameters = names.map(|(name, _)| {

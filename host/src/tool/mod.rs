@@ -10,6 +10,7 @@ mod outcome;
 mod report;
 mod runner;
 pub(crate) mod schema;
+mod schemas;
 
 use std::fmt;
 use std::sync::Arc;
@@ -19,8 +20,6 @@ use toolyard_wit::{Effect, Stability};
 
 pub(crate) use self::answer::CommandState;
 pub use self::answer::{Answer, Content};
-#[cfg(feature = "mcp")]
-pub(crate) use self::list::McpTool;
 pub use self::list::ToolList;
 pub(crate) use self::list::{signature, summary};
 pub(crate) use self::name::{is_valid_name, tool_name};
@@ -29,6 +28,7 @@ pub use self::outcome::Outcome;
 pub use self::report::Progress;
 pub(crate) use self::report::{LogSink, ProgressSink, Reporter};
 pub(crate) use self::runner::{Arguments, Containment, Reach, Run, RunOutput, Runner};
+pub(crate) use self::schemas::{LazySchemas, McpSchemasText, Schemas};
 
 pub(crate) type JsonObject = Map<String, Value>;
 
@@ -40,8 +40,7 @@ pub struct Tool {
     pub(crate) group: String,
     /// The group's heading, if it has one besides its name.
     pub(crate) group_title: Option<String>,
-    pub(crate) input_schema: Arc<JsonObject>,
-    pub(crate) output_schema: Option<JsonObject>,
+    pub(crate) schemas: LazySchemas,
     pub(crate) effect: Effect,
     pub(crate) stability: Stability,
     pub(crate) top_level: bool,
@@ -56,7 +55,7 @@ impl Tool {
     pub(crate) fn new(
         name: impl Into<String>,
         description: impl Into<String>,
-        input_schema: JsonObject,
+        schemas: impl Into<LazySchemas>,
         origin: Origin,
         runner: Arc<dyn Runner>,
     ) -> Self {
@@ -70,8 +69,7 @@ impl Tool {
             description: description.into(),
             group,
             group_title: None,
-            input_schema: Arc::new(input_schema),
-            output_schema: None,
+            schemas: schemas.into(),
             effect: Effect::default(),
             stability: Stability::default(),
             top_level: false,
@@ -107,12 +105,12 @@ impl Tool {
 
     /// The JSON Schema of its arguments.
     pub fn input_schema(&self) -> &Map<String, Value> {
-        &self.input_schema
+        &self.schemas.input
     }
 
     /// The JSON Schema of [`Answer::structured`], if it promises one.
     pub fn output_schema(&self) -> Option<&Map<String, Value>> {
-        self.output_schema.as_ref()
+        self.schemas.output.as_ref()
     }
 
     /// The most that it does.

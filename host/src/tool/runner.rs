@@ -39,7 +39,7 @@ pub(crate) trait Runner: Send + Sync {
 
     /// Reads the arguments as they were meant, or says what is wrong with them. Once for each call.
     fn decode(&self, tool: &Tool, arguments: JsonObject) -> Result<Arguments, String> {
-        let json = schema::conform(&tool.input_schema, arguments)?;
+        let json = schema::conform(tool.input_schema(), arguments)?;
         Ok(Arguments { json, paths: Vec::new(), decoded: None })
     }
 

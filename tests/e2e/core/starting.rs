@@ -76,7 +76,7 @@ fn a_kept_declaration_gives_the_same_tools_and_a_damaged_one_is_read_again() {
         let file = guest(name);
         let tools = || yard.run(&["tools", "--json", "--plugin", text(&file)]).stdout;
         let read = tools();
-        let [entry] = &cached(&yard, "declarations", "", ".v1")[..] else { panic!("{name}") };
+        let [entry] = &cached(&yard, "declarations", "", ".v2")[..] else { panic!("{name}") };
         let (sound, written) = (fs::read(entry).unwrap(), entry.metadata().unwrap().modified());
         assert_eq!(tools(), read);
         assert_eq!(entry.metadata().unwrap().modified().unwrap(), written.unwrap());

@@ -79,6 +79,6 @@ async fn examine(
             (PluginComponent::from_file(&file, &home.cache)?, Some(format!("oci://{reference}")))
         }
     };
-    let needs = component.declaration.needs().into_iter().flatten().map(|need| need.to_string());
+    let needs = component.outline.needs.iter().flatten().map(|need| need.to_string());
     Ok(Pin { source, digest: component.digest, needs: needs.collect() })
 }

@@ -43,7 +43,7 @@ fn read_all() -> BTreeMap<String, Vec<PluginComponent>> {
         plugins.entry(plugin).or_default().push(PluginComponent {
             source: Source::none(&digest),
             digest,
-            declaration,
+            outline: declaration.into(),
             binary: Binary::Bundled(compressed),
         });
     }
@@ -53,7 +53,7 @@ fn read_all() -> BTreeMap<String, Vec<PluginComponent>> {
 /// The names of the bundled tools that are preliminary.
 #[cfg(feature = "cli")]
 pub(crate) fn preliminary_tools() -> Vec<String> {
-    let tools = all().into_values().flatten().flat_map(|part| part.declaration.tools);
+    let tools = all().into_values().flatten().flat_map(|part| part.outline.tools);
     tools
         .filter(|tool| tool.stability == toolyard_wit::Stability::Preliminary)
         .map(|tool| tool.name)

@@ -6,18 +6,19 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use toolyard_files::create_private_dir;
-use toolyard_wit::Declaration;
 
+use super::outline::{Outline, ToolOutline};
 use crate::support::check_private;
 
-/// Another release may read a component otherwise, so each has entries of its own.
-const ENDING: &str = concat!(env!("CARGO_PKG_VERSION"), ".v1");
+/// Another release may read a component otherwise, so each has entries of its own. The number
+/// goes up with any change to how an [`Outline`] or a function in it is written.
+const ENDING: &str = concat!(env!("CARGO_PKG_VERSION"), ".v2");
 /// Past this many, they all go.
 const MOST_ENTRIES: usize = 2000;
 
-#[derive(PartialEq, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub(super) struct Reading {
-    pub declaration: Declaration,
+    pub outline: Outline,
     pub code_digest: String,
 }
 
@@ -29,7 +30,13 @@ pub(super) fn kept_or_read(
 ) -> Result<Reading, String> {
     let name = format!("{}-{ENDING}", digest.trim_start_matches("sha256:"));
     let path: PathBuf = cache.join("declarations").join(name);
-    load(&path).map_or_else(|| read().inspect(|reading| _ = store(&path, reading)), Ok)
+    if let Some(kept) = load(&path) {
+        return Ok(kept);
+    }
+    let mut reading = read()?;
+    reading.outline.tools.iter_mut().for_each(ToolOutline::write_schemas);
+    _ = store(&path, &reading);
+    Ok(reading)
 }
 
 /// An entry is JSON, then its CRC-32.
@@ -44,11 +51,11 @@ fn load(path: &Path) -> Option<Reading> {
 }
 
 fn store(path: &Path, reading: &Reading) -> io::Result<()> {
-    let json = serde_json::to_vec(reading)?;
     // JSON cannot tell a default of null from none.
-    if serde_json::from_slice::<Reading>(&json)? != *reading {
+    if !reading.outline.tools.iter().all(|tool| tool.function.survives()) {
         return Ok(());
     }
+    let json = serde_json::to_vec(reading)?;
     let folder = path.parent().expect("an entry is in the cache folder");
     if fs::read_dir(folder).is_ok_and(|entries| entries.count() >= MOST_ENTRIES) {
         fs::remove_dir_all(folder)?;

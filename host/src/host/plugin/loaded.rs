@@ -8,6 +8,7 @@ use toolyard_wit::Declaration;
 
 use super::declaration_cache::{Reading, kept_or_read};
 use super::is_bundled;
+use super::outline::Outline;
 use crate::host::settings::PluginSettings;
 use crate::host::state::HostState;
 use crate::policy::{Entitlement, Grants};
@@ -19,7 +20,7 @@ use crate::tool::{Origin, Tool, is_valid_name, tool_name};
 #[derive(Clone)]
 pub(crate) struct PluginComponent {
     pub digest: String,
-    pub declaration: Declaration,
+    pub outline: Outline,
     pub source: Source,
     pub binary: Binary,
 }
@@ -27,17 +28,17 @@ pub(crate) struct PluginComponent {
 impl PluginComponent {
     pub fn from_bytes(bytes: Arc<[u8]>, cache: &Path) -> Result<Self, String> {
         let digest = crate::support::digest::of(&bytes);
-        let Reading { declaration, code_digest } = kept_or_read(cache, &digest, || {
+        let Reading { outline, code_digest } = kept_or_read(cache, &digest, || {
             Binary::check(&bytes)?;
             let declaration = Declaration::read(&bytes).map_err(|error| error.to_string())?;
             let code_digest = Source::digest_of_code(&bytes).unwrap_or_else(|| digest.clone());
-            Ok(Reading { declaration, code_digest })
+            Ok(Reading { outline: declaration.into(), code_digest })
         })?;
-        if let Some(error) = declaration.check_imports().err().filter(|_| !is_bundled(&bytes)) {
-            return Err(error.to_string());
+        if let Some(error) = outline.import_error.clone().filter(|_| !is_bundled(&bytes)) {
+            return Err(error);
         }
         let source = Source::of(&bytes, code_digest);
-        Ok(Self { source, digest, declaration, binary: Binary::Plain(bytes) })
+        Ok(Self { source, digest, outline, binary: Binary::Plain(bytes) })
     }
 
     pub fn from_file(path: &Path, cache: &Path) -> Result<Self, String> {
@@ -74,49 +75,43 @@ impl LoadedPlugin {
         state.calls.secrets.keep(grants.secrets.values());
         let default_prefix = name.replace('-', "_");
         let prefix = settings.prefix.as_ref().unwrap_or(&default_prefix);
-        let declared = parts.iter().filter_map(|part| part.declaration.needs());
+        let declared = parts.iter().filter_map(|part| part.outline.needs.clone());
         let needs = declared.reduce(|all, more| &all | &more).map(Arc::from_iter);
         let entitlement = Entitlement { plugin: name.into(), needs, grants, is_python: false };
         let (code, tools, warnings) = Default::default();
         let mut loaded = Self { origin, entitlement, code, tools, warnings };
-        for PluginComponent { digest, declaration, source, binary } in parts {
-            loaded.warnings.extend(declaration.warnings);
+        for PluginComponent { digest, outline, source, binary } in parts {
+            loaded.warnings.extend(outline.warnings);
             let code =
                 Arc::new(PluginCode::new(state.runtime.clone(), name, digest, source, binary));
-            let is_declared = declaration.section.is_some();
-            if settings.description.is_some() && !declaration.tools.iter().any(|it| it.is_command) {
+            let is_declared = outline.needs.is_some();
+            if settings.description.is_some() && !outline.tools.iter().any(|it| it.is_command) {
                 loaded.warnings.push("only a WASI command takes a `description`".into());
             }
-            for mut function in declaration.tools {
-                if let Some(own) = settings.description.as_ref().filter(|_| function.is_command) {
-                    function.description = own.clone();
-                }
-                let needs = is_declared.then(|| function.needs.as_slice().into());
-                let is_python =
-                    function.name == "run_python" && matches!(loaded.origin, Origin::Bundled(_));
-                let entitlement = Entitlement { needs, is_python, ..loaded.entitlement.clone() };
-                let function = Arc::new(function);
-                let runner = WasmTool::new(
-                    code.clone(),
-                    function.clone(),
-                    entitlement,
-                    settings.limits.clone(),
-                );
+            for declared in outline.tools {
+                let is_bundled = matches!(loaded.origin, Origin::Bundled(_));
+                let entitlement = Entitlement {
+                    needs: is_declared.then(|| declared.needs.as_slice().into()),
+                    is_python: is_bundled && declared.name == "run_python",
+                    ..loaded.entitlement.clone()
+                };
+                let (function, schemas) = (declared.function.clone(), declared.schemas());
+                let runner =
+                    WasmTool::new(code.clone(), function, entitlement, settings.limits.clone());
+                let own_description = settings.description.clone().filter(|_| declared.is_command);
                 let tool = Tool::new(
-                    tool_name(prefix, &function.name),
-                    function.description.clone(),
-                    function.input_schema(),
+                    tool_name(prefix, &declared.name),
+                    own_description.unwrap_or(declared.description),
+                    schemas,
                     loaded.origin.clone(),
                     Arc::new(runner),
                 );
                 loaded.tools.push(Tool {
-                    group: function.group.clone().unwrap_or(tool.group),
-                    group_title: function.group_title.clone(),
-                    output_schema: function.output_schema(),
-                    writes_blind: function.name == "save_to_file"
-                        && matches!(tool.origin, Origin::Bundled(_)),
-                    effect: function.effect,
-                    stability: function.stability,
+                    group: declared.group.unwrap_or(tool.group),
+                    group_title: declared.group_title,
+                    writes_blind: is_bundled && declared.name == "save_to_file",
+                    effect: declared.effect,
+                    stability: declared.stability,
                     ..tool
                 });
             }

@@ -4,6 +4,7 @@
 pub(crate) mod bundled;
 mod declaration_cache;
 mod loaded;
+mod outline;
 mod shell_commands;
 mod spec;
 
@@ -204,7 +205,7 @@ async fn load(
                 PluginSource::Bytes(bytes) => PluginComponent::from_bytes(bytes, cache),
                 PluginSource::Oci(_) => unreachable!("it was fetched above"),
             }?;
-            let needs = part.declaration.needs().into_iter().flatten();
+            let needs = part.outline.needs.iter().flatten();
             lock.verify(&name, &part.digest, &needs.map(|n| n.to_string()).collect::<Vec<_>>())?;
             LoadedPlugin::new(&host, Origin::Plugin(name.clone()), &name, &settings, vec![part])
         });

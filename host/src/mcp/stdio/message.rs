@@ -6,12 +6,13 @@ use parking_lot::Mutex;
 use rmcp::ErrorData;
 use rmcp::model::{
     CallToolRequest, CallToolRequestMethod, CallToolRequestParams, ClientJsonRpcMessage,
-    JsonRpcError, JsonRpcMessage, JsonRpcVersion2_0, RequestId,
+    JsonRpcError, JsonRpcMessage, JsonRpcResponse, JsonRpcVersion2_0, ListToolsResult, RequestId,
 };
 use serde::{Deserialize, Serialize};
 
 use crate::mcp::message_too_long;
 use crate::support::json_lines::{Line, Outline};
+use crate::tool::{JsonObject, ToolList};
 
 /// Windows PowerShell puts one before whatever it pipes.
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
@@ -21,6 +22,24 @@ pub(super) fn encode(message: &impl Serialize) -> serde_json::Result<Vec<u8>> {
     serde_json::to_writer(&mut line, message)?;
     line.push(b'\n');
     Ok(line)
+}
+
+/// The answer to `tools/list`: the handler's `empty` one, with `tools` in it.
+pub(super) fn encode_list(
+    id: &RequestId,
+    empty: &ListToolsResult,
+    tools: &ToolList,
+) -> serde_json::Result<Vec<u8>> {
+    #[derive(Serialize)]
+    struct Filled<T> {
+        #[serde(flatten)]
+        rest: JsonObject,
+        tools: T,
+    }
+    let mut rest: JsonObject = serde_json::from_value(serde_json::to_value(empty)?)?;
+    rest.shift_remove("tools");
+    let result = Filled { rest, tools: tools.mcp_text() };
+    encode(&JsonRpcResponse { jsonrpc: JsonRpcVersion2_0, id: id.clone(), result })
 }
 
 /// The message on a line, or the error to send back.

@@ -35,7 +35,7 @@ impl Scope {
         let (outbox, outgoing) = mpsc::channel(OUTBOX);
         let transport = StdioTransport::new(&endpoint, input, outbox);
         let serve = async {
-            match Handler::new(endpoint).serve(transport).await {
+            match Handler::new(endpoint).leaving_tools_to_transport().serve(transport).await {
                 Ok(running) => running.waiting().await.map(drop).map_err(io::Error::other),
                 Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
                 Err(error) => Err(io::Error::other(error)),

@@ -17,6 +17,7 @@ use tokio_util::sync::CancellationToken;
 use super::message::{self, BatchAnswers};
 use super::requests::{OpenRequests, ReadRequest};
 use super::streams::Input;
+use crate::host::Scope;
 use crate::mcp::{Endpoint, batch};
 use crate::support::Workers;
 use crate::support::json_lines::{Line, Lines};
@@ -40,6 +41,7 @@ pub(super) struct StdioTransport {
     has_asked: bool,
     takes_batches: bool,
     closing: CancellationToken,
+    scope: Scope,
 }
 
 impl StdioTransport {
@@ -54,6 +56,7 @@ impl StdioTransport {
             has_asked: false,
             takes_batches: false,
             closing: endpoint.closing.clone(),
+            scope: endpoint.scope.clone(),
         }
     }
 
@@ -128,10 +131,18 @@ impl Transport<RoleServer> for StdioTransport {
         &mut self,
         message: ServerJsonRpcMessage,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
+        let mut list = None;
         let answered = match &message {
             JsonRpcMessage::Response(response) => {
-                if let ServerResult::InitializeResult(welcome) = &response.result {
-                    self.takes_batches = welcome.protocol_version == ProtocolVersion::V_2025_03_26;
+                match &response.result {
+                    ServerResult::InitializeResult(welcome) => {
+                        self.takes_batches =
+                            welcome.protocol_version == ProtocolVersion::V_2025_03_26;
+                    }
+                    ServerResult::ListToolsResult(empty) => {
+                        list = Some(message::encode_list(&response.id, empty, &self.scope.tools()));
+                    }
+                    _ => {}
                 }
                 Some(&response.id)
             }
@@ -143,7 +154,7 @@ impl Transport<RoleServer> for StdioTransport {
         self.has_asked |= matches!(message, JsonRpcMessage::Request(_));
         let outbox = self.outbox.clone();
         async move {
-            let line = message::encode(&message)?;
+            let line = list.unwrap_or_else(|| message::encode(&message))?;
             let line = match batch {
                 Some(batch) => batch.leave(Some(line)),
                 None => Some(line),

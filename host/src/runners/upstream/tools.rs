@@ -12,7 +12,9 @@ use toolyard_wit::Effect;
 use super::mcp_json::ServerAddress;
 use super::server::{ServerListing, UpstreamServer};
 use crate::tool::schema::{cuttable, portable};
-use crate::tool::{Answer, Content, JsonObject, Origin, Run, RunOutput, Runner, Tool, tool_name};
+use crate::tool::{
+    Answer, Content, JsonObject, Origin, Run, RunOutput, Runner, Schemas, Tool, tool_name,
+};
 
 /// The tools in a server's list, named `<server>_<tool>`.
 pub(crate) fn adopt(server: &UpstreamServer, listing: &ServerListing) -> Vec<Tool> {
@@ -42,14 +44,15 @@ fn describe(name: String, listed: &Value, remote: Remote) -> Tool {
     let description = listed["description"].as_str().or(listed["title"].as_str());
     let description = description.unwrap_or(&remote.name).to_owned();
     let origin = Origin::Upstream(remote.server.name.to_string());
-    let input_schema = portable(listed["inputSchema"].clone());
-    let output_schema = &listed["outputSchema"];
+    let output = Some(&listed["outputSchema"]).filter(|schema| schema["type"] == "object");
+    let schemas = Schemas {
+        input: portable(listed["inputSchema"].clone()),
+        output: output.map(|schema| cuttable(portable(schema.clone()))),
+    };
     Tool {
-        output_schema: (output_schema["type"] == "object")
-            .then(|| cuttable(portable(output_schema.clone()))),
         // Its own hints are only its word. The operator can vouch for it under `[tools.NAME]`.
         effect: Effect::Destructive,
-        ..Tool::new(name, description, input_schema, origin, Arc::new(remote))
+        ..Tool::new(name, description, schemas, origin, Arc::new(remote))
     }
 }
 

@@ -22,7 +22,7 @@ use super::state::{PastLimit, Stopped};
 use super::{CallState, PluginCode, decode, encode, filesystem};
 use crate::policy::limits::{exceeded, timed_out};
 use crate::policy::{Entitlement, Limits, permission};
-use crate::support::are_jobs_waiting;
+use crate::support::{LazyJson, are_jobs_waiting};
 use crate::tool::{
     Answer, Arguments, JsonObject, Origin, Outcome, Reach, Run, RunOutput, Runner, Tool,
 };
@@ -37,7 +37,7 @@ const TEMP_DIR_ADVICE: &str = "A plugin has no temporary folder. Its author can 
 
 pub(crate) struct WasmTool {
     code: Arc<PluginCode>,
-    function: Arc<Function>,
+    function: Arc<LazyJson<Function>>,
     entitlement: Entitlement,
     limits: Option<Limits>,
     /// Made at the first call, if the plugin is interpreted.
@@ -47,7 +47,7 @@ pub(crate) struct WasmTool {
 impl WasmTool {
     pub fn new(
         code: Arc<PluginCode>,
-        function: Arc<Function>,
+        function: Arc<LazyJson<Function>>,
         entitlement: Entitlement,
         limits: Option<Limits>,
     ) -> Self {
@@ -144,7 +144,7 @@ impl WasmTool {
         linked: &InstanceMaker,
         run: &Run,
     ) -> wasmtime::Result<Option<Val>> {
-        let Function { result, wit_name, is_command, .. } = &*self.function;
+        let Function { result, wit_name, is_command, .. } = &**self.function;
         let export = linked.export(&self.function);
         let is_dispatched = matches!(export, Some(Export::Dispatch(_)));
 

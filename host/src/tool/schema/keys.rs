@@ -1,52 +1,68 @@
 //! Renames the properties whose names a model API rejects. Arguments are read under either name.
 
+use std::borrow::Cow;
+
 use serde_json::Value;
 
 use super::Schema;
 use crate::support::loose_json::plain_name;
 
-/// Whether [`with_keys`] would change nothing.
-pub(crate) fn has_only_keys(schema: &Schema, accepted: fn(&str) -> bool) -> bool {
-    let inner = |form: &Value| form.as_object().is_none_or(|it| has_only_keys(it, accepted));
-    schema.iter().all(|(keyword, value)| match (keyword.as_str(), value) {
-        ("properties", Value::Object(named)) => {
-            named.iter().all(|(name, form)| accepted(name) && inner(form))
+type IsAccepted = fn(&str) -> bool;
+
+/// The schema with a [`plain_name`] for each property that is not `accepted`.
+pub(crate) fn with_keys(schema: &Schema, accepted: IsAccepted) -> Cow<'_, Schema> {
+    let mut rewritten = Cow::Borrowed(schema);
+    for (keyword, value) in schema {
+        let changed = match (keyword.as_str(), value) {
+            ("properties", Value::Object(named)) => properties(named, accepted),
+            ("required", Value::Array(names)) => each(names, |name| {
+                name.as_str().filter(|it| !accepted(it)).map(|it| plain_name(it).into())
+            }),
+            ("anyOf", Value::Array(forms)) => each(forms, |form| inner(form, accepted)),
+            ("items" | "additionalProperties", form) => inner(form, accepted),
+            _ => None,
+        };
+        if let Some(changed) = changed {
+            rewritten.to_mut()[keyword] = changed;
         }
-        ("required", Value::Array(names)) => {
-            names.iter().all(|it| it.as_str().is_some_and(accepted))
-        }
-        ("anyOf", Value::Array(forms)) => forms.iter().all(inner),
-        ("items" | "additionalProperties", form) => inner(form),
-        _ => true,
+    }
+    rewritten
+}
+
+/// This and the two below give None if nothing changes.
+fn inner(form: &Value, accepted: IsAccepted) -> Option<Value> {
+    match with_keys(form.as_object()?, accepted) {
+        Cow::Owned(changed) => Some(changed.into()),
+        Cow::Borrowed(_) => None,
+    }
+}
+
+fn each(values: &[Value], change: impl Fn(&Value) -> Option<Value>) -> Option<Value> {
+    let changed = Vec::from_iter(values.iter().map(change));
+    changed.iter().any(Option::is_some).then(|| {
+        changed
+            .into_iter()
+            .zip(values)
+            .map(|(new, old)| new.unwrap_or_else(|| old.clone()))
+            .collect()
     })
 }
 
-/// The schema with a [`plain_name`] for each property that is not `accepted`.
-pub(crate) fn with_keys(schema: &Schema, accepted: fn(&str) -> bool) -> Schema {
-    let key = |name: &str| if accepted(name) { name.to_owned() } else { plain_name(name) };
-    let inner = |value: &Value| match value {
-        Value::Object(schema) => with_keys(schema, accepted).into(),
-        other => other.clone(),
-    };
-    let property = |(name, form): (&String, &Value)| {
-        let mut form = inner(form);
-        if !accepted(name) && form.is_object() {
+fn properties(named: &Schema, accepted: IsAccepted) -> Option<Value> {
+    let changed = Vec::from_iter(named.values().map(|form| inner(form, accepted)));
+    if changed.iter().all(Option::is_none) && named.keys().all(|name| accepted(name)) {
+        return None;
+    }
+    let property = |((name, old), new): ((&String, &Value), Option<Value>)| {
+        let mut form = new.unwrap_or_else(|| old.clone());
+        if accepted(name) {
+            return (name.clone(), form);
+        }
+        if form.is_object() {
             let rest = form["description"].as_str().unwrap_or_default();
             form["description"] = format!("Stands for `{name}`. {rest}").trim_end().into();
         }
-        (key(name), form)
+        (plain_name(name), form)
     };
-    let rewritten = schema.iter().map(|(keyword, value)| {
-        let value = match (keyword.as_str(), value) {
-            ("properties", Value::Object(named)) => named.iter().map(property).collect(),
-            ("required", Value::Array(names)) => {
-                names.iter().filter_map(Value::as_str).map(key).collect()
-            }
-            ("anyOf", Value::Array(forms)) => forms.iter().map(inner).collect(),
-            ("items" | "additionalProperties", form) => inner(form),
-            _ => value.clone(),
-        };
-        (keyword.clone(), value)
-    });
-    rewritten.collect()
+    Some(named.iter().zip(changed).map(property).collect())
 }

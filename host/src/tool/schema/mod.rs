@@ -12,7 +12,7 @@ mod tests;
 use serde_json::{Map, Value};
 
 pub(crate) use conform::conform;
-pub(crate) use keys::{has_only_keys, with_keys};
+pub(crate) use keys::with_keys;
 pub(crate) use portable::portable;
 #[cfg(feature = "mcp")]
 pub(crate) use shrink::cuttable;
