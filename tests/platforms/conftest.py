@@ -13,7 +13,7 @@ ROOT = Path(__file__).resolve().parents[2]
 
 
 def pytest_addoption(parser):
-    parser.addoption("--program", type=Path, help="the toolyard for test_core.py")
+    parser.addoption("--program", type=Path, help="the toolyard for the other tests")
     parser.addoption("--packages", type=Path, help="the folder for test_packages.py")
 
 
@@ -29,10 +29,7 @@ class Yard:
         self.is_wine = self.is_windows and sys.platform != "win32"
         self.runner = [str(ROOT / "tests/platforms/wine")] if self.is_wine else []
         if is_foreign_arm(program):
-            # Not with `-L`, which also puts that folder in the place of `/`.
-            libraries = "/usr/aarch64-linux-gnu/lib"
-            loader = [f"{libraries}/ld-linux-aarch64.so.1", "--library-path", libraries]
-            self.runner = ["qemu-aarch64", *loader]
+            self.runner = ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"]
         self.program = program
         self.words = [*self.runner, str(program)]
         self.folder = folder.resolve() / "my work"

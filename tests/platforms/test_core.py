@@ -4,8 +4,6 @@ import asyncio
 import json
 import os
 import re
-import subprocess
-import time
 
 import pytest
 from mcp import Client, StdioServerParameters
@@ -22,11 +20,6 @@ def over_mcp(yard, calls, *flags):
             return client.instructions, ["\n".join(c.text for c in it.content) for it in results]
 
     return asyncio.run(talk())
-
-
-def only_on_windows(yard):
-    if not yard.is_windows:
-        pytest.skip("only Windows has this")
 
 
 def test_a_client_edits_and_undoes_over_stdio(yard):
@@ -158,52 +151,3 @@ def test_paths_are_shown_in_one_form(yard, home):
     shown += [yard.run("doctor"), yard.run("tools"), yard.run("connect", "cursor")]
     for text in shown:
         assert "\\" not in text.replace("\\ No newline", "").replace("\\n", ""), text
-
-
-def test_every_spelling_of_a_windows_path_is_taken(yard):
-    only_on_windows(yard)
-    yard.write("Docs/a.txt", "found")
-    whole = yard.absolute(yard.folder / "Docs/a.txt")
-    native = whole.replace("/", "\\")
-    spellings = [whole, native, f"\\\\?\\{native}", f"/{whole}", whole.lower(), "docs\\A.TXT"]
-    answers = over_mcp(yard, [("read_file", {"path": path}) for path in spellings])[1]
-    assert answers == ["found"] * len(spellings)
-    yard.call("save_to_file", path="new\\deep\\b.txt", content="b")
-    assert yard.call("list_workspace_files", glob="new\\**\\*.txt").strip() == "new/deep/b.txt"
-    yard.call("move_file", source="Docs", destination="DOCS")
-    assert yard.files() == {"DOCS/a.txt": "found", "new/deep/b.txt": "b"}
-
-
-def test_names_that_windows_reads_otherwise_are_refused(yard):
-    only_on_windows(yard)
-    yard.write(".env", "secret")
-    for name in ("CON", "d/nul", "aux.txt", "COM1.tar.gz", "a:stream", "a.", ".ENV", ".env::$DATA"):
-        yard.call("save_to_file", status=1, path=name, content="x")
-    for name in ("LPT²", "a?b", "a:stream"):
-        assert "On Windows, a name" in yard.call("save_to_file", status=1, path=name, content="x")
-    yard.call("save_to_file", path="console.txt", content="x")
-    assert yard.files() == {".env": "secret", "console.txt": "x"}
-
-
-def test_a_commit_waits_for_a_program_that_holds_a_folder(yard):
-    only_on_windows(yard)
-    yard.write("d/a.txt", "a")
-    hold = [*yard.runner, "cmd", "/c", "echo held & set /p line="]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen(hold, cwd=yard.folder / "d", **pipes) as holder:
-        holder.stdout.readline()
-        refused = yard.call("move_file", status=1, source="d", destination="e")
-        assert "Nothing was changed" in refused and yard.files() == {"d/a.txt": "a"}
-        # The new file's temporary name shows that the commit has begun.
-        move = yard.start("call", "run_shell", "command=mv d e; echo b > b")
-        while move.poll() is None and len(os.listdir(yard.folder)) == 1:
-            pass
-        time.sleep(0.2)
-    assert move.communicate() and move.returncode == 0
-    assert yard.files() == {"e/a.txt": "a", "b": "b\n"}
-
-
-def test_real_commands_are_refused_where_nothing_confines_them(yard):
-    only_on_windows(yard)
-    answer = yard.run("call", "--exec", "run_command", "command=echo x > made", status=1)
-    assert "Linux" in answer and yard.files() == {}

@@ -1,6 +1,7 @@
 //! Past changes, and taking one back.
 
 use std::collections::HashMap;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
 
@@ -10,6 +11,7 @@ use crate::edit::{Edit, OldEntry};
 use crate::errno::Errno;
 use crate::journal::{Damage, History, StoredRecord};
 use crate::overlay::NodeId;
+use crate::paths::{host_path, is_at_or_below};
 use crate::record::{ChangeRecord, Reversal};
 use crate::spool::{Draft, Spool};
 use crate::transaction::Attempt;
@@ -29,11 +31,11 @@ impl Transaction {
     /// `path`.
     pub fn history(&self, path: Option<&str>, limit: usize) -> Result<ChangeList, WorkspaceError> {
         let Gatekeeper { workspace, view, .. } = &*self.gatekeeper;
-        let from_cwd = |path| view.cwd.clone().unwrap_or_default().join(path);
+        let from_cwd = |path| view.cwd.clone().unwrap_or_default().join(host_path(path));
         let path = path.map(|path| self.overlay.disk.trace(&from_cwd(path)).end);
         let is_wanted = |record: &ChangeRecord| {
             let mut paths = record.public_edits().flat_map(Edit::paths);
-            path.as_deref().is_none_or(|path| paths.any(|it| it.starts_with(path)))
+            path.as_deref().is_none_or(|path| paths.any(|it| is_at_or_below(it, path)))
         };
         let (history, mut list) = (workspace.history()?, ChangeList::default());
         let mut records = visible(&history, &self.gatekeeper);
@@ -280,23 +282,32 @@ impl Transaction {
                 self.judge(Attempt::new("undo the change to", path, Intent::Write), verdict)
                     .map_err(|errno| (path, errno))?;
             }
-            edits.push((edit, saved, None));
+            edits.push((edit, saved, None, self.name_to_restore(edit)));
         }
         // Edits are sorted by their new paths, so this empties a folder before it comes to it.
-        for (edit, _, node) in edits.iter_mut().rev() {
+        for (edit, _, node, _) in edits.iter_mut().rev() {
             *node = self.take_out(edit).map_err(|errno| (edit.path(), errno))?;
         }
         edits.sort_by_key(|(edit, ..)| edit.paths().next());
-        for (edit, saved, node) in edits {
+        for (edit, saved, node, name) in edits {
             let Some(old) = &edit.old else { continue };
             let node = match node.filter(|_| edit.is_move) {
                 Some(moved) => Ok(moved),
                 None => self.restore(old, saved.map(|saved| saved.reader(stored.file))),
             };
-            node.and_then(|node| self.put_back(node, old))
+            node.and_then(|node| self.put_back(node, old, name))
                 .map_err(|errno| (old.path.as_path(), errno))?;
         }
         Ok(())
+    }
+
+    /// The last name of an edit's old entry. If someone has changed only its case, that stays.
+    pub(crate) fn name_to_restore(&mut self, edit: &Edit) -> OsString {
+        let Some(old) = &edit.old else { return OsString::new() };
+        let in_place = edit.new.as_ref().filter(|new| new.path == old.path);
+        let node = in_place.and_then(|new| self.overlay.find(&new.path).ok()?);
+        let now = node.and_then(|node| self.overlay[node].place.clone());
+        now.map_or_else(|| old.path.file_name().unwrap_or_default().into(), |(_, name)| name)
     }
 
     /// Detaches what the edit put in place. A folder that it made stays if it has gained files.
@@ -337,12 +348,11 @@ impl Transaction {
         Ok(node)
     }
 
-    fn put_back(&mut self, node: NodeId, old: &OldEntry) -> Result<(), Errno> {
-        let (parent, name) = old.path.parent().zip(old.path.file_name()).ok_or(Errno::Invalid)?;
-        let folder = self.folder_at(parent)?;
+    fn put_back(&mut self, node: NodeId, old: &OldEntry, name: OsString) -> Result<(), Errno> {
+        let folder = self.folder_at(old.path.parent().ok_or(Errno::Invalid)?)?;
         let is_bare_folder = old.kind == EntryKind::Folder && self.overlay[node].origin.is_none();
-        match self.overlay.lookup(folder, name)? {
-            None => self.overlay.attach(node, (folder, name.to_owned())),
+        match self.overlay.lookup(folder, &name)? {
+            None => self.overlay.attach(node, (folder, name)),
             Some(other) if is_bare_folder && self.overlay[other].kind == EntryKind::Folder => {}
             Some(_) => return Err(Errno::Exists),
         }

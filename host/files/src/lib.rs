@@ -51,7 +51,9 @@ pub use self::history::ChangeList;
 pub use self::journal::Damage;
 pub use self::journal::read_all_history;
 pub use self::observer::{FileObserver, Overrun, Quota, Refusal};
-pub use self::paths::{ReadablePath, guest_path, host_path, path_digest, shown, tidy};
+pub use self::paths::{
+    ReadablePath, from_last_drive, guest_path, host_path, is_at_or_below, path_digest, shown, tidy,
+};
 pub use self::record::Reversal;
 pub use self::rewind::{NetEffect, Point};
 pub use self::seen::SeenFiles;

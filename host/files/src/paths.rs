@@ -9,6 +9,15 @@ use unicode_normalization::UnicodeNormalization;
 /// As many links as Linux follows in one path.
 pub(crate) const MOST_LINKS: usize = 40;
 
+/// On these systems a disk ignores case unless it was set up otherwise, and so do people.
+pub(crate) const IGNORES_CASE: bool = cfg!(any(windows, target_os = "macos"));
+
+/// Whether `path` is at or below one that a person has typed. Both are absolute.
+pub fn is_at_or_below(path: &Path, typed: &Path) -> bool {
+    path.starts_with(typed)
+        || IGNORES_CASE && Folded::new(path).below(&Folded::new(typed)).is_some()
+}
+
 /// Whether `path` is `folder` or lies below it. Both are canonical.
 pub(crate) fn within(path: &Path, folder: &Path) -> bool {
     const SEPARATOR: u8 = MAIN_SEPARATOR as u8;
@@ -86,6 +95,16 @@ pub fn host_path(path: &str) -> Cow<'_, Path> {
     .into()
 }
 
+/// On Windows, a guest's `path` from its last drive or share on, if it has one. A guest takes `C:/a`
+/// for a relative path, and puts its current folder before it.
+pub fn from_last_drive(path: &str) -> Option<&str> {
+    if !cfg!(windows) {
+        return None;
+    }
+    let mut tails = path.rmatch_indices('/').map(|(at, _)| &path[at + 1..]).chain([path]);
+    tails.find(|tail| tail.starts_with(r"\\") || has_drive(tail))
+}
+
 /// Canonical paths have a capital for the drive, and editors often send a small letter.
 fn verbatim(path: &str) -> String {
     let (drive, rest) = path.split_at(usize::from(has_drive(path)));
@@ -94,7 +113,7 @@ fn verbatim(path: &str) -> String {
 }
 
 fn has_drive(path: &str) -> bool {
-    matches!(path.as_bytes(), [letter, b':'] | [letter, b':', b'\\', ..] if letter.is_ascii_alphabetic())
+    matches!(path.as_bytes(), [letter, b':'] | [letter, b':', b'\\' | b'/', ..] if letter.is_ascii_alphabetic())
 }
 
 /// The one form in which people and models are shown a path.

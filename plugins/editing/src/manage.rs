@@ -42,6 +42,7 @@ pub fn rename(source: &Path, destination: &Path) -> Result<String> {
     let rename = || {
         // The new name is taken as typed, so that a move can mend a name's spelling.
         let destination = paths::resolve_parent(destination)?;
+        let into_itself = || io::Error::other("it cannot be moved into itself");
         // The check is made again once the folders above exist, which may change where a path leads.
         let rename_if_free = || match fs::symlink_metadata(&destination) {
             Ok(_) if changes_only_case(&source, &destination) => fs::rename(&source, &destination),
@@ -51,10 +52,12 @@ pub fn rename(source: &Path, destination: &Path) -> Result<String> {
             Ok(_) => {
                 Err(io::Error::other("that file exists. Delete it first, or choose another name"))
             }
-            Err(_) if destination.starts_with(&source) => {
-                Err(io::Error::other("it cannot be moved into itself"))
-            }
-            Err(_) => fs::rename(&source, &destination),
+            Err(_) if destination.starts_with(&source) => Err(into_itself()),
+            // Only the host can tell through a link, or by another case.
+            Err(_) => fs::rename(&source, &destination).map_err(|error| match error.kind() {
+                ErrorKind::InvalidInput => into_itself(),
+                _ => error,
+            }),
         };
         with_parents(&destination, rename_if_free)
     };

@@ -44,7 +44,7 @@ pub fn search(mut tree: Tree, pattern: &str, options: Options) -> Result<String>
         .heap_limit(Some(LINE_MEMORY))
         .bom_sniffing(false)
         .build();
-    let mut report = Report::new(&matcher, options);
+    let mut report = Report::new(&matcher, endings, options);
     let mut searched = 0;
     while report.cut.is_none()
         && let Some(entry) = tree.next()
@@ -98,9 +98,9 @@ pub fn invalid_pattern(pattern: &str, error: &dyn std::error::Error) -> String {
 
 fn search_file(searcher: &mut Searcher, entry: &Entry, report: &mut Report) -> io::Result<()> {
     let (matcher, path) = (report.matcher, &*output::shown(&entry.path));
-    let Options { output, multiline, .. } = report.options;
+    let Report { options: Options { output, multiline, .. }, endings, .. } = *report;
     if output == SearchOutput::Lines {
-        return feed(searcher, matcher, entry, FileSink { report, path, last_line: None });
+        return feed(searcher, matcher, endings, entry, FileSink { report, path, last_line: None });
     }
     let mut found = 0;
     let tally = sinks::Bytes(|_, lines| {
@@ -115,7 +115,7 @@ fn search_file(searcher: &mut Searcher, entry: &Entry, report: &mut Report) -> i
         found = found.max(before + 1);
         Ok(output == SearchOutput::Count)
     });
-    feed(searcher, matcher, entry, tally)?;
+    feed(searcher, matcher, endings, entry, tally)?;
     match (found, output) {
         (0, _) => {}
         (_, SearchOutput::Count) => report.push_file(&format!("{path}:{found}")),
@@ -127,13 +127,12 @@ fn search_file(searcher: &mut Searcher, entry: &Entry, report: &mut Report) -> i
 fn feed(
     searcher: &mut Searcher,
     matcher: &RegexMatcher,
+    endings: LineEndings,
     entry: &Entry,
     sink: impl Sink<Error = io::Error>,
 ) -> io::Result<()> {
-    let is_verbatim = !searcher.line_terminator().is_crlf();
-    if searcher.multi_line() || is_verbatim {
+    if searcher.multi_line() || endings == LineEndings::Verbatim {
         // So that `\n` and `\r` match as they do in replace_in_files.
-        let endings = if is_verbatim { LineEndings::Verbatim } else { LineEndings::Unified };
         let document = match &entry.contents {
             Some(bytes) => Document::new(bytes.clone(), endings)?,
             None => Document::open(entry.path.as_ref(), endings)?,
@@ -157,6 +156,7 @@ enum Cut {
 
 struct Report<'a> {
     matcher: &'a RegexMatcher,
+    endings: LineEndings,
     options: Options,
     budget: usize,
     text: String,
@@ -168,10 +168,11 @@ struct Report<'a> {
 }
 
 impl<'a> Report<'a> {
-    fn new(matcher: &'a RegexMatcher, options: Options) -> Self {
+    fn new(matcher: &'a RegexMatcher, endings: LineEndings, options: Options) -> Self {
         let (budget, text) = (output::budget(), String::new());
         Self {
             matcher,
+            endings,
             options,
             budget,
             text,

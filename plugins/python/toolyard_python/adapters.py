@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from types import ModuleType
 
-from . import keys, locales, modes, system, threads, wal, zones
+from . import keys, locales, modes, system, threads, wal, windows, zones
 
 ADAPTERS: dict[str, Callable[[ModuleType], None]] = {
     "asyncio.selector_events": threads.adapt_event_loop,
@@ -17,8 +17,10 @@ ADAPTERS: dict[str, Callable[[ModuleType], None]] = {
     "socket": system.adapt_socket,
     "sqlite3.dbapi2": wal.adapt_sqlite,
     "subprocess": system.adapt_subprocess,
+    "tarfile": windows.adapt_tarfile,
     "threading": threads.adapt_threading,
     "urllib.request": system.adapt_urllib,
+    "zipfile": windows.adapt_zipfile,
     "zoneinfo": zones.adapt_zoneinfo,
 }
 

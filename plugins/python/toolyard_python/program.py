@@ -15,7 +15,7 @@ from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 
-from . import modes, system, threads, wal
+from . import modes, system, threads, wal, windows
 from .output import Transcript, flush
 
 FILENAME = "<code>"
@@ -44,6 +44,8 @@ def _start(transcript: Transcript) -> ModuleType:
         workspace = os.environ["PWD"]
         posix.chdir(workspace)
         sys.path.insert(0, workspace)
+        if workspace[2:3] == ":" or workspace.startswith("/UNC/"):
+            windows.start()
     except (KeyError, OSError):
         pass
     # After the standard library, as installed packages are.

@@ -59,7 +59,16 @@ def adapt_subprocess(subprocess: ModuleType) -> None:
 
 
 def adapt_shutil(module: ModuleType) -> None:
-    vars(module)["disk_usage"] = _unsupported(NO_DISKS)
+    vars(module).update(disk_usage=_unsupported(NO_DISKS), _destinsrc=_is_inside)
+
+
+def _is_inside(src: Any, dst: Any) -> bool:
+    """`shutil.move` compares the texts. Where case is ignored, it would copy a folder into itself
+    and then delete both."""
+    folder, path = (os.path.join(os.path.abspath(os.fsdecode(it)), "") for it in (src, dst))
+    start = path[: len(folder)]
+    is_alike = start.lower() == folder.lower() and os.path.exists(start)
+    return is_alike and os.path.samefile(start, folder)
 
 
 def adapt_socket(socket: ModuleType) -> None:

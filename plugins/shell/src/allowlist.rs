@@ -9,6 +9,8 @@ use std::sync::{Arc, Mutex, OnceLock};
 use bashkit::hooks::ToolEvent;
 use bashkit::{Bash, Builtin, BuiltinContext, CommandResolver, ExecResult, async_trait};
 
+use crate::windows::is_separator;
+
 /// Part of the language, and always allowed.
 const SHELL_BUILTINS: &str = ". : [ alias bash break builtin caller cd command continue declare \
     dirs echo eval exec exit export false getopts hash jobs kill let local mapfile popd printf pushd \
@@ -56,7 +58,7 @@ impl Allowlist {
         let word = event.args.iter().find(|word| !matches!(word.as_str(), "-p" | "-S" | "--"));
         match (event.name.as_str(), word) {
             ("command", Some(name))
-                if !name.starts_with('-') && !name.contains('/') && !self.allows(name) =>
+                if !name.starts_with('-') && !name.contains(is_separator) && !self.allows(name) =>
             {
                 self.refused.lock().unwrap().insert(name.clone());
             }

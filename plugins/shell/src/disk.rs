@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
-use bashkit::{DirEntry, FileSystem, FileSystemExt, Metadata, Result, async_trait, normalize_path};
+use bashkit::{DirEntry, FileSystem, FileSystemExt, Metadata, Result, async_trait};
 
 use crate::expected::{Expected, RELAY};
 use crate::files::Files;
 use crate::script::Feeds;
-use crate::{escape, programs};
+use crate::{escape, programs, windows};
 
 /// How contents are handed over.
 #[derive(Clone, Copy, PartialEq)]
@@ -41,6 +41,10 @@ impl Disk {
     }
 }
 
+fn tidy(path: &Path) -> PathBuf {
+    bashkit::normalize_path(&windows::own_form(path))
+}
+
 /// Starts a name that is no file's, but asks whether two names lead to the same one.
 const SAME_FILE: &str = "\u{E000}same\u{E001}";
 
@@ -66,7 +70,7 @@ impl Disk {
         }
         let names = path.file_name()?.to_str()?.strip_prefix(SAME_FILE)?.replace('\u{E002}', "/");
         let (folder, (first, second)) = (path.parent()?, names.split_once('\u{E001}')?);
-        let place = |name| self.files.resolve(&folder.join(name), true);
+        let place = |name| self.files.spelled(&self.files.resolve(&folder.join(name), true));
         let is_named = !first.is_empty() && !second.is_empty();
         Some(is_named && place(first) == place(second) && self.files.stat(&place(first)).is_ok())
     }
@@ -84,7 +88,7 @@ impl FileSystem for Disk {
         if let Some(relayed) = path.to_str().and_then(|it| it.strip_prefix(RELAY)) {
             return Ok(format!("eval \"$(<{relayed})\"").into());
         }
-        let content = self.files.read(&normalize_path(path))?;
+        let content = self.files.read(&tidy(path))?;
         if let Some(prepare) = prepare {
             return Ok(prepare(escape::encode(&content)).into());
         }
@@ -97,7 +101,7 @@ impl FileSystem for Disk {
     }
 
     async fn write_file(&self, path: &Path, content: &[u8]) -> Result<()> {
-        let path = normalize_path(path);
+        let path = tidy(path);
         self.torn.lock().unwrap().take_if(|(torn, _)| *torn == path);
         Ok(match self.view {
             View::Text => self.files.write(&path, &escape::decode(content)),
@@ -106,7 +110,7 @@ impl FileSystem for Disk {
     }
 
     async fn append_file(&self, path: &Path, content: &[u8]) -> Result<()> {
-        let path = normalize_path(path);
+        let path = tidy(path);
         if self.view == View::Bytes {
             return Ok(self.files.append(&path, content)?);
         }
@@ -126,11 +130,11 @@ impl FileSystem for Disk {
     }
 
     async fn mkdir(&self, path: &Path, recursive: bool) -> Result<()> {
-        Ok(self.files.mkdir(&normalize_path(path), recursive)?)
+        Ok(self.files.mkdir(&tidy(path), recursive)?)
     }
 
     async fn remove(&self, path: &Path, recursive: bool) -> Result<()> {
-        Ok(self.files.remove(&normalize_path(path), recursive)?)
+        Ok(self.files.remove(&tidy(path), recursive)?)
     }
 
     /// Describes a link itself: bashkit follows links in a layer above this one.
@@ -140,19 +144,19 @@ impl FileSystem for Disk {
             Some(false) => Err(io::Error::from(ErrorKind::NotFound).into()),
             None if self.expected.has_program(path) => {
                 // One that is not allowed is run too, so that it is refused by name.
-                let found = self.files.stat(&normalize_path(path));
+                let found = self.files.stat(&tidy(path));
                 let found = found.or_else(|error| programs::stat(path).ok_or(error));
                 if !found.as_ref().is_ok_and(|it| it.mode & 0o111 != 0 && !it.file_type.is_dir()) {
                     self.expected.clear();
                 }
                 Ok(found?)
             }
-            None => Ok(self.files.stat(&normalize_path(path))?),
+            None => Ok(self.files.stat(&tidy(path))?),
         }
     }
 
     async fn read_dir(&self, path: &Path) -> Result<Vec<DirEntry>> {
-        let path = normalize_path(path);
+        let path = tidy(path);
         let describe = |name: String| DirEntry {
             metadata: self.files.stat(&path.join(&name)).unwrap_or_default(),
             name,
@@ -164,38 +168,37 @@ impl FileSystem for Disk {
         if let Some(answer) = self.answer_query(path) {
             return Ok(answer);
         }
-        // This makes `sed -i` write in place, and not by way of a temporary file. The host stages
-        // the write in any case.
-        if path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".bashkit-")) {
-            return Err(io::Error::from(ErrorKind::Unsupported).into());
-        }
-        match self.files.stat(&normalize_path(path)) {
+        match self.files.stat(&tidy(path)) {
             Err(error) if error.kind() == ErrorKind::PermissionDenied => Err(error.into()),
             found => Ok(found.is_ok()),
         }
     }
 
     async fn rename(&self, from: &Path, to: &Path) -> Result<()> {
-        Ok(self.files.rename(&normalize_path(from), &normalize_path(to))?)
+        // `sed -i` goes by way of such a file, and must not change the case of a name.
+        let is_rewrite =
+            from.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b".bashkit-"));
+        let to = if is_rewrite { self.files.spelled(&tidy(to)) } else { tidy(to) };
+        Ok(self.files.rename(&tidy(from), &to)?)
     }
 
     async fn copy(&self, from: &Path, to: &Path) -> Result<()> {
-        Ok(self.files.write(&normalize_path(to), &self.files.read(&normalize_path(from))?)?)
+        Ok(self.files.write(&tidy(to), &self.files.read(&tidy(from))?)?)
     }
 
     async fn symlink(&self, target: &Path, link: &Path) -> Result<()> {
-        Ok(self.files.symlink(target, &normalize_path(link))?)
+        Ok(self.files.symlink(target, &tidy(link))?)
     }
 
     async fn read_link(&self, path: &Path) -> Result<PathBuf> {
-        Ok(self.files.read_link(&normalize_path(path))?)
+        Ok(self.files.read_link(&tidy(path))?)
     }
 
     async fn chmod(&self, path: &Path, mode: u32) -> Result<()> {
-        Ok(self.files.set_mode(&normalize_path(path), mode)?)
+        Ok(self.files.set_mode(&tidy(path), mode)?)
     }
 
     async fn set_modified_time(&self, path: &Path, time: SystemTime) -> Result<()> {
-        Ok(self.files.set_modified(&normalize_path(path), time)?)
+        Ok(self.files.set_modified(&tidy(path), time)?)
     }
 }

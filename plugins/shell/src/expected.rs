@@ -3,6 +3,8 @@
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
+use crate::windows::own_form;
+
 /// Put before a path, names a script that runs the code at that path with `eval`.
 pub const RELAY: &str = "/dev/relay";
 
@@ -18,7 +20,7 @@ struct Code {
 
 impl Code {
     fn is_at(&self, path: &Path) -> bool {
-        Path::new(&self.path).file_name() == path.file_name()
+        own_form(self.path.as_ref()).file_name() == own_form(path).file_name()
     }
 }
 

@@ -12,7 +12,7 @@ use std::time::SystemTime;
 use bashkit::{FileSystem, FileType, FsLimits, InMemoryFs, Metadata};
 
 use crate::allowlist::Allowlist;
-use crate::{modes, programs};
+use crate::{modes, names, programs, windows};
 
 /// As on Linux, this many links in one path count as a loop.
 const MAX_LINKS: usize = 40;
@@ -51,11 +51,12 @@ impl Files {
 
     /// The path without `..` and links. The last name is kept unless `follow` is set.
     pub fn resolve(&self, path: &Path, follow: bool) -> PathBuf {
-        let names = |path: &Path| -> Vec<PathBuf> {
+        let parts = |path: &Path| -> Vec<PathBuf> {
             let parts = path.components().rev().filter(|part| *part != Component::CurDir);
             parts.map(|part| part.as_os_str().into()).collect()
         };
-        let (mut done, mut rest, mut links) = (PathBuf::from("/"), names(path), 0);
+        let (mut done, mut rest, mut links) =
+            (PathBuf::from("/"), parts(&windows::own_form(path)), 0);
         while let Some(name) = rest.pop() {
             if name == Path::new("..") {
                 done.pop();
@@ -72,10 +73,23 @@ impl Files {
             {
                 links += 1;
                 done.pop();
-                rest.extend(names(&target));
+                rest.extend(parts(&target));
             }
         }
         done
+    }
+
+    /// A resolved path as the disk spells it, so that two which differ only in case compare equal
+    /// where it ignores case.
+    pub fn spelled(&self, path: &Path) -> PathBuf {
+        let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else {
+            return path.into();
+        };
+        if self.is_scratch(path) {
+            return path.into();
+        }
+        names::spelled(&path.to_string_lossy())
+            .map_or_else(|| self.spelled(parent).join(name), PathBuf::from)
     }
 
     pub fn read(&self, path: &Path) -> Result<Vec<u8>> {
@@ -140,7 +154,10 @@ impl Files {
             kind if kind.is_file() => FileType::File,
             _ => FileType::Fifo,
         };
-        let mode = modes::get(&path.to_string_lossy()).unwrap_or(0o755) & 0o7777;
+        let mut mode = modes::get(&path.to_string_lossy()).unwrap_or(0o755) & 0o7777;
+        if *windows::IS_HOST && file_type.is_file() && windows::is_script(path) {
+            mode |= 0o111;
+        }
         let modified = found.modified().unwrap_or(SystemTime::UNIX_EPOCH);
         Ok(Metadata { file_type, size: found.len(), mode, modified, created: modified })
     }
@@ -173,6 +190,9 @@ impl Files {
             FileType::Directory => {
                 self.mkdir(to, false)?;
                 for name in self.list(from)? {
+                    if self.stat(&to.join(&name)).is_ok() {
+                        return Err(io::Error::other(twin(&name)));
+                    }
                     self.rename(&from.join(&name), &to.join(&name))?;
                 }
             }
@@ -247,6 +267,11 @@ fn at_once<T>(
         Poll::Ready(Err(error)) => Err(io::Error::other(error.to_string())),
         Poll::Pending => Err(ErrorKind::WouldBlock.into()),
     }
+}
+
+/// Why a name is not written.
+pub fn twin(name: &str) -> String {
+    format!("'{name}' differs only in case from a name just written, and this disk ignores case")
 }
 
 /// An error in the words of Linux.

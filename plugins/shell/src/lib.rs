@@ -10,8 +10,9 @@ mod programs;
 mod script;
 mod shell;
 mod transcript;
+mod windows;
 
-use self::toolyard::coding::modes;
+use self::toolyard::coding::{modes, names};
 
 toolyard_sdk::plugin!("coding.wit", Shell);
 

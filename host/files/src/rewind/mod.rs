@@ -53,7 +53,7 @@ impl Transaction {
         let history = self.gatekeeper.workspace.history()?;
         let mut stage = || {
             let selection = self.select(&history, point)?;
-            let paths = selection.paths_to_rewind(self.places(paths), self.cwd())?;
+            let paths = selection.paths_to_rewind(self.places(paths, &selection), self.cwd())?;
             let Reversed { ids, overlaps, .. } =
                 self.reverse_all(&history, &selection, &paths, Purpose::Rewind)?;
             if !force && !overlaps.is_empty() {
@@ -76,7 +76,8 @@ impl Transaction {
     ) -> Result<NetEffect, WorkspaceError> {
         let history = self.gatekeeper.workspace.history()?;
         let mut compare = || {
-            let (selection, paths) = (self.select(&history, point)?, self.places(paths));
+            let selection = self.select(&history, point)?;
+            let paths = self.places(paths, &selection);
             let reversed = self.reverse_all(&history, &selection, &[], Purpose::Diff)?;
             let effect = self.compare_with_disk(paths, &selection, &reversed);
             let effect = effect.map_err(|errno| format!("cannot read the files: {errno}"))?;
@@ -109,7 +110,7 @@ impl Transaction {
     }
 
     /// Where typed paths are. A link means itself, not what it leads to.
-    fn places(&self, paths: &[String]) -> Vec<PathBuf> {
+    fn places(&self, paths: &[String], selection: &Selection) -> Vec<PathBuf> {
         let place = |path: &String| {
             let path = self.absolute(path);
             match (path.parent(), path.file_name()) {
@@ -117,7 +118,7 @@ impl Transaction {
                 _ => self.overlay.disk.trace(&path).end,
             }
         };
-        paths.iter().map(place).collect()
+        paths.iter().flat_map(|path| selection.as_recorded(place(path))).collect()
     }
 
     pub(crate) fn name_overlaps(&self, overlaps: &Overlaps) -> String {

@@ -9,12 +9,13 @@ use flate2::write::ZlibEncoder;
 use sha1::{Digest, Sha1};
 use toolyard_text::{HunkOptions, hunks};
 
+use super::name_of;
 use super::reverse::{Reversed, bytes_of, digest_of, mode_of};
 use super::select::Selection;
-use super::{is_within, name_of};
 use crate::disk::EntryKind;
 use crate::errno::Result;
 use crate::overlay::{NodeId, Overlay};
+use crate::paths::is_at_or_below;
 use crate::view::Intent;
 use crate::{Transaction, diff, readable_size};
 
@@ -56,7 +57,8 @@ impl Transaction {
             .map(|path| format!("None of these changes touched {}.", name_of(path, Some(root))))
             .collect();
         let (paths, withheld) = (selection.with_other_names(paths), &selection.withheld);
-        let is_wanted = |path: &Path| paths.is_empty() || is_within(path, &paths);
+        let is_wanted =
+            |path: &Path| paths.is_empty() || paths.iter().any(|it| is_at_or_below(path, it));
         let obstacle = |path: &Path| match path.strip_prefix(root) {
             _ if withheld.contains(path) || gatekeeper.check(path, Intent::Read).is_err() => {
                 Some("files that are hidden or out of reach")

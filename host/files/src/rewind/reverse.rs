@@ -3,6 +3,7 @@
 //! It always gets its way, and notes each file where that overwrote someone's edit.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::ffi::{OsStr, OsString};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -87,19 +88,21 @@ impl<'a> Reverser<'a> {
         let disk = &mut *self.files.overlay.disk;
         let wanted =
             all.filter(|(edit, _)| edit.paths().any(&is_wanted) && !edit.outlasts_undo(disk));
-        let mut edits: Vec<_> =
-            wanted.map(|(edit, saved)| (PastEdit { edit, saved, stored }, None)).collect();
+        let mut edits: Vec<_> = wanted
+            .map(|(edit, saved)| (PastEdit { edit, saved, stored }, None, OsString::new()))
+            .collect();
         // Edits are sorted by their new paths, so this empties a folder before it comes to it.
-        for (past, node) in edits.iter_mut().rev() {
+        for (past, node, name) in edits.iter_mut().rev() {
             for path in past.edit.paths() {
                 self.require_writable(path).map_err(|errno| explain(path, errno))?;
             }
+            *name = self.files.name_to_restore(past.edit);
             *node = self.take_out(*past).map_err(|errno| explain(past.edit.path(), errno))?;
         }
-        edits.sort_by_key(|(past, _)| past.edit.paths().next());
-        for (past, node) in &edits {
+        edits.sort_by_key(|(past, ..)| past.edit.paths().next());
+        for (past, node, name) in &edits {
             if let Some((old, node)) = past.edit.old.as_ref().zip(*node) {
-                self.put_back(node, old).map_err(|errno| explain(&old.path, errno))?;
+                self.put_back(node, old, name).map_err(|errno| explain(&old.path, errno))?;
             }
         }
         self.done.ids.extend((!edits.is_empty()).then(|| stored.record.id.clone()));
@@ -213,9 +216,8 @@ impl<'a> Reverser<'a> {
         Ok(restored)
     }
 
-    fn put_back(&mut self, node: NodeId, old: &OldEntry) -> Result<()> {
-        let (parent, name) = old.path.parent().zip(old.path.file_name()).ok_or(Errno::Invalid)?;
-        let place = (self.folder_at(parent)?, name.to_owned());
+    fn put_back(&mut self, node: NodeId, old: &OldEntry, name: &OsStr) -> Result<()> {
+        let place = (self.folder_at(old.path.parent().ok_or(Errno::Invalid)?)?, name.to_owned());
         let is_moved = self.moving.remove(&node);
         if let Some(other) = self.files.overlay.lookup(place.0, name)? {
             let is_full_folder = is_moved && old.kind == EntryKind::Folder;

@@ -10,6 +10,7 @@ use crate::Transaction;
 use crate::edit::Edit;
 use crate::history::{LaterMoves, UndoneChanges, only_match};
 use crate::journal::{History, is_complete_since};
+use crate::paths::is_at_or_below;
 use crate::record::ChangeRecord;
 
 const PRUNED: &str = "history no longer reaches that far back: its older part has been pruned";
@@ -184,6 +185,16 @@ impl Selection {
                     .iter()
                     .any(|(from, to)| path.starts_with(from) || path.starts_with(to))
         })
+    }
+
+    /// Each spelling that the changes have for `typed`, on a system that ignores case.
+    pub fn as_recorded(&self, typed: PathBuf) -> BTreeSet<PathBuf> {
+        let depth = typed.components().count();
+        let changed = self.chosen.iter().flat_map(|change| &change.paths);
+        let below = changed.filter(|path| is_at_or_below(path, &typed));
+        let found: BTreeSet<_> =
+            below.map(|path| path.components().take(depth).collect()).collect();
+        if found.is_empty() { [typed].into() } else { found }
     }
 
     /// Each move that is still in effect, once in each direction.

@@ -136,6 +136,27 @@ fn a_diff_shows_a_change_of_case_as_a_rename() {
 }
 
 #[test]
+fn a_case_that_someone_else_has_given_stays() {
+    for rewinds in [false, true] {
+        let (scratch, workspace) = opened(&["notes"]);
+        let before = fs::read(scratch.root.join("notes")).unwrap();
+        scratch.stage(&workspace, "write notes new").land().unwrap();
+        fs::rename(scratch.root.join("notes"), scratch.root.join("NOTES")).unwrap();
+        let patch =
+            scratch.begin(&workspace).net_effect(&crate::Point::Last(1), &[]).unwrap().patch;
+        assert!(patch.contains("+++ b/NOTES\n") && !patch.contains("rename"), "{patch}");
+        let mut files = scratch.begin(&workspace);
+        match rewinds {
+            true => _ = files.rewind(&crate::Point::Last(1), &[], false).unwrap(),
+            false => files.undo(None).unwrap(),
+        }
+        files.finish().unwrap().unwrap().land().unwrap();
+        assert_eq!(names(&scratch), ["NOTES"]);
+        assert_eq!(fs::read(scratch.root.join("NOTES")).unwrap(), before);
+    }
+}
+
+#[test]
 fn a_file_can_take_the_name_of_a_deleted_one_in_another_case() {
     let (scratch, workspace) = opened(&["notes"]);
     let before = scratch.contents();

@@ -65,11 +65,17 @@ pub(super) struct Attempt<'a> {
     intent: Intent,
     /// It asks only what is there, and opens nothing.
     is_look: bool,
+    /// The path may be a new one.
+    may_create: bool,
 }
 
 impl<'a> Attempt<'a> {
     pub fn new(operation: &'static str, path: &'a Path, intent: Intent) -> Self {
-        Self { operation, path, intent, is_look: false }
+        Self { operation, path, intent, is_look: false, may_create: intent >= Intent::Write }
+    }
+
+    fn delete(path: &'a Path) -> Self {
+        Self { may_create: false, ..Self::new("delete", path, Intent::Relink) }
     }
 
     fn look(path: &'a Path) -> Self {

@@ -76,7 +76,7 @@ impl Transaction {
     }
 
     pub fn remove_file(&mut self, path: &Path) -> Result<()> {
-        let attempt = Attempt::new("delete", path, Intent::Relink);
+        let attempt = Attempt::delete(path);
         let node = self.reach(attempt, Follow::Never)?.existing(&self.overlay)?;
         match self.overlay[node].kind {
             EntryKind::Folder => Err(Errno::IsFolder),
@@ -86,7 +86,7 @@ impl Transaction {
     }
 
     pub fn remove_folder(&mut self, path: &Path) -> Result<()> {
-        let attempt = Attempt::new("delete", path, Intent::Relink);
+        let attempt = Attempt::delete(path);
         let found = self.reach(attempt, Follow::Never)?;
         let node = found.existing(&self.overlay)?;
         found.place.as_ref().ok_or(Errno::Invalid)?;
@@ -138,7 +138,7 @@ impl Transaction {
         let arriving = Attempt::new("move to", to, Intent::Relink);
         let source = self.reach(leaving, Follow::Never)?;
         let target = self.reach(arriving, Follow::Never)?;
-        let (Some(typed), Some(place)) = (&source.place, &target.place) else {
+        let (Some(_), Some(place)) = (&source.place, &target.place) else {
             return Err(Errno::Busy);
         };
         let node = source.existing(&self.overlay)?;
@@ -149,7 +149,7 @@ impl Transaction {
         let replaced = target.node.filter(|&other| other != node);
         match replaced.map(|other| (other, self.overlay[other].kind)) {
             // The same entry under another spelling is a change of case.
-            _ if target.node == Some(node) && typed == place => return Ok(()),
+            _ if self.overlay[node].place.as_ref() == Some(place) => return Ok(()),
             _ if target.node != Some(node) && within(&target.path, &source.path) => {
                 return Err(Errno::Invalid);
             }

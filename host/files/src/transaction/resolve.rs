@@ -3,7 +3,7 @@
 //! Links are followed here and never by the system, so that rules judge the path really reached.
 
 use std::ffi::OsStr;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Component, Path, PathBuf, Prefix};
 
 use super::{Attempt, Transaction};
 use crate::disk::EntryKind;
@@ -100,13 +100,30 @@ impl Transaction {
         found.path
     }
 
-    fn check_spelling(&self, Attempt { operation, path, intent, .. }: Attempt) -> Verdict {
-        let may_create = intent >= Intent::Write && operation != "delete";
+    /// `path` in the case that the disk keeps. None if the folder of its last name is missing, or
+    /// if the call may not see it.
+    pub fn spelled(&mut self, path: &Path) -> Option<PathBuf> {
+        self.check_spelling(Attempt::look(path)).ok()?;
+        let mut found = Resolved::default();
+        self.descend(&mut found, path, Follow::Never, Intent::Read).ok()?;
+        self.gatekeeper.check(&found.path, Intent::Metadata).is_ok().then_some(found.path)
+    }
+
+    fn check_spelling(&self, Attempt { path, may_create, .. }: Attempt) -> Verdict {
+        let start = path.components().next();
+        if matches!(start, Some(Component::Prefix(it)) if matches!(it.kind(), Prefix::Verbatim(_)))
+        {
+            return Err(RefusalReason::sandbox(
+                "On Windows, a whole path starts with a drive: C:/work, and not /work or /c/work. \
+                 A path in the workspace starts with no slash.",
+            ));
+        }
         let is_reserved = |part| matches!(part, Component::Normal(name) if is_reserved(name));
         if cfg!(windows) && may_create && path.components().any(is_reserved) {
             return Err(RefusalReason::sandbox(
                 "On Windows, a name cannot be a device's, such as CON or nul.txt, end in a dot or \
-                 a space, or hold any of < > : \" | ? *.",
+                 a space, or hold any of < > : \" | ? *. In a script, write /dev/null for NUL, and \
+                 put a path with backslashes in single quotes.",
             ));
         }
         if self.cwd().is_some_and(|cwd| cwd.to_str().is_none()) {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use globset::{GlobBuilder, GlobSet};
 
-use crate::paths::shown;
+use crate::paths::{IGNORES_CASE, ReadablePath, guest_path, shown};
 
 #[derive(Clone)]
 pub(super) struct WalkGlob {
@@ -30,8 +30,9 @@ impl WalkGlob {
         if glob.contains('{') && glob.contains('}') {
             readings.push(with_literal(glob, "[]{}"));
         }
-        let compiled =
-            readings.iter().map(|it| GlobBuilder::new(it).literal_separator(true).build());
+        let compiled = readings.iter().map(|it| {
+            GlobBuilder::new(it).literal_separator(true).case_insensitive(IGNORES_CASE).build()
+        });
         let (valid, mut wrong): (Vec<_>, Vec<_>) = compiled.partition(Result::is_ok);
         let set = match valid.is_empty() {
             true => wrong.swap_remove(0).map(|_| GlobSet::empty()),
@@ -54,7 +55,9 @@ impl WalkGlob {
         if !self.has_folders {
             return self.readings.is_match(path.file_name().unwrap_or_default());
         }
-        [Some(start), cwd, None].into_iter().any(|from| self.readings.is_match(shown(path, from)))
+        [Some(start), cwd].into_iter().any(|from| self.readings.is_match(shown(path, from)))
+            || self.readings.is_match(&*guest_path(path))
+            || cfg!(windows) && self.readings.is_match(&*path.readable())
     }
 }
 

@@ -8,6 +8,7 @@ use super::WalkedFile;
 use super::load::FileLoader;
 use super::snapshot::EntrySource;
 use crate::disk::Disk;
+use crate::paths::IGNORES_CASE;
 
 pub(super) const GIT: &str = ".git";
 /// The files that a folder may hold, the strongest first.
@@ -97,6 +98,7 @@ fn text(disk: &mut dyn Disk, path: PathBuf, source: EntrySource) -> Option<Strin
 
 fn compile(folder: &Path, text: &str) -> Option<Gitignore> {
     let mut builder = GitignoreBuilder::new(folder);
+    builder.case_insensitive(IGNORES_CASE).ok()?;
     for line in text.lines() {
         // Like git, pass over a line that is no pattern.
         _ = builder.add_line(None, line);

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use toolyard_files::{Change, FileChangeKind, session_of};
+use toolyard_files::{Change, FileChangeKind, is_at_or_below, session_of};
 
 use super::LogArgs;
 use crate::call::LogEntry;
@@ -71,7 +71,7 @@ impl LogFilter {
                 let path = self.root.join(path);
                 self.paths
                     .iter()
-                    .any(|it| path.starts_with(it) || is_changed && it.starts_with(&path))
+                    .any(|it| is_at_or_below(&path, it) || is_changed && is_at_or_below(it, &path))
             })
     }
 

@@ -1,6 +1,7 @@
 //! From a call's JSON arguments to component values, read as models send them.
 
 use std::fmt;
+use std::path::Path;
 
 use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
@@ -30,7 +31,9 @@ pub(super) fn with_forward_slashes(parameters: &[Field], values: &mut [Val]) {
     let convert = |typed: &str| {
         let path = host_path(typed);
         let plain = path.readable();
-        if plain.contains('\\') { guest_path(&path) } else { plain }.into_owned()
+        // A share, or a root with no drive.
+        let is_misread = plain.contains('\\') || path.has_root() != Path::new(&*plain).has_root();
+        if is_misread { guest_path(&path) } else { plain }.into_owned()
     };
     for (field, value) in parameters.iter().zip(values) {
         let value = if let Val::Option(Some(inner)) = value { &mut **inner } else { value };
@@ -39,6 +42,7 @@ pub(super) fn with_forward_slashes(parameters: &[Field], values: &mut [Val]) {
         {
             match &*field.wit_name {
                 "path" | "source" | "destination" => *typed = convert(typed),
+                "glob" if typed.starts_with(r"\\") => *typed = convert(typed),
                 "glob" => *typed = typed.replace('\\', "/"),
                 "patch" => *typed = convert_patch_paths(typed, convert),
                 _ => {}

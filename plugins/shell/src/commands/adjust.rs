@@ -8,6 +8,7 @@ use crate::disk::{no_link_query, same_file_query};
 use crate::escape::spell_bytes;
 use crate::expected::Expected;
 use crate::script::may_be_file;
+use crate::windows::{is_separator, own_form};
 
 pub fn adjust(event: &mut ToolEvent, expected: &Expected, allowlist: &Allowlist) {
     let args = &mut event.args;
@@ -16,6 +17,11 @@ pub fn adjust(event: &mut ToolEvent, expected: &Expected, allowlist: &Allowlist)
     }
     match event.name.as_str() {
         "find" => {
+            for root in args.iter_mut().take_while(|word| !word.starts_with(['-', '(', '!'])) {
+                // A share keeps the two that it starts with.
+                let start = if root.starts_with(r"\\") { 2 } else { 0 };
+                *root = format!("{}{}", &root[..start], root[start..].replace(is_separator, "/"));
+            }
             for at in (1..args.len()).rev() {
                 // A file that is run through `command` gets its code prepared.
                 if matches!(&*args[at - 1], "-exec" | "-execdir")
@@ -28,6 +34,10 @@ pub fn adjust(event: &mut ToolEvent, expected: &Expected, allowlist: &Allowlist)
             lift_output_limit(args);
             args.extend(checks);
             dates::adjust("find", args);
+        }
+        // Or else `PWD` would hold the path after the folder that it was typed in.
+        "cd" | "pushd" => {
+            args.iter_mut().for_each(|word| *word = own_form(word.as_ref()).display().to_string())
         }
         "xargs" => launch::tally_xargs(args),
         "date" | "touch" => dates::adjust(&event.name, args),

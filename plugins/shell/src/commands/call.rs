@@ -9,7 +9,8 @@ use bashkit::Metadata;
 use super::flags::Arguments;
 use crate::disk::View;
 use crate::escape;
-use crate::files::{Files, reason};
+use crate::files::{Files, reason, twin};
+use crate::windows::is_separator;
 
 pub type Outcome<T = ()> = Result<T, Stop>;
 
@@ -86,6 +87,8 @@ pub struct Call<'a> {
     pub cwd: &'a Path,
     pub env: &'a HashMap<String, String>,
     pub files: &'a Files,
+    /// The files that it has put in place, by their paths in small letters.
+    pub placed: HashMap<String, PathBuf>,
     pub input: Input,
     pub out: Vec<u8>,
     /// Output that may be too long to hold, and follows `out`.
@@ -229,8 +232,30 @@ impl Call<'_> {
 
     /// Where a name leads. A link at its end is followed if asked, or if a slash ends the name.
     pub fn path(&self, name: &str, follow: bool) -> PathBuf {
-        let follow = follow || name.ends_with('/') || name.ends_with("/.");
+        let follow = follow || name.strip_suffix('.').unwrap_or(name).ends_with(is_separator);
         self.files.resolve(&self.cwd.join(name), follow)
+    }
+
+    /// As [`Self::path`], for telling whether two names are one file.
+    pub fn identity(&self, name: &str, follow: bool) -> PathBuf {
+        self.files.spelled(&self.path(name, follow))
+    }
+
+    /// Notes that it is about to put a file at `name`, and says whether it has done so before. It
+    /// fails if it did so by another spelling, as two files would then become one.
+    pub fn place(&mut self, name: &str) -> Outcome<bool> {
+        let path = self.path(name, false);
+        let folded = path.to_string_lossy().to_lowercase();
+        match self.placed.get(&folded) {
+            Some(earlier) if *earlier == path => Ok(true),
+            Some(earlier) if self.files.spelled(earlier) == self.files.spelled(&path) => {
+                Err(twin(name).into())
+            }
+            _ => {
+                self.placed.insert(folded, path);
+                Ok(false)
+            }
+        }
     }
 
     pub fn stat(&self, name: &str, follow: bool) -> io::Result<Metadata> {
@@ -336,9 +361,9 @@ pub fn join(folder: &str, name: &str) -> String {
 }
 
 pub fn base_name(path: &str) -> &str {
-    match path.trim_end_matches('/') {
+    match path.trim_end_matches(is_separator) {
         "" => &path[..path.len().min(1)],
-        trimmed => trimmed.rsplit('/').next().unwrap_or(trimmed),
+        trimmed => trimmed.rsplit(is_separator).next().unwrap_or(trimmed),
     }
 }
 

@@ -1,11 +1,13 @@
 //! `cp`, `mv` and `ln`.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use bashkit::Metadata;
 
 use super::call::{Call, Demand, Doing, Input, Outcome, base_name, join, unsupported};
 use super::entries::make_parents;
+use crate::windows::without_root;
 
 /// Does `step` for each source and the name that it is to get.
 fn each_pair(call: &mut Call, step: fn(&mut Call, &str, &str) -> Outcome) -> Outcome {
@@ -19,19 +21,35 @@ fn each_pair(call: &mut Call, step: fn(&mut Call, &str, &str) -> Outcome) -> Out
         }
     };
     let keeps_link = call.name == "ln" && call.has("n") && call.link_target(&target).is_ok();
-    let is_folder = call.is_dir(&target) && !call.has("T") && !keeps_link;
+    let is_new_name = matches!(&sources[..], [from] if changes_case(call, from, &target));
+    let is_folder = call.is_dir(&target) && !call.has("T") && !keeps_link && !is_new_name;
     if !is_folder && (sources.len() > 1 || call.has("t") || call.has("parents")) {
         return Err(format!("target '{target}': Not a directory").into());
     }
+    let mut seen = HashSet::new();
     call.each(&sources, &mut |call, from| match (is_folder, call.has("parents")) {
+        _ if call.name == "cp" && !seen.insert(call.path(from, false)) && call.exists(from) => {
+            let kind = if call.is_dir(from) { "directory" } else { "file" };
+            call.warn(&format!("warning: source {kind} '{from}' specified more than once"));
+            Ok(())
+        }
         (false, _) => step(call, from, &target),
         (true, false) => step(call, from, &join(&target, base_name(from))),
         (true, true) => {
-            let to = join(&target, from.trim_start_matches('/'));
+            let to = join(&target, &without_root(from));
             call.stat(from, false).doing("cannot stat", from)?;
             make_parents(call, &to).and_then(|()| step(call, from, &to))
         }
     })
+}
+
+/// Whether `mv` is to respell a name, on a disk that takes both spellings for one.
+fn changes_case(call: &Call, from: &str, to: &str) -> bool {
+    let [old, new] = [from, to].map(base_name);
+    call.name == "mv"
+        && old != new
+        && old.to_lowercase() == new.to_lowercase()
+        && call.identity(from, false) == call.identity(to, false)
 }
 
 /// Whether `to` may be written. If so, it is backed up as asked, and the note for `-v` is given.
@@ -41,13 +59,14 @@ fn clear_way(call: &mut Call, source: &Metadata, from: &str, to: &str) -> Outcom
         if to.ends_with('/') && !is_dir {
             return Err(format!("cannot create regular file '{to}': Not a directory").into());
         }
-        return Ok(Some(String::new()));
+        return call.place(to).map(|_| Some(String::new()));
     };
     let policy = call.last_of(if call.name == "mv" { "f i n" } else { "i n" });
     if policy == "n" {
         return Ok(None);
     }
-    let same = |follow, follow_target| call.path(from, follow) == call.path(to, follow_target);
+    let same =
+        |follow, follow_target| call.identity(from, follow) == call.identity(to, follow_target);
     if same(false, false)
         || same(true, false)
         || call.name == "cp" && same(true, true) && !source.file_type.is_symlink()
@@ -71,6 +90,10 @@ fn clear_way(call: &mut Call, source: &Metadata, from: &str, to: &str) -> Outcom
         if !agrees {
             return Ok(None);
         }
+    }
+    let keeps_each = matches!(call.value("backup"), Some("numbered" | "t"));
+    if call.place(to)? && !is_dir && !keeps_each && call.args.operands.iter().any(|it| it == from) {
+        return Err(format!("will not overwrite just-created '{to}' with '{from}'").into());
     }
     back_up(call, to).map(Some)
 }
@@ -97,10 +120,16 @@ pub fn mv(call: &mut Call) -> Outcome {
     each_pair(call, |call, from, to| {
         let source = call.stat(from, false).doing("cannot stat", from)?;
         let (old, new) = (call.path(from, false), call.path(to, false));
-        if new != old && new.starts_with(&old) && source.file_type.is_dir() {
+        let is_inside =
+            |folder: &Path| call.files.spelled(folder).starts_with(call.identity(from, false));
+        if source.file_type.is_dir() && new.parent().is_some_and(is_inside) {
             return Err(format!("cannot move '{from}' to a subdirectory of itself, '{to}'").into());
         }
-        let Some(note) = clear_way(call, &source, from, to)? else { return Ok(()) };
+        let note = match changes_case(call, from, to) {
+            true => Some(String::new()),
+            false => clear_way(call, &source, from, to)?,
+        };
+        let Some(note) = note else { return Ok(()) };
         call.files.rename(&old, &new).doing(&format!("cannot move '{from}' to"), to)?;
         if call.has("v") {
             call.say(&format!("renamed '{from}' -> '{to}'{note}"));
@@ -126,7 +155,7 @@ fn copy(call: &mut Call, from: &str, to: &str) -> Outcome {
         if !recurses {
             return Err(format!("-r not specified; omitting directory '{from}'").into());
         }
-        if call.path(to, true).starts_with(call.path(from, true)) {
+        if call.identity(to, true).starts_with(call.identity(from, true)) {
             return Err(format!("cannot copy a directory, '{from}', into itself, '{to}'").into());
         }
         match call.is_dir(to) {
@@ -190,7 +219,8 @@ pub fn ln(call: &mut Call) -> Outcome {
         if let Ok(old) = call.stat(link, false)
             && !old.file_type.is_dir()
         {
-            if old.file_type.is_file() && path == call.path(target, true) {
+            if old.file_type.is_file() && call.identity(link, false) == call.identity(target, true)
+            {
                 return Err(format!("'{target}' and '{link}' are the same file").into());
             }
             if back_up(call, link)?.is_empty() && call.has("f") {

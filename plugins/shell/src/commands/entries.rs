@@ -3,6 +3,7 @@
 use std::io::ErrorKind;
 
 use super::call::{Call, Doing, Outcome, base_name, join};
+use crate::windows::is_separator;
 
 pub fn rm(call: &mut Call) -> Outcome {
     let names = if call.has("f") { call.args.operands.clone() } else { call.operands()? };
@@ -47,7 +48,7 @@ pub fn rmdir(call: &mut Call) -> Outcome {
             return Ok(());
         }
         call.files.remove(&call.path(name, false), false).doing("failed to remove", name)?;
-        match name.trim_end_matches('/').rsplit_once('/') {
+        match name.trim_end_matches(is_separator).rsplit_once(is_separator) {
             Some((parent, _)) if call.has("p") && !parent.is_empty() => name = parent,
             _ => return Ok(()),
         }
@@ -60,7 +61,7 @@ pub fn mkdir(call: &mut Call) -> Outcome {
         while call.has("p")
             && let Some(&last) = missing.last()
             && !call.exists(last)
-            && let Some((parent, _)) = last.trim_end_matches('/').rsplit_once('/')
+            && let Some((parent, _)) = last.trim_end_matches(is_separator).rsplit_once(is_separator)
             && !parent.is_empty()
         {
             missing.push(parent);

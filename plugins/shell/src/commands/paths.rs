@@ -10,6 +10,7 @@ use super::call::{Call, Doing, Outcome, base_name, join, matches, unsupported};
 use super::listing::permissions;
 use crate::disk::View;
 use crate::escape;
+use crate::windows::{is_separator, own_form};
 
 fn print(call: &mut Call, name: &str) -> Outcome {
     call.record(&escape::decode(name.as_bytes()), call.line_end());
@@ -31,9 +32,9 @@ pub fn basename(call: &mut Call) -> Outcome {
 
 pub fn dirname(call: &mut Call) -> Outcome {
     call.each(&call.operands()?, &mut |call, name| match name
-        .trim_end_matches('/')
-        .rsplit_once('/')
-        .map_or("", |it| it.0.trim_end_matches('/'))
+        .trim_end_matches(is_separator)
+        .rsplit_once(is_separator)
+        .map_or("", |it| it.0.trim_end_matches(is_separator))
     {
         "" => print(call, if name.starts_with('/') { "/" } else { "." }),
         parent => print(call, parent),
@@ -43,7 +44,7 @@ pub fn dirname(call: &mut Call) -> Outcome {
 /// The path without links. `-e` wants all of it to exist, `-m` none, and otherwise its folder must.
 fn canonical(call: &Call, name: &str) -> Outcome<PathBuf> {
     let path = if call.has("s") {
-        bashkit::normalize_path(&call.cwd.join(name))
+        bashkit::normalize_path(&own_form(&call.cwd.join(name)))
     } else {
         call.path(name, true)
     };

@@ -48,6 +48,7 @@ impl Runner {
             cwd: setting.cwd,
             env: setting.env,
             files: &self.files,
+            placed: HashMap::new(),
             out: Vec::new(),
             more: None,
             finish: None,

@@ -12,6 +12,7 @@ use super::compress::{Codec, all};
 use super::entries::make_parents;
 use super::listing::permissions;
 use crate::escape;
+use crate::windows::{is_separator, without_root};
 
 pub fn tar(call: &mut Call) -> Outcome {
     if ["c", "t", "x"].iter().filter(|key| call.has(key)).count() != 1 {
@@ -68,7 +69,7 @@ fn is_excluded(call: &Call, name: &str) -> bool {
 fn add(call: &mut Call, builder: &mut Builder<Vec<u8>>, folder: &str, name: &str) -> Outcome {
     let path = if name.starts_with('/') { name.into() } else { join(folder, name) };
     if is_excluded(call, name)
-        || call.value("f").is_some_and(|it| call.path(it, true) == call.path(&path, false))
+        || call.value("f").is_some_and(|it| call.identity(it, true) == call.identity(&path, false))
     {
         return Ok(());
     }
@@ -96,7 +97,8 @@ fn add(call: &mut Call, builder: &mut Builder<Vec<u8>>, folder: &str, name: &str
         header.set_cksum();
         header
     };
-    let stored = shown.rsplit("../").next().unwrap_or_default().trim_start_matches('/');
+    let stored = without_root(&shown);
+    let stored = stored.rsplit("../").next().unwrap_or_default().trim_start_matches('/');
     for (kind, long) in [(EntryType::GNULongLink, &*target), (EntryType::GNULongName, stored)] {
         if long.len() > 100 {
             builder.append(
@@ -206,7 +208,9 @@ pub fn unpack(
 ) -> Outcome {
     let target = join(folder, name.trim_matches('/'));
     let path = call.path(&target, false);
-    if name.split('/').any(|part| part == "..") || !path.starts_with(call.path(folder, true)) {
+    if name.split(is_separator).any(|part| part == "..")
+        || !path.starts_with(call.path(folder, true))
+    {
         return Err(format!("{name}: Member name leads out of the folder").into());
     }
     if member.file_type.is_dir() {
@@ -216,6 +220,7 @@ pub fn unpack(
             call.files.mkdir(&path, true).doing("", name)
         };
     }
+    call.place(&target)?;
     make_parents(call, &target)?;
     if call
         .stat(&target, false)

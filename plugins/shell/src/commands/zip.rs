@@ -1,5 +1,6 @@
 //! `zip` and `unzip`.
 
+use std::collections::{HashMap, HashSet};
 use std::io::{Cursor, Write};
 use std::time::SystemTime;
 
@@ -12,6 +13,7 @@ use zip::{CompressionMethod, ZipArchive, ZipWriter};
 use super::call::{Call, Outcome, Stop, base_name, join, matches, unsupported};
 use super::compress::{all, level};
 use super::tar::unpack;
+use crate::windows::without_root;
 
 impl From<ZipError> for Stop {
     fn from(error: ZipError) -> Self {
@@ -19,16 +21,21 @@ impl From<ZipError> for Stop {
     }
 }
 
-/// A file to be stored: its name in the archive, its path, and what it is.
-type Member = (String, String, Metadata);
+/// The files to be stored.
+#[derive(Default)]
+struct Members {
+    /// Each one's name in the archive, and what it is.
+    in_order: Vec<(String, Metadata)>,
+    paths: HashMap<String, String>,
+}
 
-fn gather(call: &mut Call, path: &str, archive: &str, members: &mut Vec<Member>) -> Outcome {
+fn gather(call: &mut Call, path: &str, archive: &str, members: &mut Members) -> Outcome {
     let Ok(found) = call.stat(path, true) else {
         call.say(&format!("\tzip warning: name not matched: {path}"));
         return Ok(());
     };
     let is_dir = found.file_type.is_dir();
-    let name = if is_dir { join(path, "") } else { path.into() };
+    let name = without_root(&if is_dir { join(path, "") } else { path.into() });
     let name = if call.has("j") {
         base_name(&name)
     } else {
@@ -41,13 +48,16 @@ fn gather(call: &mut Call, path: &str, archive: &str, members: &mut Vec<Member>)
         || is_dir && (call.has("j") || call.has("D"))
         || is_in("x")
         || call.has("i") && !is_in("i");
-    if !is_left_out && call.path(path, true) != call.path(archive, true) {
-        match members.iter().find(|member| member.0 == name) {
-            Some(other) if call.has("j") && other.1 != path => {
+    if !is_left_out && call.identity(path, true) != call.identity(archive, true) {
+        match members.paths.get(name) {
+            Some(other) if call.has("j") && other != path => {
                 return Err("cannot repeat names in zip file".into());
             }
             Some(_) => {}
-            None => members.push((name.into(), path.into(), found)),
+            None => {
+                members.in_order.push((name.into(), found));
+                members.paths.insert(name.into(), path.into());
+            }
         }
     }
     if is_dir && call.has("r") {
@@ -67,23 +77,23 @@ pub fn zip(call: &mut Call) -> Outcome {
     if !base_name(&archive).contains('.') {
         archive.push_str(".zip");
     }
-    let mut members = Vec::new();
+    let mut members = Members::default();
     names.iter().try_for_each(|name| gather(call, name, &archive, &mut members))?;
-    if members.is_empty() {
+    if members.paths.is_empty() {
         return Err(format!("Nothing to do! ({archive})").into());
     }
-    let (mut writer, mut replaced) = (ZipWriter::new(Cursor::new(Vec::new())), Vec::new());
+    let (mut writer, mut replaced) = (ZipWriter::new(Cursor::new(Vec::new())), HashSet::new());
     if call.exists(&archive) {
         let mut old = ZipArchive::new(Cursor::new(call.read(&archive)?))?;
         for index in 0..old.len() {
             let file = old.by_index_raw(index)?;
-            match members.iter().any(|member| member.0 == file.name()) {
-                true => replaced.push(file.name().to_owned()),
+            match members.paths.contains_key(file.name()) {
+                true => _ = replaced.insert(file.name().to_owned()),
                 false => writer.raw_copy_file(file)?,
             }
         }
     }
-    for (name, path, found) in members {
+    for (name, found) in members.in_order {
         let time = DateTime::<Utc>::from(found.modified);
         let [month, day, hour, minute, second] =
             [time.month(), time.day(), time.hour(), time.minute(), time.second()]
@@ -103,7 +113,7 @@ pub fn zip(call: &mut Call) -> Outcome {
                     .compression_level(level.map(i64::from)),
             };
             writer.start_file(name.as_str(), options)?;
-            writer.write_all(&call.read(&path)?)?;
+            writer.write_all(&call.read(&members.paths[&name])?)?;
         }
         if !call.has("q") {
             call.say(&format!(

@@ -27,6 +27,7 @@ use self::outline::Outline;
 use self::sharing::Group;
 use crate::allowlist::is_offered;
 use crate::files::Files;
+use crate::windows::is_separator;
 
 const NEVER_READ_INPUT: &str = ": [ basename break cd chmod continue cp date declare dirname echo \
     exit export expr false let ln local ls mkdir mv printf readlink realpath return rm rmdir seq set \
@@ -42,7 +43,7 @@ static MAY_SET_PATH: AtomicBool = AtomicBool::new(false);
 
 /// Whether a command's name may stand for a file, which is prepared if run through `command`.
 pub fn may_be_file(name: &str) -> bool {
-    name.contains('/') || MAY_SET_PATH.load(Ordering::Relaxed) && !is_offered(name)
+    name.contains(is_separator) || MAY_SET_PATH.load(Ordering::Relaxed) && !is_offered(name)
 }
 
 pub struct Script {
@@ -165,7 +166,9 @@ fn announce(command: &SimpleCommand, source: &str, outline: &Outline) -> Option<
 }
 
 fn is_path(word: &Word) -> bool {
-    word.parts.iter().any(|part| matches!(part, WordPart::Literal(text) if text.contains('/')))
+    word.parts
+        .iter()
+        .any(|part| matches!(part, WordPart::Literal(text) if text.contains(is_separator)))
 }
 
 fn insert_all(source: &str, mut insertions: Vec<(usize, String)>) -> String {
@@ -233,7 +236,8 @@ impl<'a> Survey<'a> {
                 }
                 let is_launcher =
                     |word| literal(word).is_some_and(|it| it != "." && LAUNCHERS.contains(&it));
-                if name(command).is_none_or(|it| LAUNCHERS.contains(&it) || it.contains('/'))
+                if name(command)
+                    .is_none_or(|it| LAUNCHERS.contains(&it) || it.contains(is_separator))
                     && !it.name.parts.is_empty()
                     || matches!(name(command), Some("env" | "exec" | "find" | "timeout" | "xargs"))
                         && it.args.iter().any(is_launcher)

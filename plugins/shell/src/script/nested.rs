@@ -11,6 +11,7 @@ use super::{Input, prepare};
 use crate::allowlist::{Allowlist, is_offered};
 use crate::commands::{evaluate, quoted};
 use crate::expected::{Expected, RELAY};
+use crate::windows::{self, is_separator, own_form};
 
 /// As the first word of an `eval`, says that its code needs no preparing.
 pub const PREPARED: &str = "__prepared";
@@ -53,7 +54,9 @@ impl Nested {
             "source" | "." if args.len() > first => {
                 let nested = self.clone();
                 relay(&mut args[first]);
-                self.expected.text(&args[first], move |code| nested.prepare(code, Input::Shared));
+                self.expected.text(&args[first], move |code| {
+                    nested.prepare(windows::script_text(code), Input::Shared)
+                });
             }
             "bash" | "sh" => self.start_shell(&event.name, args),
             // bashkit looks for no name that has a slash.
@@ -73,14 +76,15 @@ impl Nested {
                 *args = evaluating(format!("command \"$PWD\"/{}", quoted(args)));
             }
             "command" | "exec" | "env" => {
-                let is_setting = |word: &&String| word.contains('=') && event.name == "env";
-                let name = args.iter().find(|word| !word.starts_with('-') && !is_setting(word));
                 let only_asks = args.first().is_some_and(|it| it == "-v" || it == "-V");
+                let is_setting = |word: &str| word.contains('=') && event.name == "env";
+                let name = args.iter_mut().find(|word| !word.starts_with('-') && !is_setting(word));
                 if let Some(path) = name.filter(|it| !self.allowlist.allows(it) && !only_asks) {
+                    *path = own_form(path.as_ref()).display().to_string();
                     let (nested, name) = (self.clone(), path.clone());
                     self.expected.program(path, move |code| {
                         nested.allowlist.found(&name);
-                        nested.program(code)
+                        nested.program(windows::script_text(code))
                     });
                 }
             }
@@ -112,7 +116,7 @@ impl Nested {
             Some(file) if !letters.contains('s') => {
                 let nested = self.clone();
                 relay(file);
-                self.expected.text(file, move |code| nested.child(code));
+                self.expected.text(file, move |code| nested.child(windows::script_text(code)));
             }
             _ => {
                 let start = at - usize::from(at > 0 && matches!(&*args[at - 1], "-" | "--"));
@@ -146,6 +150,9 @@ impl Nested {
         let Some(line) = code.strip_prefix("#!").and_then(|it| it.split('\n').next()) else {
             return self.child(code);
         };
+        if line.ends_with('\r') {
+            return "echo \"$0: cannot execute: its lines end in CRLF\" >&2; (exit 127)".into();
+        }
         let base = |path: &str| path.rsplit('/').next().unwrap_or(path).to_owned();
         let mut words: Vec<_> = line.split([' ', '\t']).filter(|it| !it.is_empty()).collect();
         if words.first().is_some_and(|it| base(it) == "env") {
@@ -225,7 +232,7 @@ pub struct Launcher;
 #[async_trait]
 impl Builtin for Launcher {
     async fn execute(&self, context: BuiltinContext<'_>) -> Result<ExecResult> {
-        let is_file = matches!(context.args, [_, kind, name, ..] if name.contains('/') || kind.starts_with("file") && !is_offered(name));
+        let is_file = matches!(context.args, [_, kind, name, ..] if name.contains(is_separator) || kind.starts_with("file") && !is_offered(name));
         let status = context.args.first().and_then(|it| it.parse().ok()).unwrap_or(0);
         Ok(ExecResult::with_code(if is_file { "command" } else { "" }, status))
     }

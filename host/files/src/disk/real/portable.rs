@@ -11,16 +11,18 @@ use crate::disk::EntryKind;
 
 pub(super) fn open_folder(path: &Path) -> io::Result<Dir> {
     match (path.parent(), path.file_name()) {
-        // Not by way of `/`, in whose place `qemu -L` opens its folder of libraries.
-        #[cfg(target_os = "linux")]
-        (Some(parent), Some(_)) if parent == Path::new("/") => {
-            use rustix::fs::{Mode, OFlags};
-            let flags = OFlags::PATH | OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
-            Ok(Dir::from_std_file(rustix::fs::open(path, flags, Mode::empty())?.into()))
-        }
         (Some(parent), Some(name)) => open_folder(parent)?.open_dir_nofollow(name),
-        _ => Dir::open_ambient_dir(path, cap_std::ambient_authority()),
+        _ => open_root(path),
     }
+}
+
+fn open_root(path: &Path) -> io::Result<Dir> {
+    let open = |path: &Path| Dir::open_ambient_dir(path, cap_std::ambient_authority());
+    // For `/` itself, `qemu -L` would open its folder of libraries.
+    if cfg!(target_os = "linux") && path == Path::new("/") {
+        return open("/proc/..".as_ref()).or_else(|_| open(path));
+    }
+    open(path)
 }
 
 pub(super) fn list(dir: &Dir) -> io::Result<Vec<(OsString, EntryKind)>> {

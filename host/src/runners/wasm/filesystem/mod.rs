@@ -5,9 +5,9 @@
 //!
 //! [`Transaction`]: toolyard_files::Transaction
 
+mod coding;
 mod convert;
 mod descriptor;
-mod modes;
 mod plugin;
 mod preopens;
 pub(super) mod scratch;
@@ -25,6 +25,6 @@ pub(super) fn link(linker: &mut Linker<CallState>) -> wasmtime::Result<()> {
     types::add_to_linker::<_, HasSelf<_>>(linker, |state| state)?;
     filesystem::preopens::add_to_linker::<_, HasSelf<_>>(linker, |state| state)?;
     cli::environment::add_to_linker::<_, HasSelf<_>>(linker, |state| state)?;
-    modes::link(linker)?;
+    coding::link(linker)?;
     plugin::link(linker)
 }

@@ -7,7 +7,7 @@
 
 use std::path::PathBuf;
 
-use toolyard_files::{Errno, guest_path, host_path};
+use toolyard_files::{Errno, from_last_drive, guest_path, host_path};
 use wasmtime::component::Resource;
 use wasmtime_wasi::cli::WasiCliView;
 use wasmtime_wasi::p2::FsResult;
@@ -56,6 +56,9 @@ impl CallState {
         let is_chdir = path == "."
             && matches!(base, Descriptor::Root(root) if Some(&**root) == self.files.cwd());
         let has_entered = *self.files.has_entered_cwd.get_or_insert(is_chdir);
+        if let Some(whole) = from_last_drive(path) {
+            return Ok(host_path(whole).into());
+        }
         let base = match base {
             _ if path.is_empty() => return Err(fs_error(Errno::NotFound)),
             Descriptor::Root(root) => root.clone(),
