@@ -110,7 +110,11 @@ impl Registry {
         let leaves = |tool: &mut Arc<Tool>| {
             is_outgoing(tool) || yields(tool) && incoming.by_name.contains_key(&tool.name)
         };
-        let left = Vec::from_iter(table.in_order.extract_if(.., leaves));
+        // A start adds plugin after plugin, and must not go through all the tools for each.
+        let may_leave =
+            outgoing.is_some() || new.iter().any(|it| table.by_name.contains_key(&it.name));
+        let searched = if may_leave { table.in_order.len() } else { 0 };
+        let left = Vec::from_iter(table.in_order.extract_if(..searched, leaves));
         left.iter().for_each(|tool| drop(table.by_name.remove(&tool.name)));
         table.by_name.extend(incoming.by_name);
         for tool in incoming.in_order {

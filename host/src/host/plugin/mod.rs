@@ -240,8 +240,11 @@ fn install_in(
     for warning in std::mem::take(&mut new.warnings) {
         state.warn(format!("plugin `{name}`: {warning}"));
     }
-    let outgoing = loaded.get(&name).map_or(&new.origin, |old| &old.origin).clone();
-    state.registry.replace(&outgoing, std::mem::take(&mut new.tools))?;
+    let tools = std::mem::take(&mut new.tools);
+    match loaded.get(&name) {
+        Some(old) => state.registry.replace(&old.origin, tools)?,
+        None => state.registry.add(tools)?,
+    }
     loaded.insert(name, Arc::new(new));
     Ok(())
 }

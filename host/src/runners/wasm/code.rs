@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use futures::FutureExt;
 use futures::future::{BoxFuture, Shared};
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard, RwLock};
 
 use super::compile::{Compilation, Priority};
 use super::engine::Tier;
@@ -114,6 +114,7 @@ impl PluginCode {
     }
 
     fn link(&self) -> Linked {
+        let _awaited = AWAITED.read_recursive();
         let compilation = self.compilation()?;
         if compilation.binary.is_bundled() && !compilation.is_optimised() {
             match compilation.link(Tier::Quick, Priority::Normal) {
@@ -132,7 +133,7 @@ impl PluginCode {
 
 /// Has the next calls use optimised code. Those that run meanwhile keep the quick code.
 fn optimise(code: &Weak<SharedCode>, compilation: &Compilation) -> Option<()> {
-    let _turn = BACKGROUND_COMPILER.lock();
+    let _turn = background_turn();
     code.upgrade()?;
     let linked = compilation.link(Tier::Optimised, Priority::Background).ok()?;
     *code.upgrade()?.linking.lock() = Some(std::future::ready(Ok(linked)).boxed().shared());
@@ -147,19 +148,28 @@ pub(crate) fn warm_up<'a>(all: impl Iterator<Item = &'a Arc<PluginCode>>) {
     let waiting: Vec<_> = waiting.into_iter().map(Arc::downgrade).collect();
     in_background(move || {
         for code in waiting {
-            let turn = BACKGROUND_COMPILER.lock();
+            let turn = background_turn();
             let unused = code.upgrade().filter(|code| code.shared.linking.lock().is_none());
             if let Some(Ok(compilation)) = unused.map(|code| code.compilation()) {
                 compilation.fill_cache();
             }
             // A plugin that is in use goes next.
-            parking_lot::MutexGuard::unlock_fair(turn);
+            MutexGuard::unlock_fair(turn);
         }
     });
 }
 
-/// One at a time, as each takes hundreds of megabytes.
-static BACKGROUND_COMPILER: Mutex<()> = Mutex::new(());
+/// Read while a call waits for code.
+static AWAITED: RwLock<()> = RwLock::new(());
+
+/// One at a time, as each takes hundreds of megabytes. None starts while a call waits for code:
+/// even at a low priority it would slow that by a seventh.
+fn background_turn() -> MutexGuard<'static, ()> {
+    static BACKGROUND_COMPILER: Mutex<()> = Mutex::new(());
+    let turn = BACKGROUND_COMPILER.lock();
+    drop(AWAITED.write());
+    turn
+}
 
 fn in_background(work: impl FnOnce() + Send + 'static) {
     spawn(move || {
