@@ -273,6 +273,15 @@ impl Call<'_> {
         }
     }
 
+    /// Fails for `link/`, which leads to a folder but cannot remove or rename it.
+    pub fn require_no_link(&self, name: &str) -> io::Result<()> {
+        let bare = name.trim_end_matches(is_separator);
+        match bare != name && self.link_target(bare).is_ok() {
+            true => Err(io::ErrorKind::NotADirectory.into()),
+            false => Ok(()),
+        }
+    }
+
     pub fn exists(&self, name: &str) -> bool {
         self.stat(name, false).is_ok()
     }

@@ -119,6 +119,7 @@ fn back_up(call: &Call, name: &str) -> Outcome<String> {
 pub fn mv(call: &mut Call) -> Outcome {
     each_pair(call, |call, from, to| {
         let source = call.stat(from, false).doing("cannot stat", from)?;
+        call.require_no_link(from).doing(&format!("cannot move '{from}' to"), to)?;
         let (old, new) = (call.path(from, false), call.path(to, false));
         let is_inside =
             |folder: &Path| call.files.spelled(folder).starts_with(call.identity(from, false));

@@ -29,6 +29,10 @@ fn remove(call: &mut Call, name: &str) -> Outcome {
     } else if is_dir && !call.has("d") {
         return Err(format!("cannot remove '{name}': Is a directory").into());
     }
+    match call.require_no_link(name) {
+        Err(_) if call.has("f") => return Ok(()),
+        checked => checked.doing("cannot remove", name)?,
+    }
     call.files.remove(&call.path(name, false), false).doing("cannot remove", name)?;
     if call.has("v") {
         call.say(&format!("removed {}'{name}'", if is_dir { "directory " } else { "" }));
@@ -47,6 +51,7 @@ pub fn rmdir(call: &mut Call) -> Outcome {
         if call.has("ignore-fail-on-non-empty") && !call.list(name)?.is_empty() {
             return Ok(());
         }
+        call.require_no_link(name).doing("failed to remove", name)?;
         call.files.remove(&call.path(name, false), false).doing("failed to remove", name)?;
         match name.trim_end_matches(is_separator).rsplit_once(is_separator) {
             Some((parent, _)) if call.has("p") && !parent.is_empty() => name = parent,

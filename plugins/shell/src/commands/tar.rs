@@ -67,6 +67,8 @@ fn is_excluded(call: &Call, name: &str) -> bool {
 }
 
 fn add(call: &mut Call, builder: &mut Builder<Vec<u8>>, folder: &str, name: &str) -> Outcome {
+    // So `link/` stores the link.
+    let name = Some(name.trim_end_matches('/')).filter(|it| !it.is_empty()).unwrap_or(name);
     let path = if name.starts_with('/') { name.into() } else { join(folder, name) };
     if is_excluded(call, name)
         || call.value("f").is_some_and(|it| call.identity(it, true) == call.identity(&path, false))

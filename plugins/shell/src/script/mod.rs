@@ -17,8 +17,8 @@ mod spelling;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use bashkit::parser::{
-    Command, CompoundCommand, ListOperator, Parser, Redirect, RedirectKind, SimpleCommand,
-    WhileCommand, Word, WordPart,
+    Command, CompoundCommand, FunctionDef, ListOperator, Parser, Redirect, RedirectKind,
+    SimpleCommand, WhileCommand, Word, WordPart,
 };
 
 pub use self::feeds::{FILL, Feeds, Fill};
@@ -62,7 +62,7 @@ enum Input {
 #[derive(Default)]
 struct Survey<'a> {
     is_concurrent: bool,
-    functions: Vec<&'a str>,
+    functions: Vec<&'a FunctionDef>,
     /// The loops that have an input of their own, and whether that is a pipe.
     loops: Vec<(&'a WhileCommand, bool)>,
     groups: Vec<Group<'a>>,
@@ -113,12 +113,11 @@ fn mend_inputs(source: &str, is_concurrent: bool, input: Input) -> Result<String
     {
         MAY_SET_PATH.store(true, Ordering::Relaxed);
     }
-    let is_unknown =
-        |name: &str| (may_be_file(name) || name == "type") && !survey.functions.contains(&name);
+    let is_unknown = |name: &str| (may_be_file(name) || name == "type") && !survey.defines(name);
     let programs = survey.programs.iter().filter(|it| literal(&it.name).is_none_or(is_unknown));
     let mut insertions = Vec::new();
     for group in &survey.groups {
-        group.mend(source, &outline, is_concurrent, &mut insertions)?;
+        group.mend(source, &outline, is_concurrent, &survey.functions, &mut insertions)?;
     }
     for &(found, is_piped) in &survey.loops {
         let start = found.span.start.offset;
@@ -258,7 +257,7 @@ impl<'a> Survey<'a> {
             Command::List(list) => {
                 self.is_concurrent |= list.rest.iter().any(|it| it.0 == ListOperator::Background);
             }
-            Command::Function(function) => self.functions.push(&function.name),
+            Command::Function(function) => self.functions.push(function),
             Command::Compound(CompoundCommand::Coproc(_), _) => self.is_concurrent = true,
             Command::Compound(CompoundCommand::While(found), redirects)
                 if is_piped || has_input(redirects) =>
@@ -276,11 +275,15 @@ impl<'a> Survey<'a> {
         self.programs.truncate(known.2);
     }
 
+    fn defines(&self, name: &str) -> bool {
+        self.functions.iter().any(|function| function.name == name)
+    }
+
     fn only_its_reader_ends(&self, stages: &[Command]) -> bool {
         let [first, rest @ ..] = stages else { return false };
         let may_be_endless = match name(first) {
             Some("yes") => return !rest.is_empty(),
-            Some(name) => ENDLESS.contains(&name) || self.functions.contains(&name),
+            Some(name) => ENDLESS.contains(&name) || self.defines(name),
             None => true,
         };
         may_be_endless && rest.iter().any(|stage| matches!(name(stage), Some("head" | "grep")))
@@ -295,7 +298,7 @@ impl<'a> Survey<'a> {
         };
         let Command::Simple(read) = first else { return None };
         if name(first) != Some("read")
-            || self.functions.contains(&"read")
+            || self.defines("read")
             || !read.redirects.is_empty()
             || others.into_iter().chain(&found.body).any(|command| self.may_read(command))
         {
@@ -316,7 +319,7 @@ impl<'a> Survey<'a> {
     fn may_read(&self, command: &Command) -> bool {
         let never_reads = |name: &str| {
             (name.is_empty() || NEVER_READ_INPUT.split(' ').any(|it| it == name))
-                && !self.functions.contains(&name)
+                && !self.defines(name)
         };
         substitutions(command).any(|inner| self.may_read(inner))
             || match command {

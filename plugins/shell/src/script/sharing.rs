@@ -1,6 +1,6 @@
 //! Makes the commands of a group use up the input that they share. In bashkit, only `read` does.
 
-use bashkit::parser::{Command, CompoundCommand, SimpleCommand};
+use bashkit::parser::{Command, CompoundCommand, FunctionDef, SimpleCommand};
 
 use super::outline::Outline;
 use super::{FILL, has_input, literal, name, parts, substitutions};
@@ -8,6 +8,9 @@ use crate::commands::{Appetite, appetite};
 
 /// When stages run side by side, these take their group's pipe away even if they do not read it.
 const TAKE_THE_PIPE: [&str; 5] = ["cat", "grep", "head", "seq", "tr"];
+
+/// After one of these, a command may be run any number of times.
+const BRANCHES: [&str; 6] = ["case", "for", "if", "return", "until", "while"];
 
 /// What `head` takes from a pipe at once.
 const BUFFER: usize = 8192;
@@ -62,6 +65,7 @@ impl<'a> Group<'a> {
         source: &str,
         outline: &Outline,
         is_concurrent: bool,
+        functions: &[&FunctionDef],
         insertions: &mut Vec<(usize, String)>,
     ) -> Result<(), String> {
         // What `declare -f` prints has been mended before.
@@ -73,13 +77,17 @@ impl<'a> Group<'a> {
         {
             return Ok(());
         }
-        let last = self.heirs.iter().rposition(|heir| heir.appetite != Appetite::Nothing);
+        let by_function =
+            |heir: &Heir| self.skip_for_call(heir, source, functions).filter(|_| !is_concurrent);
+        let last = self
+            .heirs
+            .iter()
+            .rposition(|it| it.appetite != Appetite::Nothing || by_function(it).is_some());
         for (index, heir) in self.heirs.iter().enumerate() {
             let (start, name) = (heir.first.span.start.offset, literal(&heir.first.name));
             let Some(end) = outline.end_of_pipeline(source, start) else { continue };
-            let skip = |flags: &str| format!("read -r {flags} __skipped || :");
-            let skip = match heir.appetite {
-                Appetite::Nothing => {
+            let skip = match (heir.appetite, by_function(heir)) {
+                (Appetite::Nothing, None) => {
                     if is_concurrent && name.is_some_and(|it| TAKE_THE_PIPE.contains(&it)) {
                         match heir.first.args.iter().all(|word| literal(word).is_some()) {
                             true => insertions.push((start, "</dev/null ".into())),
@@ -90,24 +98,69 @@ impl<'a> Group<'a> {
                     continue;
                 }
                 _ if Some(index) == last && !heir.is_repeated => continue,
-                Appetite::Record => continue,
-                Appetite::All => skip(&format!("-N {}", i32::MAX)),
-                Appetite::Lines(_) if self.is_piped => skip(&format!("-N {BUFFER}")),
-                Appetite::Lines(count) => format!(
-                    "for ((__left = {count}; __left > 0; __left--)); do read -r __skipped || break; done"
-                ),
-                Appetite::Unknown => {
-                    return Err(format!(
+                (_, Some(skip)) => skip,
+                (Appetite::Record, _) => continue,
+                (appetite, _) => self.skip(appetite).ok_or_else(|| {
+                    format!(
                         "Sharing one input between `{}` and a later command is not supported by \
                          this shell. Give each its own `< FILE`.",
                         source[start..end].trim()
-                    ));
-                }
+                    )
+                })?,
             };
             let after = format!("; __status=$?; {skip}; (exit $__status); }}");
             insertions.extend([(start, "{ ".into()), (end, after)]);
         }
         Ok(())
+    }
+
+    /// The code that uses up as much input as a command has been given a copy of.
+    fn skip(&self, appetite: Appetite) -> Option<String> {
+        let bytes = |count: usize| format!("read -r -N {count} __skipped || :");
+        match appetite {
+            Appetite::All => Some(bytes(i32::MAX as usize)),
+            Appetite::Lines(_) if self.is_piped => Some(bytes(BUFFER)),
+            Appetite::Lines(count) => Some(format!(
+                "for ((__left = {count}; __left > 0; __left--)); do read -r __skipped || break; done"
+            )),
+            Appetite::Nothing | Appetite::Record | Appetite::Unknown => None,
+        }
+    }
+
+    /// The same for a function, which is given a copy too. None unless it always reads as much.
+    fn skip_for_call(
+        &self,
+        call: &Heir,
+        source: &str,
+        functions: &[&FunctionDef],
+    ) -> Option<String> {
+        let mut named = functions.iter().filter(|it| literal(&call.first.name) == Some(&it.name));
+        let (Some(function), None) = (named.next(), named.next()) else { return None };
+        if matches!(&*function.body, Command::Compound(_, redirects) if has_input(redirects)) {
+            return None;
+        }
+        let body = Group::of(&function.body, false);
+        let readers =
+            Vec::from_iter(body.heirs.iter().filter(|it| it.appetite != Appetite::Nothing));
+        let before =
+            source.get(function.span.start.offset..readers.last()?.first.span.start.offset)?;
+        let mut words = before.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+        if before.contains("&&") || before.contains("||") || words.any(|it| BRANCHES.contains(&it))
+        {
+            return None;
+        }
+        let skip = |reader: &&Heir| {
+            let words: Vec<_> = reader.first.args.iter().map(literal).collect::<Option<_>>()?;
+            let flags = String::from_iter(words.into_iter().filter_map(|it| it.strip_prefix('-')));
+            match reader.appetite {
+                Appetite::Record if literal(&reader.first.name) != Some("read") => None,
+                Appetite::Record if !flags.chars().all(|it| "aprs".contains(it)) => None,
+                Appetite::Record if flags.contains('r') => Some("read -r __skipped || :".into()),
+                Appetite::Record => Some("read __skipped || :".into()),
+                appetite => self.skip(appetite),
+            }
+        };
+        Some(readers.iter().map(skip).collect::<Option<Vec<_>>>()?.join("; "))
     }
 }
 

@@ -97,9 +97,9 @@ fn file_test(words: &[&str]) -> Option<String> {
     let is_plain = |word: &str| !["(", "`", "++", "--]"].iter().any(|it| word.contains(it));
     match *words {
         [a, "-ef", b] => Some(ask(format!("__a={a} __b={b}"), "\"$__a\" -ef \"$__b\"")),
-        [flag @ ("-a" | "-d" | "-e" | "-s"), word] if is_plain(word) => {
-            word.contains('$').then(|| format!("( -n {word} && {flag} {word} )"))
-        }
+        [flag @ ("-a" | "-d" | "-e" | "-s"), word] if is_plain(word) => (word.contains('$')
+            || matches!(word, "\"\"" | "''"))
+        .then(|| format!("( -n {word} && {flag} {word} )")),
         [flag @ ("-d" | "-e" | "-r" | "-w" | "-x"), word]
             if word.contains("$(") || !word.contains("++") && !word.starts_with('<') =>
         {
