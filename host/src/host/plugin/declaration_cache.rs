@@ -7,18 +7,18 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use toolyard_files::create_private_dir;
 
-use super::outline::{Outline, ToolOutline};
+use super::outline::{PluginOutline, ToolOutline};
 use crate::support::check_private;
 
 /// Another release may read a component otherwise, so each has entries of its own. The number
-/// goes up with any change to how an [`Outline`] or a function in it is written.
+/// goes up with any change to how a [`PluginOutline`] or a function in it is written.
 const ENDING: &str = concat!(env!("CARGO_PKG_VERSION"), ".v2");
 /// Past this many, they all go.
 const MOST_ENTRIES: usize = 2000;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Reading {
-    pub outline: Outline,
+    pub outline: PluginOutline,
     pub code_digest: String,
 }
 

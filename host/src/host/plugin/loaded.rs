@@ -8,7 +8,7 @@ use toolyard_wit::Declaration;
 
 use super::declaration_cache::{Reading, kept_or_read};
 use super::is_bundled;
-use super::outline::Outline;
+use super::outline::PluginOutline;
 use crate::host::settings::PluginSettings;
 use crate::host::state::HostState;
 use crate::policy::{Entitlement, Grants};
@@ -20,7 +20,7 @@ use crate::tool::{Origin, Tool, is_valid_name, tool_name};
 #[derive(Clone)]
 pub(crate) struct PluginComponent {
     pub digest: String,
-    pub outline: Outline,
+    pub outline: PluginOutline,
     pub source: Source,
     pub binary: Binary,
 }

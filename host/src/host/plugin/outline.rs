@@ -11,7 +11,7 @@ use crate::support::LazyJson;
 use crate::tool::{LazySchemas, McpSchemasText, Schemas};
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Outline {
+pub(crate) struct PluginOutline {
     pub tools: Vec<ToolOutline>,
     /// What any of its tools needs. None if it does not say.
     pub needs: Option<BTreeSet<Need>>,
@@ -35,7 +35,7 @@ pub(crate) struct ToolOutline {
     schemas: Option<Arc<McpSchemasText>>,
 }
 
-impl From<Declaration> for Outline {
+impl From<Declaration> for PluginOutline {
     fn from(declaration: Declaration) -> Self {
         Self {
             needs: declaration.needs(),
